@@ -1,0 +1,38 @@
+version: "2"
+
+linters:
+  enable: [depguard, errorlint, gocritic, misspell, nilerr, nolintlint, unconvert, unparam, usestdlibvars, wastedassign]
+  settings:
+    staticcheck:
+      # ST1005: Kubernetes' own messages begin with capitals. QF1008: naming an embedded field can be clearer.
+      checks: [all, -ST1005, -QF1008, -ST1020, -ST1021, -ST1022]
+    depguard:
+      rules:
+        everywhere:
+          deny:
+            - {pkg: k8s.io/kubernetes, desc: that is what we are writing}
+            - {pkg: k8s.io/apiserver, desc: that is what we are writing}
+        components:
+          files: ["**/scheduler/**", "**/controllers/**", "**/kubelet/**", "**/cluster/**", "**/store/**", "${base-path}/internal/**", "!$test", "!**/apitest/**"]
+          deny:
+            - {pkg: "github.com/orrery-k8s/orrery/store$", desc: only the API server reaches etcd}
+        apart:
+          files: ["!${base-path}/cmd/**", "!**/apitest/**", "!$test"]
+          deny:
+            - {pkg: "github.com/orrery-k8s/orrery/apiserver$", desc: components share nothing but the API}
+            - {pkg: "github.com/orrery-k8s/orrery/scheduler$", desc: components share nothing but the API}
+            - {pkg: "github.com/orrery-k8s/orrery/controllers$", desc: components share nothing but the API}
+            - {pkg: "github.com/orrery-k8s/orrery/kubelet$", desc: components share nothing but the API}
+            - {pkg: "github.com/orrery-k8s/orrery/cluster$", desc: components share nothing but the API}
+  exclusions:
+    presets: [std-error-handling]
+
+formatters:
+  enable: [gofmt, goimports]
+  settings:
+    goimports:
+      local-prefixes: [github.com/orrery-k8s/orrery]
+
+issues:
+  max-issues-per-linter: 0
+  max-same-issues: 0

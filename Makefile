@@ -1,0 +1,26 @@
+# Go and make are all that this needs.
+
+export CGO_ENABLED = 0
+
+# kubectl learns its own version from the linker.
+K8S_MINOR = $(word 2,$(subst ., ,$(shell go list -m -f '{{.Version}}' k8s.io/kubectl)))
+K8S_VERSION = $(patsubst v0.%,v1.%,$(shell go list -m -f '{{.Version}}' k8s.io/kubectl))
+STAMP = $(foreach pkg,k8s.io/component-base/version k8s.io/client-go/pkg/version,\
+	-X $(pkg).gitVersion=$(K8S_VERSION) -X $(pkg).gitMajor=1 -X $(pkg).gitMinor=$(K8S_MINOR))
+
+.PHONY: build demo test lint bench
+
+build:
+	go build -ldflags '$(STAMP)' -o bin/ ./cmd/orrery ./cmd/kubectl
+
+demo: build
+	@sh examples/demo.sh
+
+test:
+	go test -count=1 ./...
+
+lint:
+	golangci-lint run
+
+bench:
+	go test -run '^$$' -bench . ./...

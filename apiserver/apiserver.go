@@ -1,0 +1,151 @@
+// Package apiserver is the only way in to a cluster's state, for users and components alike.
+//
+// A request is authenticated and authorized (auth.go) and matched to a kind (routes.go). A write is then defaulted,
+// admitted, validated and stored (internal/registry). Reads and watches come from a cache that follows etcd
+// (internal/cache). The server starts nothing and calls nobody: all else in the cluster watches it.
+//
+// Kubernetes' counterpart is kube-apiserver. docs/differences.md says what is left out.
+package apiserver
+
+import (
+	"context"
+	"crypto/tls"
+	"errors"
+	"fmt"
+	"io"
+	"log"
+	"net"
+	"net/http"
+	"time"
+
+	"golang.org/x/sync/errgroup"
+	corev1 "k8s.io/api/core/v1"
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/client-go/util/cert"
+
+	"github.com/orrery-k8s/orrery/apiserver/internal/cache"
+	"github.com/orrery-k8s/orrery/apiserver/internal/kinds"
+	"github.com/orrery-k8s/orrery/apiserver/internal/registry"
+	"github.com/orrery-k8s/orrery/internal/cause"
+	"github.com/orrery-k8s/orrery/internal/story"
+	"github.com/orrery-k8s/orrery/store"
+)
+
+// keptRevisions is how much history etcd keeps. An idle node makes 8,640 revisions a day by renewing its Lease.
+const keptRevisions = 20_000
+
+// Options configures an API server.
+type Options struct {
+	Listeners []net.Listener // plain TCP; the server adds TLS, and closes them
+	DataDir   string         // of the embedded etcd
+
+	CertFile, KeyFile string // the server's own
+	ClientCAFile      string // the authority whose signature makes a client's certificate count
+
+	Log io.Writer
+}
+
+type server struct {
+	store    *store.Store
+	cache    *cache.Cache
+	registry *registry.Registry
+	log      story.Log
+}
+
+// Run serves until the context ends.
+func Run(ctx context.Context, options Options) error {
+	for _, listener := range options.Listeners {
+		defer listener.Close()
+	}
+	tlsConfig, err := loadTLS(options)
+	if err != nil {
+		return err
+	}
+	s := &server{log: story.New(options.Log)}
+	if s.store, err = store.Open(ctx, store.Options{Dir: options.DataDir}); err != nil {
+		return err
+	}
+	defer s.store.Close()
+	if s.cache, err = cache.Load(ctx, s.store, s.log); err != nil {
+		return err
+	}
+	s.registry = &registry.Registry{Store: s.store, Cache: s.cache, Log: s.log}
+
+	group, running := errgroup.WithContext(ctx)
+	group.Go(func() error { return s.cache.Follow(running) })
+	group.Go(func() error { return s.compact(running) })
+	group.Go(func() error { return s.serve(running, options.Listeners, tlsConfig) })
+	if err := group.Wait(); ctx.Err() == nil {
+		return err
+	}
+	return nil
+}
+
+func loadTLS(options Options) (*tls.Config, error) {
+	own, err := tls.LoadX509KeyPair(options.CertFile, options.KeyFile)
+	if err != nil {
+		return nil, fmt.Errorf("loading the server's certificate: %w", err)
+	}
+	authority, err := cert.NewPool(options.ClientCAFile)
+	if err != nil {
+		return nil, fmt.Errorf("loading the clients' certificate authority: %w", err)
+	}
+	return &tls.Config{
+		MinVersion: tls.VersionTLS12, Certificates: []tls.Certificate{own},
+		ClientAuth: tls.VerifyClientCertIfGiven, ClientCAs: authority,
+	}, nil
+}
+
+func (s *server) serve(ctx context.Context, listeners []net.Listener, tlsConfig *tls.Config) error {
+	if err := s.createSystemNamespaces(ctx); err != nil {
+		return err
+	}
+	web := &http.Server{
+		Handler: s.routes(), TLSConfig: tlsConfig,
+		ReadHeaderTimeout: 30 * time.Second, MaxHeaderBytes: 64 << 10,
+		HTTP2:       &http.HTTP2Config{MaxConcurrentStreams: 1000},
+		BaseContext: func(net.Listener) context.Context { return ctx },
+		ErrorLog:    log.New(s.log.Writer("apiserver"), "", 0),
+	}
+	failed := make(chan error, len(listeners))
+	for _, listener := range listeners {
+		s.log.Tell("apiserver", "serving https://%s from revision %d", listener.Addr(), s.cache.Revision())
+		go func() { failed <- web.ServeTLS(listener, "", "") }()
+	}
+	select {
+	case err := <-failed:
+		return errors.Join(err, web.Close())
+	case <-ctx.Done():
+		return web.Close() // nothing to drain: what was acknowledged is on disk, and clients retry the rest
+	}
+}
+
+func (s *server) createSystemNamespaces(ctx context.Context) error {
+	for _, name := range []string{metav1.NamespaceDefault, metav1.NamespaceSystem, metav1.NamespacePublic, corev1.NamespaceNodeLease} {
+		request := &registry.Request{Kind: kinds.Namespace, Subresource: kinds.Namespace.Subresource(""), Record: cause.Record{
+			Actor: "apiserver", User: "system:apiserver", Why: cause.Why{Reason: "every cluster has it"},
+		}}
+		_, err := s.registry.Create(ctx, request, &corev1.Namespace{ObjectMeta: metav1.ObjectMeta{Name: name}})
+		if err != nil && !apierrors.IsAlreadyExists(err) {
+			return err
+		}
+	}
+	return nil
+}
+
+// compact keeps etcd from growing for ever: left alone, it keeps every version of every object.
+func (s *server) compact(ctx context.Context) error {
+	for {
+		select {
+		case <-ctx.Done():
+			return nil
+		case <-time.After(30 * time.Second):
+		}
+		if oldest := s.cache.Revision() - keptRevisions; oldest > 0 {
+			if err := s.store.Compact(ctx, oldest); err != nil {
+				s.log.Tell("apiserver", "could not compact history: %v", err)
+			}
+		}
+	}
+}

@@ -1,0 +1,142 @@
+package apiserver
+
+import (
+	"bufio"
+	"bytes"
+	"cmp"
+	"errors"
+	"fmt"
+	"io"
+	"net/http"
+	"strings"
+
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/runtime"
+	"k8s.io/apimachinery/pkg/runtime/schema"
+	utilyaml "k8s.io/apimachinery/pkg/util/yaml"
+	"k8s.io/client-go/kubernetes/scheme"
+	"sigs.k8s.io/yaml"
+
+	"github.com/orrery-k8s/orrery/apiserver/internal/kinds"
+)
+
+const maxBodyBytes = 3 << 20
+
+var errTooLarge = apierrors.NewRequestEntityTooLargeError(fmt.Sprint("limit is ", maxBodyBytes))
+
+// readBody returns a request's body and its media type.
+func readBody(r *request) ([]byte, string, error) {
+	if r.ContentLength > maxBodyBytes {
+		return nil, "", errTooLarge
+	}
+	body, err := io.ReadAll(io.LimitReader(r.Body, maxBodyBytes+1))
+	if err != nil {
+		return nil, "", apierrors.NewBadRequest("reading the body: " + err.Error())
+	}
+	if len(body) > maxBodyBytes {
+		return nil, "", errTooLarge
+	}
+	mediaType, _, _ := strings.Cut(r.Header.Get("Content-Type"), ";")
+	return bytes.TrimPrefix(body, []byte("\uFEFF")), cmp.Or(strings.ToLower(strings.TrimSpace(mediaType)), runtime.ContentTypeJSON), nil
+}
+
+// decode reads the object that a write carries, and deals with unknown and repeated fields as the client asked.
+func (write *write) decode(body []byte, mediaType string) (kinds.Object, error) {
+	shape := write.Kind.Shape(write.Subresource)
+	empty, err := scheme.Scheme.New(shape)
+	if err != nil {
+		return nil, err
+	}
+	complaints, err := unmarshal(body, mediaType, shape, empty)
+	switch {
+	case err != nil:
+		return nil, err
+	case len(complaints) > 0 && write.validation == metav1.FieldValidationStrict:
+		return nil, unreadable(shape, shape, runtime.NewStrictDecodingError(complaints))
+	case write.validation != metav1.FieldValidationIgnore:
+		write.warnings = nil
+		for _, complaint := range complaints {
+			write.warnings = append(write.warnings, complaint.Error())
+		}
+	}
+	return empty.(kinds.Object), nil
+}
+
+// unmarshal fills "into" from JSON, YAML or protobuf, and returns its complaints about unknown and repeated fields.
+func unmarshal(body []byte, mediaType string, want schema.GroupVersionKind, into runtime.Object) (complaints []error, err error) {
+	codec, ok := runtime.SerializerInfoForMediaType(scheme.Codecs.SupportedMediaTypes(), mediaType)
+	if !ok {
+		return nil, unsupportedMediaType(runtime.ContentTypeJSON, runtime.ContentTypeYAML, runtime.ContentTypeProtobuf)
+	}
+	if mediaType == runtime.ContentTypeYAML {
+		if body, err = onlyDocument(body); err != nil {
+			return nil, unreadable(want, want, err)
+		}
+	}
+	if want.Kind == "DeleteOptions" {
+		want.Group = "" // clients send it under the group of the object, and the scheme knows it under all of them
+	}
+	decoded, found, err := codec.StrictSerializer.Decode(body, &want, into)
+	if strict, ok := runtime.AsStrictDecodingError(err); ok {
+		complaints, err = strict.Errors(), nil
+	}
+	if err == nil && decoded != into {
+		err = errors.New("the URL is that of another kind")
+	}
+	if err != nil {
+		return nil, unreadable(*cmp.Or(found, &want), want, err)
+	}
+	return complaints, nil
+}
+
+// onlyDocument returns the one document of a YAML file that is more than comments. Kubernetes takes the first and
+// drops the rest without a word.
+func onlyDocument(body []byte) (only []byte, err error) {
+	documents := utilyaml.NewYAMLReader(bufio.NewReader(bytes.NewReader(body)))
+	for {
+		document, err := documents.Read()
+		if errors.Is(err, io.EOF) {
+			return only, nil
+		}
+		asJSON, yamlErr := yaml.YAMLToJSON(document)
+		switch err = cmp.Or(err, yamlErr); {
+		case err != nil:
+			return nil, err
+		case len(asJSON) > maxBodyBytes:
+			return nil, errors.New("its aliases expand to more than a body may hold")
+		case string(asJSON) == "null":
+		case only != nil:
+			return nil, errors.New("the body holds several YAML documents: send one object in each request, or use kubectl")
+		default:
+			only = document
+		}
+	}
+}
+
+// checkName makes the object agree with the URL, which may supply its namespace.
+func (write *write) checkName(obj kinds.Object) error {
+	if write.Kind.Namespaced && obj.GetNamespace() != "" && obj.GetNamespace() != write.Namespace {
+		return apierrors.NewBadRequest("the namespace of the provided object does not match the namespace sent on the request")
+	}
+	obj.SetNamespace(write.Namespace)
+	if write.Name != "" && obj.GetName() != write.Name {
+		return apierrors.NewBadRequest(
+			fmt.Sprintf("the name of the object (%s) does not match the name on the URL (%s)", obj.GetName(), write.Name))
+	}
+	return nil
+}
+
+func unreadable(found, want schema.GroupVersionKind, err error) error {
+	return apierrors.NewBadRequest(fmt.Sprintf("%s in version %q cannot be handled as a %s: %v",
+		cmp.Or(found.Kind, want.Kind), cmp.Or(found.Version, want.Version), want.Kind, err))
+}
+
+func unsupportedMediaType[T ~string](accepted ...T) error {
+	names := make([]string, len(accepted))
+	for i, name := range accepted {
+		names[i] = string(name)
+	}
+	return failure(http.StatusUnsupportedMediaType, metav1.StatusReasonUnsupportedMediaType,
+		"the body of the request was in an unknown format - accepted media types include: "+strings.Join(names, ", "))
+}

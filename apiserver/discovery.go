@@ -1,0 +1,96 @@
+package apiserver
+
+import (
+	"encoding/json"
+	"net/http"
+	goruntime "runtime"
+	"slices"
+
+	"github.com/go-chi/chi/v5"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/runtime"
+	apiversion "k8s.io/apimachinery/pkg/version"
+
+	"github.com/orrery-k8s/orrery/apiserver/internal/kinds"
+	"github.com/orrery-k8s/orrery/internal/version"
+)
+
+// Discovery is how kubectl learns that "deploy" means /apis/apps/v1/.../deployments. It is all read off the table.
+
+func serveCoreVersions(w http.ResponseWriter, r *request) error {
+	return sendJSON(w, r, &metav1.APIVersions{
+		TypeMeta: metav1.TypeMeta{Kind: "APIVersions"}, Versions: []string{"v1"},
+		ServerAddressByClientCIDRs: []metav1.ServerAddressByClientCIDR{{ClientCIDR: "0.0.0.0/0", ServerAddress: r.Host}},
+	})
+}
+
+func serveGroups(w http.ResponseWriter, r *request) error {
+	return sendJSON(w, r, &metav1.APIGroupList{TypeMeta: metav1.TypeMeta{APIVersion: "v1", Kind: "APIGroupList"}, Groups: groups()})
+}
+
+func serveGroup(w http.ResponseWriter, r *request) error {
+	for _, group := range groups() {
+		if group.Name == chi.URLParam(r.Request, "group") {
+			group.TypeMeta = metav1.TypeMeta{APIVersion: "v1", Kind: "APIGroup"}
+			return sendJSON(w, r, &group)
+		}
+	}
+	return errNotFound
+}
+
+// groups returns the named groups. The core group, whose name is empty, is older than groups and lives under /api.
+func groups() (groups []metav1.APIGroup) {
+	for _, kind := range kinds.All {
+		if kind.Group != "" && !slices.ContainsFunc(groups, func(g metav1.APIGroup) bool { return g.Name == kind.Group }) {
+			only := metav1.GroupVersionForDiscovery{GroupVersion: kind.GroupVersion().String(), Version: kind.Version}
+			groups = append(groups, metav1.APIGroup{Name: kind.Group, Versions: []metav1.GroupVersionForDiscovery{only}, PreferredVersion: only})
+		}
+	}
+	return groups
+}
+
+func serveResources(w http.ResponseWriter, r *request) error {
+	list := metav1.APIResourceList{
+		TypeMeta: metav1.TypeMeta{APIVersion: "v1", Kind: "APIResourceList"}, GroupVersion: r.resource.GroupVersion().String(),
+	}
+	for _, kind := range kinds.All {
+		if kind.GroupVersion() != r.resource.GroupVersion() {
+			continue
+		}
+		list.APIResources = append(list.APIResources, metav1.APIResource{
+			Name: kind.Resource, SingularName: kind.Singular(), Namespaced: kind.Namespaced, Kind: kind.Kind,
+			Verbs: kind.Verbs(), ShortNames: kind.ShortNames, Categories: kind.Categories,
+		})
+		for _, sub := range kind.Subresources {
+			shape := kind.Shape(sub)
+			resource := metav1.APIResource{Name: kind.Resource + "/" + sub.Name, Namespaced: kind.Namespaced, Kind: shape.Kind, Verbs: sub.Verbs}
+			if shape.GroupVersion() != kind.GroupVersion() {
+				resource.Group, resource.Version = shape.Group, shape.Version
+			}
+			list.APIResources = append(list.APIResources, resource)
+		}
+	}
+	if list.APIResources == nil {
+		return errNotFound
+	}
+	return sendJSON(w, r, &list)
+}
+
+func serveVersion(w http.ResponseWriter, r *request) error {
+	return sendJSON(w, r, apiversion.Info{
+		Major: version.Major, Minor: version.Minor, GitVersion: version.Kubernetes,
+		GoVersion: goruntime.Version(), Compiler: goruntime.Compiler, Platform: goruntime.GOOS + "/" + goruntime.GOARCH,
+	})
+}
+
+// serveHealth says "ok" if etcd answers and the cache keeps up with it.
+func (s *server) serveHealth(w http.ResponseWriter, r *request) error {
+	err := s.cache.CatchUp(r.Context())
+	return format{request: r, mediaType: "text/plain; charset=utf-8"}.sendBytes(w, http.StatusOK, []byte("ok"), err)
+}
+
+// sendJSON answers with a document that is no object of a kind.
+func sendJSON[T any](w http.ResponseWriter, r *request, document T) error {
+	data, err := json.Marshal(document)
+	return format{request: r, mediaType: runtime.ContentTypeJSON}.sendBytes(w, http.StatusOK, append(data, '\n'), err)
+}

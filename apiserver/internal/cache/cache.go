@@ -1,0 +1,142 @@
+// Package cache keeps every object in memory, decoded, with the latest changes to each kind.
+//
+// One watch on etcd feeds it, and it answers all gets, lists and watches. So a thousand watchers cost etcd no more
+// than one. Kubernetes' counterpart is the watch cache ("cacher"), which has a watch on etcd for each kind. One watch
+// for all has a useful effect: the cache of a quiet kind is never behind the cache of a busy one.
+package cache
+
+import (
+	"context"
+	"maps"
+	"slices"
+	"strings"
+	"sync"
+
+	"github.com/orrery-k8s/orrery/apiserver/internal/kinds"
+	"github.com/orrery-k8s/orrery/internal/story"
+	"github.com/orrery-k8s/orrery/store"
+)
+
+// A Cache is a copy of the store, a moment behind it.
+type Cache struct {
+	store *store.Store
+	log   story.Log
+
+	mu       sync.RWMutex
+	revision int64             // every write up to this one is in the cache
+	advanced chan struct{}     // closed and replaced when revision grows
+	shelves  map[string]*shelf // by resource
+}
+
+// Load copies the store. Follow then keeps the copy current.
+func Load(ctx context.Context, s *store.Store, log story.Log) (*Cache, error) {
+	revision, err := s.Revision(ctx)
+	if err != nil {
+		return nil, err
+	}
+	c := &Cache{store: s, log: log, revision: revision, advanced: make(chan struct{}), shelves: map[string]*shelf{}}
+	for _, kind := range kinds.All {
+		entries, err := s.List(ctx, kind.Key("", ""), revision)
+		if err != nil {
+			return nil, err
+		}
+		shelf := newShelf(kind, revision)
+		for _, entry := range entries {
+			if item := c.decode(kind, entry); item != nil {
+				shelf.items[entry.Key] = item
+			}
+		}
+		c.shelves[kind.Resource] = shelf
+	}
+	return c, nil
+}
+
+// Follow applies the store's writes as they happen, until the context or the store ends.
+func (c *Cache) Follow(ctx context.Context) error {
+	for entry, err := range c.store.Watch(ctx, c.Revision()) {
+		if err != nil {
+			return err
+		}
+		c.apply(entry)
+	}
+	return nil
+}
+
+func (c *Cache) apply(entry store.Entry) {
+	resource, _, _ := strings.Cut(strings.TrimPrefix(entry.Key, "/registry/"), "/")
+	shelf := c.shelves[resource]
+	var item *Item
+	if shelf != nil {
+		item = c.decode(shelf.kind, entry)
+	}
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	if shelf != nil {
+		shelf.put(entry.Key, entry.Revision, item)
+	}
+	c.revision = entry.Revision
+	close(c.advanced)
+	c.advanced = make(chan struct{})
+}
+
+// decode returns nil for a deletion, and for nonsense that someone put into etcd by hand.
+func (c *Cache) decode(kind *kinds.Kind, entry store.Entry) *Item {
+	if entry.Value == nil {
+		return nil
+	}
+	item, err := Decode(kind, entry)
+	if err != nil {
+		c.log.Tell("apiserver", "ignoring %s in etcd: %v", entry.Key, err)
+	}
+	return item
+}
+
+// Revision returns how far the cache has come.
+func (c *Cache) Revision() int64 {
+	c.mu.RLock()
+	defer c.mu.RUnlock()
+	return c.revision
+}
+
+// Reach waits until the cache holds a revision.
+func (c *Cache) Reach(ctx context.Context, revision int64) error {
+	for {
+		c.mu.RLock()
+		reached, advanced := c.revision >= revision, c.advanced
+		c.mu.RUnlock()
+		if reached {
+			return nil
+		}
+		select {
+		case <-advanced:
+		case <-ctx.Done():
+			return ctx.Err()
+		}
+	}
+}
+
+// CatchUp waits until the cache holds every write acknowledged so far. What is read after it is as fresh as etcd.
+func (c *Cache) CatchUp(ctx context.Context) error {
+	revision, err := c.store.Revision(ctx)
+	if err != nil {
+		return err
+	}
+	return c.Reach(ctx, revision)
+}
+
+// Get returns an object, or nil.
+func (c *Cache) Get(kind *kinds.Kind, namespace, name string) *Item {
+	c.mu.RLock()
+	defer c.mu.RUnlock()
+	return c.shelves[kind.Resource].items[kind.Key(namespace, name)]
+}
+
+// List returns the objects that match, in the order of their keys, and the revision that they are all from.
+func (c *Cache) List(kind *kinds.Kind, matches func(kinds.Object) bool) ([]*Item, int64) {
+	c.mu.RLock()
+	items, revision := slices.Collect(maps.Values(c.shelves[kind.Resource].items)), c.revision
+	c.mu.RUnlock()
+	items = slices.DeleteFunc(items, func(item *Item) bool { return !matches(item.Object) })
+	slices.SortFunc(items, func(a, b *Item) int { return strings.Compare(a.key, b.key) })
+	return items, revision
+}

@@ -1,0 +1,94 @@
+package cache
+
+import (
+	"errors"
+	"slices"
+	"sort"
+	"sync"
+
+	"github.com/orrery-k8s/orrery/apiserver/internal/kinds"
+)
+
+// A shelf remembers this many changes, or this many bytes of them, whichever comes first.
+const (
+	maxChanges     = 8192
+	maxChangeBytes = 32 << 20
+)
+
+// ErrTooOld means that changes after the revision asked for have been forgotten. The watcher must list again.
+var ErrTooOld = errors.New("too old resource version")
+
+// A Change is one write to an object.
+type Change struct {
+	Revision int64
+	Old, New *Item // Old is nil for a creation, and New for a deletion
+
+	// Gone returns the old object stamped with this revision. That is what a watcher sees when the object is
+	// deleted or stops matching its selector.
+	Gone func() *Item
+}
+
+// A shelf holds the objects of one kind, and their latest changes.
+//
+// Watchers have no queues. Each remembers the revision that it has reached and asks for what came after, so a slow
+// one costs no memory and delays nobody. It only falls behind, until it is too old.
+type shelf struct {
+	kind  *kinds.Kind
+	items map[string]*Item // by key
+
+	changes   []*Change // in order, and complete after the revision "forgotten"
+	bytes     int
+	forgotten int64
+	changed   chan struct{} // closed and replaced at each change
+}
+
+func newShelf(kind *kinds.Kind, revision int64) *shelf {
+	return &shelf{kind: kind, items: map[string]*Item{}, forgotten: revision, changed: make(chan struct{})}
+}
+
+func (s *shelf) put(key string, revision int64, item *Item) {
+	old := s.items[key]
+	switch {
+	case item != nil:
+		s.items[key] = item
+	case old != nil:
+		delete(s.items, key)
+	default:
+		return
+	}
+	change := &Change{revision, old, item, sync.OnceValue(func() *Item { return NewItem(kinds.Copy(old.Object), revision) })}
+	s.changes, s.bytes = append(s.changes, change), s.bytes+change.size()
+	for len(s.changes) > maxChanges || s.bytes > maxChangeBytes {
+		s.forgotten, s.bytes = s.changes[0].Revision, s.bytes-s.changes[0].size()
+		s.changes[0], s.changes = nil, s.changes[1:]
+	}
+	close(s.changed)
+	s.changed = make(chan struct{})
+}
+
+// size counts what only this change keeps alive: the version that it replaced.
+func (c *Change) size() int {
+	if c.Old == nil {
+		return 0
+	}
+	return c.Old.size
+}
+
+// News is what has happened to a kind since some revision.
+type News struct {
+	Changes []*Change
+	Through int64           // there are no other changes up to this revision
+	More    <-chan struct{} // closed when there are
+}
+
+// Since returns the changes to a kind after a revision, or ErrTooOld.
+func (c *Cache) Since(kind *kinds.Kind, revision int64) (News, error) {
+	c.mu.RLock()
+	defer c.mu.RUnlock()
+	s := c.shelves[kind.Resource]
+	if revision < s.forgotten {
+		return News{Through: s.forgotten}, ErrTooOld
+	}
+	first := sort.Search(len(s.changes), func(i int) bool { return s.changes[i].Revision > revision })
+	return News{slices.Clone(s.changes[first:]), max(c.revision, revision), s.changed}, nil
+}

@@ -1,0 +1,102 @@
+// Package kinds is the table of everything that the API server serves.
+//
+// The handlers know no kind. All that sets a Pod apart from a ConfigMap stands in its entry here: names, defaults,
+// validation, columns and subresources. Discovery and OpenAPI are made from the same table. To add a kind, write a
+// file like lease.go and add one line to All.
+//
+// Kubernetes spreads this over pkg/apis (defaults, validation), pkg/registry (strategies) and pkg/printers. Left out:
+// internal versions and conversion, since each kind is served in one version.
+package kinds
+
+import (
+	"strings"
+
+	"k8s.io/apimachinery/pkg/api/validation"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/runtime"
+	"k8s.io/apimachinery/pkg/runtime/schema"
+)
+
+// All is the table.
+var All = []*Kind{
+	ConfigMap,
+	Event,
+	Namespace,
+	Node,
+	Pod,
+	Secret,
+	ServiceAccount,
+	Deployment,
+	ReplicaSet,
+	Lease,
+}
+
+// An Object is a value of any kind.
+type Object interface {
+	metav1.Object
+	runtime.Object
+}
+
+// A Kind is one entry of the table.
+type Kind struct {
+	schema.GroupVersionKind
+	Resource   string // the plural in URLs
+	ShortNames []string
+	Categories []string // "all" puts it into "kubectl get all"
+	Namespaced bool
+
+	Subresources []*Subresource
+
+	validName       validation.ValidateNameFunc // a DNS subdomain, if nil
+	countsSpecs     bool                        // whether metadata.generation counts the changes of its spec
+	CreatedByUpdate bool                        // whether a PUT may create it
+	ReturnsDeleted  bool                        // whether a DELETE answers with the object, and not with a Status
+	NoBulkDelete    bool                        // whether a DELETE of the whole collection is refused
+
+	Rules
+}
+
+// Find returns the kind that is served at a resource, or nil.
+func Find(resource schema.GroupVersionResource) *Kind {
+	for _, kind := range All {
+		if kind.GroupVersion().WithResource(kind.Resource) == resource {
+			return kind
+		}
+	}
+	return nil
+}
+
+// GroupResource names the kind as errors do: "deployments.apps".
+func (k *Kind) GroupResource() schema.GroupResource {
+	return schema.GroupResource{Group: k.Group, Resource: k.Resource}
+}
+
+// Prefix is how the kind's URLs begin.
+func (k *Kind) Prefix() string {
+	if k.Group == "" {
+		return "/api/" + k.Version
+	}
+	return "/apis/" + k.Group + "/" + k.Version
+}
+
+// Singular is the name that kubectl accepts beside the plural.
+func (k *Kind) Singular() string { return strings.ToLower(k.Kind) }
+
+// Verbs returns what can be done with the kind.
+func (k *Kind) Verbs() []string {
+	if k.NoBulkDelete {
+		return []string{"create", "delete", "get", "list", "patch", "update", "watch"}
+	}
+	return []string{"create", "delete", "deletecollection", "get", "list", "patch", "update", "watch"}
+}
+
+// Key returns where an object is stored: /registry/RESOURCE/NAMESPACE/NAME.
+func (k *Kind) Key(namespace, name string) string {
+	if namespace != "" {
+		name = namespace + "/" + name
+	}
+	return "/registry/" + k.Resource + "/" + name
+}
+
+// Copy returns a deep copy. Stored objects are shared by every reader, so whoever changes one copies it first.
+func Copy(obj Object) Object { return obj.DeepCopyObject().(Object) }

@@ -1,0 +1,76 @@
+package kinds
+
+import (
+	corev1 "k8s.io/api/core/v1"
+	"k8s.io/apimachinery/pkg/util/validation"
+)
+
+func validateToleration(c check, t corev1.Toleration) {
+	followsIfSet(c.at("key"), t.Key, validation.IsQualifiedName)
+	if t.Key == "" && t.Operator != corev1.TolerationOpExists {
+		c.at("operator").invalid(t.Operator,
+			"operator must be Exists when `key` is empty, which means \"match all values and all keys\"")
+	}
+	if t.TolerationSeconds != nil && t.Effect != corev1.TaintEffectNoExecute {
+		c.at("effect").invalid(t.Effect, "effect must be 'NoExecute' when `tolerationSeconds` is set")
+	}
+	switch t.Operator {
+	case "", corev1.TolerationOpEqual:
+		follows(c.at("operator"), t.Value, validation.IsValidLabelValue)
+	case corev1.TolerationOpExists:
+		if t.Value != "" {
+			c.at("operator").invalid(t.Value, "value must be empty when `operator` is 'Exists'")
+		}
+	default:
+		oneOf(c.at("operator"), t.Operator, corev1.TolerationOpEqual, corev1.TolerationOpExists)
+	}
+	if t.Effect != "" {
+		oneOf(c.at("effect"), t.Effect, taintEffects...)
+	}
+}
+
+func validateNodeAffinity(c check, affinity *corev1.NodeAffinity) {
+	if required := affinity.RequiredDuringSchedulingIgnoredDuringExecution; required != nil {
+		c := c.at("requiredDuringSchedulingIgnoredDuringExecution", "nodeSelectorTerms")
+		if len(required.NodeSelectorTerms) == 0 {
+			c.missing("must have at least one node selector term")
+		}
+		for i, term := range required.NodeSelectorTerms {
+			validateNodeTerm(c.index(i), term)
+		}
+	}
+	for i, preferred := range affinity.PreferredDuringSchedulingIgnoredDuringExecution {
+		c := c.at("preferredDuringSchedulingIgnoredDuringExecution").index(i)
+		validateWeight(c, preferred.Weight)
+		validateNodeTerm(c.at("preference"), preferred.Preference)
+	}
+}
+
+func validateWeight(c check, weight int32) {
+	if weight < 1 || weight > 100 {
+		c.at("weight").invalid(weight, "must be in the range 1-100")
+	}
+}
+
+func validateNodeTerm(c check, term corev1.NodeSelectorTerm) {
+	for i, requirement := range term.MatchExpressions {
+		c, values := c.at("matchExpressions").index(i), len(requirement.Values)
+		switch requirement.Operator {
+		case corev1.NodeSelectorOpIn, corev1.NodeSelectorOpNotIn:
+			if values == 0 {
+				c.at("values").missing("must be specified when `operator` is 'In' or 'NotIn'")
+			}
+		case corev1.NodeSelectorOpExists, corev1.NodeSelectorOpDoesNotExist:
+			if values > 0 {
+				c.at("values").forbidden("may not be specified when `operator` is 'Exists' or 'DoesNotExist'")
+			}
+		case corev1.NodeSelectorOpGt, corev1.NodeSelectorOpLt:
+			if values != 1 {
+				c.at("values").missing("must be specified single value when `operator` is 'Lt' or 'Gt'")
+			}
+		default:
+			c.at("operator").invalid(requirement.Operator, "not a valid selector operator")
+		}
+		follows(c.at("key"), requirement.Key, validation.IsQualifiedName)
+	}
+}

@@ -1,0 +1,184 @@
+package kinds
+
+import (
+	"fmt"
+	"slices"
+	"strconv"
+	"strings"
+	"time"
+
+	corev1 "k8s.io/api/core/v1"
+	"k8s.io/apimachinery/pkg/api/equality"
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	"k8s.io/apimachinery/pkg/util/diff"
+	"k8s.io/apimachinery/pkg/util/sets"
+	"k8s.io/apimachinery/pkg/util/validation/field"
+	"k8s.io/utils/ptr"
+
+	"github.com/orrery-k8s/orrery/internal/pods"
+)
+
+// Pod is a group of containers that run together on one node.
+var Pod = &Kind{
+	GroupVersionKind: corev1.SchemeGroupVersion.WithKind("Pod"),
+	Resource:         "pods",
+	ShortNames:       []string{"po"},
+	Categories:       []string{"all"},
+	Namespaced:       true,
+	Subresources:     []*Subresource{binding, status},
+	countsSpecs:      true,
+	ReturnsDeleted:   true,
+	Rules: rules[*corev1.Pod]{
+		defaults:       defaultPod,
+		onCreate:       startPod,
+		onDelete:       podGracePeriod,
+		validate:       validatePod,
+		validateUpdate: validatePodUpdate,
+		warnings:       func(p *corev1.Pod) []string { return podGaps.warnings("spec", &p.Spec) },
+		fields: map[string]func(*corev1.Pod) string{
+			"spec.nodeName":            func(p *corev1.Pod) string { return p.Spec.NodeName },
+			"spec.restartPolicy":       func(p *corev1.Pod) string { return string(p.Spec.RestartPolicy) },
+			"spec.schedulerName":       func(p *corev1.Pod) string { return p.Spec.SchedulerName },
+			"spec.serviceAccountName":  func(p *corev1.Pod) string { return p.Spec.ServiceAccountName },
+			"spec.hostNetwork":         func(p *corev1.Pod) string { return strconv.FormatBool(p.Spec.HostNetwork) },
+			"status.phase":             func(p *corev1.Pod) string { return string(p.Status.Phase) },
+			"status.podIP":             func(p *corev1.Pod) string { return p.Status.PodIP },
+			"status.nominatedNodeName": func(p *corev1.Pod) string { return p.Status.NominatedNodeName },
+		},
+		columns: podColumns,
+	},
+}
+
+// binding is all that a scheduler does to the world: it writes a node's name into a pod, once.
+var binding = &Subresource{
+	Name: "binding", Verbs: []string{"create"}, Did: "bound", Shape: corev1.SchemeGroupVersion.WithKind("Binding"),
+	merge: func(stored, sent Object) (Object, error) {
+		pod, target := stored.(*corev1.Pod), sent.(*corev1.Binding).Target
+		c := check{field.NewPath("target"), new(field.ErrorList)}
+		c.at("name").required(target.Name)
+		if target.Kind != "" {
+			oneOf(c.at("kind"), target.Kind, "Node")
+		}
+		var refusal error
+		switch {
+		case len(*c.errs) > 0:
+			return nil, apierrors.NewInvalid(corev1.SchemeGroupVersion.WithKind("Binding").GroupKind(), pod.Name, *c.errs)
+		case pod.DeletionTimestamp != nil:
+			refusal = fmt.Errorf("pod %s is being deleted, cannot be assigned to a host", pod.Name)
+		case pod.Spec.NodeName != "":
+			refusal = fmt.Errorf("pod %s is already assigned to node %q", pod.Name, pod.Spec.NodeName)
+		case len(pod.Spec.SchedulingGates) > 0:
+			refusal = fmt.Errorf("pod %s has non-empty .spec.schedulingGates", pod.Name)
+		}
+		if refusal != nil {
+			return nil, apierrors.NewConflict(corev1.Resource("pods/binding"), pod.Name, refusal)
+		}
+		pod.Spec.NodeName = target.Name
+		pods.SetCondition(&pod.Status, corev1.PodCondition{Type: corev1.PodScheduled, Status: corev1.ConditionTrue}, time.Now())
+		return pod, nil
+	},
+}
+
+func startPod(pod *corev1.Pod) {
+	pod.Status = corev1.PodStatus{Phase: corev1.PodPending, QOSClass: qosClass(&pod.Spec)}
+	if len(pod.Spec.SchedulingGates) > 0 {
+		pods.SetCondition(&pod.Status, corev1.PodCondition{
+			Type: corev1.PodScheduled, Status: corev1.ConditionFalse, Reason: corev1.PodReasonSchedulingGated,
+			Message: "Scheduling is blocked due to non-empty scheduling gates",
+		}, pod.CreationTimestamp.Time)
+	}
+}
+
+// qosClass is Guaranteed if every container requests exactly its limits of CPU and memory, BestEffort if none has
+// any of either, and Burstable in between.
+func qosClass(spec *corev1.PodSpec) corev1.PodQOSClass {
+	anySet, allPinned := false, true
+	for _, container := range slices.Concat(spec.InitContainers, spec.Containers) {
+		for _, resource := range []corev1.ResourceName{corev1.ResourceCPU, corev1.ResourceMemory} {
+			request, limit := container.Resources.Requests[resource], container.Resources.Limits[resource]
+			anySet = anySet || !request.IsZero() || !limit.IsZero()
+			allPinned = allPinned && !limit.IsZero() && request.Equal(limit)
+		}
+	}
+	switch {
+	case !anySet:
+		return corev1.PodQOSBestEffort
+	case allPinned:
+		return corev1.PodQOSGuaranteed
+	}
+	return corev1.PodQOSBurstable
+}
+
+// podGracePeriod gives a pod time to shut down, if it has anything that could be running.
+func podGracePeriod(pod *corev1.Pod, asked *int64) int64 {
+	if pod.Spec.NodeName == "" || pods.Finished(pod) {
+		return 0
+	}
+	seconds := ptr.Deref(asked, *pod.Spec.TerminationGracePeriodSeconds)
+	if seconds < 0 {
+		return 1
+	}
+	return min(seconds, maxGraceSeconds)
+}
+
+// maxGraceSeconds, about 68 years, keeps the deadline within what a timestamp can hold.
+const maxGraceSeconds = 1<<31 - 1
+
+func validatePod(c check, pod *corev1.Pod) {
+	validatePodSpec(c.at("spec"), &pod.Spec)
+	for i, container := range pod.Spec.Containers {
+		if container.Image != strings.TrimSpace(container.Image) {
+			c.at("spec", "containers").index(i).at("image").invalid(container.Image, "must not have leading or trailing whitespace")
+		}
+	}
+	if pod.Spec.NodeName != "" && len(pod.Spec.SchedulingGates) > 0 {
+		c.at("spec", "nodeName").forbidden("cannot be set until all schedulingGates have been cleared")
+	}
+}
+
+// validatePodUpdate lets next to nothing change. That is why a Deployment replaces pods and never edits them.
+func validatePodUpdate(c check, pod, old *corev1.Pod) {
+	c = c.at("spec")
+	if len(pod.Spec.Containers) != len(old.Spec.Containers) {
+		c.at("containers").forbidden("pod updates may not add or remove containers")
+		return
+	}
+	if !withoutSeconds(pod.Spec.Tolerations).IsSuperset(withoutSeconds(old.Spec.Tolerations)) {
+		c.at("tolerations").forbidden("existing toleration can not be modified except its tolerationSeconds")
+	}
+	for i, gate := range pod.Spec.SchedulingGates {
+		if !slices.Contains(old.Spec.SchedulingGates, gate) {
+			c.at("schedulingGates").index(i).at("name").
+				forbidden(fmt.Sprintf("only deletion is allowed, but found new scheduling gate '%s'", gate.Name))
+		}
+	}
+	if was, now := old.Spec.ActiveDeadlineSeconds, pod.Spec.ActiveDeadlineSeconds; was != nil && now == nil {
+		c.at("activeDeadlineSeconds").invalid(now, "must not update from a positive integer to nil value")
+	} else if was != nil && *now > *was {
+		c.at("activeDeadlineSeconds").invalid(*now, "must be less than or equal to previous value")
+	}
+	if was, now := fixedPart(old), fixedPart(pod); !equality.Semantic.DeepEqual(was, now) {
+		c.forbidden("pod updates may not change fields other than `spec.containers[*].image`,`spec.initContainers[*].image`," +
+			"`spec.activeDeadlineSeconds`,`spec.tolerations` (only additions to existing tolerations)," +
+			"`spec.terminationGracePeriodSeconds` (allow it to be set to 1 if it was previously negative)\n" + diff.Diff(was, now))
+	}
+}
+
+// fixedPart returns a pod's spec without the fields that may change.
+func fixedPart(pod *corev1.Pod) *corev1.PodSpec {
+	spec := pod.Spec.DeepCopy()
+	spec.Tolerations, spec.SchedulingGates, spec.ActiveDeadlineSeconds = nil, nil, nil
+	for container := range containers(spec) {
+		container.Image = ""
+	}
+	return spec
+}
+
+func withoutSeconds(tolerations []corev1.Toleration) sets.Set[corev1.Toleration] {
+	set := sets.New[corev1.Toleration]()
+	for _, toleration := range tolerations {
+		toleration.TolerationSeconds = nil
+		set.Insert(toleration)
+	}
+	return set
+}

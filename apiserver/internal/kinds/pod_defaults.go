@@ -1,0 +1,158 @@
+package kinds
+
+import (
+	"cmp"
+	"iter"
+	"reflect"
+	"strings"
+
+	corev1 "k8s.io/api/core/v1"
+	"k8s.io/apimachinery/pkg/api/resource"
+)
+
+// defaultPod adds the defaults that a pod gets and a pod template does not.
+func defaultPod(pod *corev1.Pod) {
+	defaultPodSpec(&pod.Spec)
+	orDefault(&pod.Spec.EnableServiceLinks, new(true))
+	for container := range containers(&pod.Spec) {
+		// A limit without a request reserves the whole limit.
+		for name, limit := range container.Resources.Limits {
+			if container.Resources.Requests == nil {
+				container.Resources.Requests = corev1.ResourceList{}
+			}
+			if _, ok := container.Resources.Requests[name]; !ok {
+				container.Resources.Requests[name] = limit
+			}
+		}
+		for i := range container.Ports {
+			if port := &container.Ports[i]; pod.Spec.HostNetwork {
+				orDefault(&port.HostPort, port.ContainerPort)
+			}
+		}
+	}
+}
+
+func defaultPodSpec(spec *corev1.PodSpec) {
+	orDefault(&spec.RestartPolicy, corev1.RestartPolicyAlways)
+	orDefault(&spec.DNSPolicy, corev1.DNSClusterFirst)
+	orDefault(&spec.SchedulerName, corev1.DefaultSchedulerName)
+	orDefault(&spec.SecurityContext, &corev1.PodSecurityContext{})
+	orDefault(&spec.TerminationGracePeriodSeconds, new(int64(corev1.DefaultTerminationGracePeriodSeconds)))
+	if *spec.TerminationGracePeriodSeconds < 0 {
+		*spec.TerminationGracePeriodSeconds = 1
+	}
+	spec.ServiceAccountName = cmp.Or(spec.ServiceAccountName, spec.DeprecatedServiceAccount)
+	spec.DeprecatedServiceAccount = spec.ServiceAccountName
+	for container := range containers(spec) {
+		defaultContainer(container)
+	}
+	for i := range spec.Volumes {
+		defaultVolume(&spec.Volumes[i].VolumeSource)
+	}
+}
+
+func defaultContainer(container *corev1.Container) {
+	orDefault(&container.ImagePullPolicy, defaultPullPolicy(container.Image))
+	orDefault(&container.TerminationMessagePath, corev1.TerminationMessagePathDefault)
+	orDefault(&container.TerminationMessagePolicy, corev1.TerminationMessageReadFile)
+	for i := range container.Ports {
+		orDefault(&container.Ports[i].Protocol, corev1.ProtocolTCP)
+	}
+	for _, env := range container.Env {
+		if env.ValueFrom != nil {
+			defaultFieldRef(env.ValueFrom.FieldRef)
+		}
+	}
+	for _, list := range []corev1.ResourceList{container.Resources.Requests, container.Resources.Limits} {
+		for name, amount := range list {
+			amount.RoundUp(resource.Milli)
+			list[name] = amount
+		}
+	}
+	for _, probe := range []*corev1.Probe{container.LivenessProbe, container.ReadinessProbe, container.StartupProbe} {
+		if probe != nil {
+			orDefault(&probe.TimeoutSeconds, 1)
+			orDefault(&probe.PeriodSeconds, 10)
+			orDefault(&probe.SuccessThreshold, 1)
+			orDefault(&probe.FailureThreshold, 3)
+			defaultHTTPGet(probe.HTTPGet)
+			if probe.GRPC != nil {
+				orDefault(&probe.GRPC.Service, new(""))
+			}
+		}
+	}
+	if hooks := container.Lifecycle; hooks != nil {
+		for _, hook := range []*corev1.LifecycleHandler{hooks.PostStart, hooks.PreStop} {
+			if hook != nil {
+				defaultHTTPGet(hook.HTTPGet)
+			}
+		}
+	}
+}
+
+// defaultPullPolicy trusts a tag to mean the same image tomorrow, unless it is "latest". No tag means "latest" too.
+func defaultPullPolicy(image string) corev1.PullPolicy {
+	name, _, pinned := strings.Cut(image, "@")
+	_, tag, tagged := strings.Cut(name[strings.LastIndex(name, "/")+1:], ":")
+	if tag == "latest" || image != "" && !tagged && !pinned {
+		return corev1.PullAlways
+	}
+	return corev1.PullIfNotPresent
+}
+
+func defaultHTTPGet(get *corev1.HTTPGetAction) {
+	if get != nil {
+		orDefault(&get.Path, "/")
+		orDefault(&get.Scheme, corev1.URISchemeHTTP)
+	}
+}
+
+func defaultFieldRef(ref *corev1.ObjectFieldSelector) {
+	if ref != nil {
+		orDefault(&ref.APIVersion, "v1")
+	}
+}
+
+func defaultVolume(v *corev1.VolumeSource) {
+	mode := new(int32(0o644))
+	switch {
+	case reflect.ValueOf(*v).IsZero():
+		v.EmptyDir = &corev1.EmptyDirVolumeSource{}
+	case v.HostPath != nil:
+		orDefault(&v.HostPath.Type, new(corev1.HostPathUnset))
+	case v.ConfigMap != nil:
+		orDefault(&v.ConfigMap.DefaultMode, mode)
+	case v.Secret != nil:
+		orDefault(&v.Secret.DefaultMode, mode)
+	case v.DownwardAPI != nil:
+		orDefault(&v.DownwardAPI.DefaultMode, mode)
+		for _, item := range v.DownwardAPI.Items {
+			defaultFieldRef(item.FieldRef)
+		}
+	case v.Projected != nil:
+		orDefault(&v.Projected.DefaultMode, mode)
+		for _, source := range v.Projected.Sources {
+			if source.ServiceAccountToken != nil {
+				orDefault(&source.ServiceAccountToken.ExpirationSeconds, new(int64(3600)))
+			}
+			if source.DownwardAPI != nil {
+				for _, item := range source.DownwardAPI.Items {
+					defaultFieldRef(item.FieldRef)
+				}
+			}
+		}
+	}
+}
+
+// containers yields a pod's init containers and then the others, to be changed in place.
+func containers(spec *corev1.PodSpec) iter.Seq[*corev1.Container] {
+	return func(yield func(*corev1.Container) bool) {
+		for _, list := range [][]corev1.Container{spec.InitContainers, spec.Containers} {
+			for i := range list {
+				if !yield(&list[i]) {
+					return
+				}
+			}
+		}
+	}
+}

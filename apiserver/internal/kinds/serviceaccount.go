@@ -1,0 +1,20 @@
+package kinds
+
+import corev1 "k8s.io/api/core/v1"
+
+// ServiceAccount is the identity that a pod runs under.
+var ServiceAccount = &Kind{
+	GroupVersionKind: corev1.SchemeGroupVersion.WithKind("ServiceAccount"),
+	Resource:         "serviceaccounts",
+	ShortNames:       []string{"sa"},
+	Namespaced:       true,
+	ReturnsDeleted:   true,
+	Rules: rules[*corev1.ServiceAccount]{
+		warnings: func(a *corev1.ServiceAccount) []string { return accountGaps.warnings("", a) },
+		columns: []column[*corev1.ServiceAccount]{
+			name[*corev1.ServiceAccount](),
+			number("Secrets", func(a *corev1.ServiceAccount) int { return len(a.Secrets) }),
+			age[*corev1.ServiceAccount](),
+		},
+	},
+}

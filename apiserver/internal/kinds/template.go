@@ -1,0 +1,68 @@
+package kinds
+
+import (
+	corev1 "k8s.io/api/core/v1"
+	"k8s.io/apimachinery/pkg/api/validation"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/labels"
+)
+
+// validateTemplate checks the two halves of a workload's spec against each other. A controller whose selector missed
+// its own pods would make new ones without end.
+func validateTemplate(c check, selector *metav1.LabelSelector, template *corev1.PodTemplateSpec) {
+	if selector == nil {
+		c.at("selector").missing("")
+	} else if c.at("selector").selector(selector); len(selector.MatchLabels)+len(selector.MatchExpressions) == 0 {
+		c.at("selector").invalid(selector, "empty selector is invalid for deployment")
+	}
+	parsed, err := metav1.LabelSelectorAsSelector(selector)
+	if err != nil {
+		c.at("selector").invalid(selector, "invalid label selector")
+		return
+	}
+	c = c.at("template")
+	if !parsed.Matches(labels.Set(template.Labels)) {
+		c.at("metadata", "labels").invalid(template.Labels, "`selector` does not match template `labels`")
+	}
+	c.at("labels").labels(template.Labels)
+	c.add(validation.ValidateAnnotations(template.Annotations, c.at("annotations").path)...)
+	validatePodSpec(c.at("spec"), &template.Spec)
+	oneOf(c.at("spec", "restartPolicy"), template.Spec.RestartPolicy, corev1.RestartPolicyAlways)
+	if template.Spec.ActiveDeadlineSeconds != nil {
+		c.at("spec", "activeDeadlineSeconds").forbidden("activeDeadlineSeconds in ReplicaSet is not Supported")
+	}
+}
+
+func validateCounts(c check, replicas, ready, available int32) {
+	notNegative(c.at("replicas"), replicas)
+	notNegative(c.at("readyReplicas"), ready)
+	notNegative(c.at("availableReplicas"), available)
+	if ready > replicas {
+		c.at("readyReplicas").invalid(ready, "cannot be greater than status.replicas")
+	}
+	if available > ready {
+		c.at("availableReplicas").invalid(available, "cannot be greater than readyReplicas")
+	}
+}
+
+func templateWarnings(template *corev1.PodTemplateSpec) []string {
+	return podGaps.warnings("spec.template.spec", &template.Spec)
+}
+
+// templateColumns are the wide columns of every kind that makes pods.
+func templateColumns[T Object](parts func(T) (*metav1.LabelSelector, *corev1.PodTemplateSpec)) []column[T] {
+	eachContainer := func(show func(corev1.Container) string) func(T) string {
+		return func(obj T) string {
+			_, template := parts(obj)
+			return joined(template.Spec.Containers, show)
+		}
+	}
+	return []column[T]{
+		text("Containers", eachContainer(func(c corev1.Container) string { return c.Name })).wide(),
+		text("Images", eachContainer(func(c corev1.Container) string { return c.Image })).wide(),
+		text("Selector", func(obj T) string {
+			selector, _ := parts(obj)
+			return metav1.FormatLabelSelector(selector)
+		}).wide(),
+	}
+}

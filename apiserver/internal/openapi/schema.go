@@ -1,0 +1,108 @@
+package openapi
+
+import (
+	"reflect"
+	"strings"
+)
+
+type schema struct {
+	Ref         string             `json:"$ref,omitempty"`
+	AllOf       []*schema          `json:"allOf,omitempty"`
+	OneOf       []*schema          `json:"oneOf,omitempty"`
+	Description string             `json:"description,omitempty"`
+	Type        string             `json:"type,omitempty"`
+	Format      string             `json:"format,omitempty"`
+	Properties  map[string]*schema `json:"properties,omitempty"`
+	Items       *schema            `json:"items,omitempty"`
+	Values      *schema            `json:"additionalProperties,omitempty"`
+
+	Kinds         []groupVersionKind `json:"x-kubernetes-group-version-kind,omitempty"`
+	PatchStrategy string             `json:"x-kubernetes-patch-strategy,omitempty"`
+	PatchMergeKey string             `json:"x-kubernetes-patch-merge-key,omitempty"`
+}
+
+// What the types of k8s.io/api can tell about themselves.
+type (
+	named      interface{ OpenAPIModelName() string }
+	documented interface{ SwaggerDoc() map[string]string }
+	scalar     interface { // a struct in Go and a plain value in JSON, such as a time or a quantity
+		OpenAPISchemaType() []string
+		OpenAPISchemaFormat() string
+	}
+	either interface{ OpenAPIV3OneOfTypes() []string }
+)
+
+func modelName(t reflect.Type) string { return reflect.New(t).Interface().(named).OpenAPIModelName() }
+
+// schemaOf describes a type. A struct is described once, under its name, and referred to from there on.
+func (b *builder) schemaOf(t reflect.Type) *schema {
+	switch t.Kind() {
+	case reflect.Pointer:
+		return b.schemaOf(t.Elem())
+	case reflect.Bool:
+		return &schema{Type: "boolean"}
+	case reflect.Int32, reflect.Int64:
+		return &schema{Type: "integer", Format: t.Kind().String()}
+	case reflect.Map:
+		return &schema{Type: "object", Values: b.schemaOf(t.Elem())}
+	case reflect.Slice:
+		if t.Elem().Kind() == reflect.Uint8 {
+			return &schema{Type: "string", Format: "byte"}
+		}
+		return &schema{Type: "array", Items: b.schemaOf(t.Elem())}
+	case reflect.Struct:
+		b.define(t)
+		if b.version == 2 {
+			return &schema{Ref: "#/definitions/" + modelName(t)}
+		}
+		return &schema{Ref: "#/components/schemas/" + modelName(t)}
+	}
+	return &schema{Type: "string"}
+}
+
+func (b *builder) define(t reflect.Type) {
+	if b.schemas[modelName(t)] != nil {
+		return
+	}
+	s := &schema{Type: "object", Description: docs(t)[""]}
+	b.schemas[modelName(t)] = s
+	value := reflect.New(t).Interface()
+	if choice, ok := value.(either); ok && b.version == 3 {
+		s.Type = ""
+		for _, name := range choice.OpenAPIV3OneOfTypes() {
+			s.OneOf = append(s.OneOf, &schema{Type: name})
+		}
+	} else if plain, ok := value.(scalar); ok {
+		s.Type, s.Format = plain.OpenAPISchemaType()[0], plain.OpenAPISchemaFormat()
+	} else {
+		s.Properties = map[string]*schema{}
+		b.addFields(s, t)
+	}
+}
+
+func (b *builder) addFields(s *schema, t reflect.Type) {
+	for field := range t.Fields() {
+		name, _, _ := strings.Cut(field.Tag.Get("json"), ",")
+		if name == "" && field.Anonymous {
+			b.addFields(s, field.Type)
+		}
+		if name == "" || name == "-" {
+			continue
+		}
+		property := b.schemaOf(field.Type)
+		if property.Ref != "" && b.version == 3 { // where nothing may stand beside a $ref
+			property = &schema{AllOf: []*schema{property}}
+		}
+		property.Description = docs(t)[name]
+		property.PatchStrategy, property.PatchMergeKey = field.Tag.Get("patchStrategy"), field.Tag.Get("patchMergeKey")
+		s.Properties[name] = property
+	}
+}
+
+// docs returns a type's comments by the JSON names of its fields. Its own is under "".
+func docs(t reflect.Type) map[string]string {
+	if value, ok := reflect.New(t).Interface().(documented); ok {
+		return value.SwaggerDoc()
+	}
+	return nil
+}

@@ -1,0 +1,95 @@
+package apiserver
+
+import (
+	"encoding/json"
+	"fmt"
+	"net/http"
+
+	jsonpatch "gopkg.in/evanphx/json-patch.v4"
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	"k8s.io/apimachinery/pkg/runtime"
+	"k8s.io/apimachinery/pkg/types"
+	"k8s.io/apimachinery/pkg/util/strategicpatch"
+	"k8s.io/apimachinery/pkg/util/validation/field"
+
+	"github.com/orrery-k8s/orrery/apiserver/internal/kinds"
+)
+
+const maxPatchOperations = 10_000
+
+func init() {
+	// Each "copy" of a JSON patch can double the object, so a few dozen would fill any memory.
+	jsonpatch.AccumulatedCopySizeLimit = maxBodyBytes
+}
+
+// patch is an update that the server works out from the current object. So unlike a PUT it cannot be stale, unless it
+// names a resourceVersion itself.
+func (s *server) patch(w http.ResponseWriter, r *request) error {
+	write, err := begin(r, "PatchOptions")
+	if err != nil {
+		return err
+	}
+	body, mediaType, err := readBody(r)
+	if err != nil {
+		return err
+	}
+	apply, err := parsePatch(types.PatchType(mediaType), body)
+	if err != nil {
+		return err
+	}
+	item, err := s.registry.Update(r.Context(), write.Request, func(current kinds.Object) (kinds.Object, error) {
+		before, err := json.Marshal(current)
+		if err != nil {
+			return nil, err
+		}
+		after, err := apply(before, current)
+		var patched kinds.Object
+		if err == nil {
+			patched, err = write.decode(after, runtime.ContentTypeJSON)
+		}
+		if err != nil {
+			return nil, apierrors.NewInvalid(r.kind.GroupKind(), r.name,
+				field.ErrorList{field.Invalid(field.NewPath("patch"), field.OmitValueType{}, err.Error())})
+		}
+		if uid := patched.GetUID(); uid != "" && uid != current.GetUID() {
+			return nil, apierrors.NewInvalid(r.kind.GroupKind(), r.name,
+				field.ErrorList{field.Invalid(field.NewPath("metadata", "uid"), uid, "field is immutable")})
+		}
+		return patched, write.checkName(patched)
+	})
+	if err != nil {
+		return err
+	}
+	return write.answer(w, http.StatusOK, item)
+}
+
+// A patcher applies a patch to an object's JSON.
+type patcher func(before []byte, obj kinds.Object) ([]byte, error)
+
+// parsePatch knows three kinds of patch. They differ in what they do to a list: a JSON patch edits it by position, a
+// merge patch replaces it, and a strategic merge patch merges it by the key that the Go type's tags name.
+func parsePatch(kind types.PatchType, body []byte) (apply patcher, err error) {
+	switch kind {
+	case types.JSONPatchType:
+		var operations jsonpatch.Patch
+		if operations, err = jsonpatch.DecodePatch(body); len(operations) > maxPatchOperations {
+			return nil, apierrors.NewRequestEntityTooLargeError(
+				fmt.Sprintf("The allowed maximum operations in a JSON patch is %d, got %d", maxPatchOperations, len(operations)))
+		}
+		apply = func(before []byte, _ kinds.Object) ([]byte, error) { return operations.Apply(before) }
+	case types.MergePatchType:
+		err = json.Unmarshal(body, new(map[string]json.RawMessage))
+		apply = func(before []byte, _ kinds.Object) ([]byte, error) { return jsonpatch.MergePatch(before, body) }
+	case types.StrategicMergePatchType:
+		err = json.Unmarshal(body, new(map[string]json.RawMessage))
+		apply = func(before []byte, obj kinds.Object) ([]byte, error) {
+			return strategicpatch.StrategicMergePatch(before, body, obj)
+		}
+	default:
+		return nil, unsupportedMediaType(types.JSONPatchType, types.MergePatchType, types.StrategicMergePatchType)
+	}
+	if err != nil {
+		return nil, apierrors.NewBadRequest("error decoding patch: " + err.Error())
+	}
+	return apply, nil
+}

@@ -1,0 +1,101 @@
+package apiserver
+
+import (
+	"context"
+	"net/http"
+	"strings"
+
+	"k8s.io/apimachinery/pkg/runtime"
+	"k8s.io/apimachinery/pkg/runtime/schema"
+
+	"github.com/orrery-k8s/orrery/apiserver/internal/kinds"
+	"github.com/orrery-k8s/orrery/internal/cause"
+	"github.com/orrery-k8s/orrery/internal/pki"
+)
+
+// A request is an HTTP request in Kubernetes' terms: who wants to do what to which object.
+type request struct {
+	*http.Request
+	user pki.Identity
+
+	verb            string                      // get, list, watch, create, update, patch, delete or deletecollection
+	resource        schema.GroupVersionResource // Resource is empty for a path like /version
+	namespace, name string
+	subresource     string
+
+	kind *kinds.Kind // set by findKind
+	sub  *kinds.Subresource
+}
+
+// parseRequest reads the method and the path, without asking whether any such thing exists:
+//
+//	/api/v1/nodes/node-1/status
+//	/apis/apps/v1/namespaces/default/deployments/web/scale
+//	/api/v1/watch/namespaces/default/pods
+func parseRequest(plain *http.Request) *request {
+	r := &request{Request: plain, verb: strings.ToLower(plain.Method)}
+	parts := strings.Split(strings.Trim(plain.URL.Path, "/"), "/")
+	next := func() (part string) {
+		if len(parts) > 0 {
+			part, parts = parts[0], parts[1:]
+		}
+		return part
+	}
+	switch next() {
+	case "apis":
+		r.resource.Group = next()
+	case "api":
+	default:
+		return r
+	}
+	r.resource.Version, r.resource.Resource = next(), next()
+	watchPath := r.resource.Resource == "watch"
+	if watchPath {
+		r.resource.Resource = next()
+	}
+	r.name = next()
+	// After namespaces/NAME comes either a subresource of that namespace, or something in it.
+	if r.resource.Resource == "namespaces" && len(parts) > 0 && kinds.Namespace.Subresource(parts[0]) == nil {
+		r.namespace, r.resource.Resource, r.name = r.name, next(), next()
+	}
+	r.subresource = strings.Join(parts, "/")
+	if r.resource.Resource != "" {
+		r.verb = r.verbOnResource(watchPath)
+	}
+	return r
+}
+
+func (r *request) verbOnResource(watchPath bool) string {
+	switch collection := r.name == ""; {
+	case r.Method == http.MethodGet && (watchPath || collection && r.flag("watch")):
+		return "watch"
+	case watchPath:
+		return "" // nothing else can be done there
+	case r.Method == http.MethodGet && collection:
+		return "list"
+	case r.Method == http.MethodDelete && collection:
+		return "deletecollection"
+	}
+	return map[string]string{"GET": "get", "POST": "create", "PUT": "update", "PATCH": "patch", "DELETE": "delete"}[r.Method]
+}
+
+// flag reads a query parameter as Kubernetes does: any value but "0" and "false" is true.
+func (r *request) flag(name string) (on bool) {
+	values := r.URL.Query()[name]
+	_ = runtime.Convert_Slice_string_To_bool(&values, &on, nil) // cannot fail
+	return on
+}
+
+func (r *request) actor() string { return cause.Actor(r.UserAgent()) }
+
+type requestKey struct{}
+
+func (r *request) attach() *http.Request {
+	return r.WithContext(context.WithValue(r.Context(), requestKey{}, r))
+}
+
+func requestOf(plain *http.Request) *request {
+	r := plain.Context().Value(requestKey{}).(*request)
+	r.Request = plain
+	return r
+}

@@ -1,0 +1,110 @@
+package apiserver
+
+import (
+	"net/http"
+	"slices"
+
+	"github.com/go-chi/chi/v5"
+	"github.com/go-chi/chi/v5/middleware"
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	"k8s.io/apimachinery/pkg/runtime/schema"
+
+	"github.com/orrery-k8s/orrery/apiserver/internal/kinds"
+)
+
+var (
+	errNotFound   = apierrors.NewGenericServerResponse(http.StatusNotFound, "", schema.GroupResource{}, "", "", 0, false)
+	errNotAllowed = apierrors.NewGenericServerResponse(http.StatusMethodNotAllowed, "", schema.GroupResource{}, "", "", 0, false)
+)
+
+// A handler answers a request, or returns an error that is sent as a Status.
+type handler func(w http.ResponseWriter, r *request) error
+
+func (s *server) routes() http.Handler {
+	router := chi.NewRouter()
+	router.Use(middleware.StripSlashes, guard)
+	router.NotFound(s.handle(func(http.ResponseWriter, *request) error { return errNotFound }))
+	router.MethodNotAllowed(s.handle(func(http.ResponseWriter, *request) error { return errNotAllowed }))
+
+	router.Get("/version", s.handle(serveVersion))
+	for _, path := range healthPaths {
+		router.Get(path, s.handle(s.serveHealth))
+	}
+
+	router.Get("/api", s.handle(serveCoreVersions))
+	router.Get("/apis", s.handle(serveGroups))
+	router.Get("/apis/{group}", s.handle(serveGroup))
+	router.Get("/openapi/v2", s.handle(serveOpenAPIV2))
+	router.Get("/openapi/v3", s.handle(serveOpenAPIIndex))
+	router.Get("/openapi/v3/*", s.handle(serveOpenAPIV3))
+
+	for _, prefix := range []string{"/api/{version}", "/apis/{group}/{version}"} {
+		router.Get(prefix, s.handle(serveResources))
+		router.HandleFunc(prefix+"/*", s.handle(s.serveObjects))
+	}
+	return router
+}
+
+// serveObjects is every route of every kind.
+func (s *server) serveObjects(w http.ResponseWriter, r *request) error {
+	if err := r.findKind(); err != nil {
+		return err
+	}
+	switch r.verb {
+	case "get":
+		return s.get(w, r)
+	case "list":
+		return s.list(w, r)
+	case "watch":
+		return s.watch(w, r)
+	case "create":
+		return s.create(w, r)
+	case "update":
+		return s.update(w, r)
+	case "patch":
+		return s.patch(w, r)
+	case "delete":
+		return s.delete(w, r)
+	default:
+		return s.deleteCollection(w, r)
+	}
+}
+
+// findKind looks the request up in the table of kinds, and checks that the kind has such a route.
+func (r *request) findKind() error {
+	if r.kind = kinds.Find(r.resource); r.kind == nil {
+		return errNotFound
+	}
+	r.sub = r.kind.Subresource(r.subresource)
+	everywhere := r.kind.Namespaced && r.namespace == ""
+	if r.sub == nil || r.namespace != "" && !r.kind.Namespaced || everywhere && r.name != "" {
+		return errNotFound
+	}
+	verbs := r.sub.Verbs
+	switch {
+	case r.subresource != "":
+	case everywhere:
+		verbs = []string{"list", "watch"}
+	case r.name != "":
+		verbs = []string{"get", "watch", "update", "patch", "delete"}
+	case r.verb != "update" && r.verb != "patch":
+		verbs = r.kind.Verbs()
+	}
+	if !slices.Contains(verbs, r.verb) {
+		return errNotAllowed
+	}
+	return nil
+}
+
+func (s *server) handle(h handler) http.HandlerFunc {
+	return func(w http.ResponseWriter, plain *http.Request) {
+		r := requestOf(plain)
+		err := h(w, r)
+		if err == nil || r.Context().Err() != nil {
+			return
+		}
+		if status := fail(w, r, err); status.Code != http.StatusNotFound {
+			s.log.Tell(r.actor(), "%s %s refused with %d %s", r.Method, r.URL.Path, status.Code, summary(status))
+		}
+	}
+}

@@ -1,0 +1,128 @@
+package apiserver
+
+import (
+	"net/http"
+
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/apis/meta/v1/validation"
+	utilnet "k8s.io/apimachinery/pkg/util/net"
+
+	"github.com/orrery-k8s/orrery/apiserver/internal/cache"
+	"github.com/orrery-k8s/orrery/apiserver/internal/kinds"
+	"github.com/orrery-k8s/orrery/apiserver/internal/registry"
+	"github.com/orrery-k8s/orrery/internal/cause"
+)
+
+func (s *server) create(w http.ResponseWriter, r *request) error {
+	write, sent, err := receive(r, "CreateOptions")
+	if err != nil {
+		return err
+	}
+	if r.subresource != "" { // a binding is posted, but what it does is to update its pod
+		if _, err := s.registry.Update(r.Context(), write.Request, replaceWith(sent)); err != nil {
+			return err
+		}
+		return write.answerStatus(w, http.StatusCreated, nil)
+	}
+	item, err := s.registry.Create(r.Context(), write.Request, sent)
+	if err != nil {
+		return err
+	}
+	return write.answer(w, http.StatusCreated, item)
+}
+
+func (s *server) update(w http.ResponseWriter, r *request) error {
+	write, sent, err := receive(r, "UpdateOptions")
+	if err != nil {
+		return err
+	}
+	code := http.StatusOK
+	item, err := s.registry.Update(r.Context(), write.Request, replaceWith(sent))
+	if apierrors.IsNotFound(err) && r.kind.CreatedByUpdate && sent.GetUID() == "" {
+		code = http.StatusCreated
+		sent.SetResourceVersion("")
+		item, err = s.registry.Create(r.Context(), write.Request, sent)
+	}
+	if err != nil {
+		return err
+	}
+	return write.answer(w, code, item)
+}
+
+func replaceWith(sent kinds.Object) func(kinds.Object) (kinds.Object, error) {
+	return func(kinds.Object) (kinds.Object, error) { return sent, nil }
+}
+
+// A write is a request that may change something, from its options to its answer.
+type write struct {
+	*registry.Request
+	out        format
+	validation string // what to do about unknown fields: Ignore, Warn or Strict
+	warnings   []string
+}
+
+// begin reads the options that all writes share. optionsKind is what an error calls them.
+func begin(r *request, optionsKind string) (*write, error) {
+	var options metav1.UpdateOptions
+	if err := decodeParameters(r, &options); err != nil {
+		return nil, err
+	}
+	if err := invalidOptions(optionsKind, validation.ValidateUpdateOptions(&options)); err != nil {
+		return nil, err
+	}
+	out, err := negotiate(r)
+	return &write{out: out, validation: options.FieldValidation, Request: &registry.Request{
+		Kind: r.kind, Subresource: r.sub, Namespace: r.namespace, Name: r.name, DryRun: len(options.DryRun) > 0,
+		Record: cause.Record{Actor: r.actor(), User: r.user.User, Why: cause.Received(r.Header)},
+	}}, err
+}
+
+// receive begins a write whose body is an object.
+func receive(r *request, optionsKind string) (*write, kinds.Object, error) {
+	write, err := begin(r, optionsKind)
+	if err != nil {
+		return nil, nil, err
+	}
+	body, mediaType, err := readBody(r)
+	if err != nil {
+		return nil, nil, err
+	}
+	sent, err := write.decode(body, mediaType)
+	if err == nil {
+		err = write.checkName(sent)
+	}
+	return write, sent, err
+}
+
+// answer sends the object as it was stored.
+func (write *write) answer(w http.ResponseWriter, code int, item *cache.Item) error {
+	if write.Subresource.Name == "" {
+		write.warnings = append(write.warnings, write.Kind.Warnings(item.Object)...)
+	}
+	write.sendHeaders(w.Header())
+	return write.out.sendItem(w, code, item)
+}
+
+func (write *write) answerStatus(w http.ResponseWriter, code int, details *metav1.StatusDetails) error {
+	write.sendHeaders(w.Header())
+	status := &metav1.Status{TypeMeta: statusType, Status: metav1.StatusSuccess, Details: details}
+	if code != http.StatusOK {
+		status.Code = int32(code)
+	}
+	return write.out.send(w, code, status)
+}
+
+// maxWarnings keeps the headers within what clients accept.
+const maxWarnings = 50
+
+func (write *write) sendHeaders(h http.Header) {
+	if write.Receipt != nil {
+		write.Receipt.Send(h)
+	}
+	for _, text := range write.warnings[:min(len(write.warnings), maxWarnings)] {
+		if header, err := utilnet.NewWarningHeader(299, "-", text); err == nil && len(header) < 1024 {
+			h.Add("Warning", header)
+		}
+	}
+}

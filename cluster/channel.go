@@ -1,0 +1,109 @@
+package cluster
+
+import (
+	"cmp"
+	"context"
+	"crypto/tls"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"io"
+	"log"
+	"net/http"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+	"time"
+
+	"k8s.io/client-go/rest"
+	"k8s.io/client-go/util/cert"
+
+	"github.com/orrery-k8s/orrery/internal/folder"
+	"github.com/orrery-k8s/orrery/internal/pki"
+)
+
+// The channel is how later commands reach the supervisor: HTTPS on loopback, for the cluster's administrators alone.
+// It is not part of the API, because it has to work while the API server does not.
+
+var channelFile = filepath.Join(folder.Run, "channel")
+
+func (s *supervisor) openChannel() (closeChannel func(), err error) {
+	closeChannel = func() {}
+	pair, err := s.folder.ServerCert(folder.Supervisor)
+	own, keyErr := tls.X509KeyPair(pair.Cert, pair.Key)
+	caFile, _ := s.folder.CertFiles("ca")
+	authority, caErr := cert.NewPool(caFile)
+	if err := cmp.Or(err, keyErr, caErr); err != nil {
+		return closeChannel, err
+	}
+	listener, err := tls.Listen("tcp", "127.0.0.1:0", &tls.Config{
+		MinVersion: tls.VersionTLS13, Certificates: []tls.Certificate{own}, ClientCAs: authority, ClientAuth: tls.RequireAndVerifyClientCert,
+	})
+	if err != nil {
+		return closeChannel, err
+	}
+	routes := http.NewServeMux()
+	routes.Handle("GET /status", order(s.status))
+	routes.Handle("POST /down", order(s.down))
+	routes.Handle("GET /images", order(s.listImages))
+	routes.Handle("POST /images", order(s.loadImages))
+	server := &http.Server{Handler: routes, ReadHeaderTimeout: 10 * time.Second, ErrorLog: log.New(s.log.Writer(folder.Supervisor), "", 0)}
+	go func() { _ = server.Serve(listener) }()
+	return func() {
+		ctx, cancel := context.WithTimeout(context.Background(), time.Second) // for the answer to "down"
+		defer cancel()
+		_ = server.Shutdown(ctx)
+	}, s.folder.WriteForUser(channelFile, []byte(listener.Addr().String()))
+}
+
+// order serves one kind of order, to an administrator.
+func order[T any](carryOut func(*http.Request) (T, error)) http.HandlerFunc {
+	return func(w http.ResponseWriter, r *http.Request) {
+		if who := pki.IdentityOf(r.TLS.PeerCertificates[0]); !slices.Contains(who.Groups, pki.Masters) {
+			http.Error(w, who.User+" may not command the supervisor", http.StatusForbidden)
+		} else if result, err := carryOut(r); err != nil {
+			http.Error(w, err.Error(), http.StatusUnprocessableEntity)
+		} else {
+			_ = json.NewEncoder(w).Encode(result)
+		}
+	}
+}
+
+// askRunning gives an order to the supervisor of the cluster in dir.
+func askRunning[T any](ctx context.Context, dir, method, path string, body io.Reader) (result T, err error) {
+	f, err := folder.Open(dir)
+	if err != nil {
+		return result, err
+	}
+	if f.Holder(folder.Supervisor) == 0 {
+		return result, fmt.Errorf(`the cluster in %s is not running: start it with "orrery up"`, f.Dir)
+	}
+	return ask[T](ctx, f, method, path, body)
+}
+
+// errNoAnswer means that the supervisor could not be reached.
+var errNoAnswer = errors.New("the supervisor does not answer")
+
+func ask[T any](ctx context.Context, f *folder.Folder, method, path string, body io.Reader) (result T, err error) {
+	address, err := os.ReadFile(f.Path(channelFile))
+	if err != nil {
+		return result, fmt.Errorf("%w: %w", errNoAnswer, err)
+	}
+	secure, tlsErr := rest.TLSConfigFor(f.AdminConfig())
+	request, err := http.NewRequestWithContext(ctx, method, "https://"+string(address)+path, body)
+	if err := cmp.Or(tlsErr, err); err != nil {
+		return result, fmt.Errorf("%w: %w", errNoAnswer, err)
+	}
+	transport := &http.Transport{TLSClientConfig: secure, TLSHandshakeTimeout: 10 * time.Second, DisableKeepAlives: true}
+	response, err := transport.RoundTrip(request)
+	if err != nil {
+		return result, fmt.Errorf("%w: %w", errNoAnswer, err)
+	}
+	defer response.Body.Close()
+	if response.StatusCode != http.StatusOK {
+		message, _ := io.ReadAll(response.Body)
+		return result, errors.New(strings.TrimSpace(string(message)))
+	}
+	return result, json.NewDecoder(response.Body).Decode(&result)
+}

@@ -1,0 +1,103 @@
+package cluster
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"net/http"
+	"slices"
+	"strconv"
+	"syscall"
+	"time"
+
+	"k8s.io/apimachinery/pkg/util/wait"
+
+	"github.com/orrery-k8s/orrery/cluster/internal/machine"
+	"github.com/orrery-k8s/orrery/internal/folder"
+)
+
+// Down stops a cluster and its containers, as a power cut would. Its objects stay, and Up brings them back, unless
+// purge removes the cluster for good. It also cleans up after a supervisor that was killed. It reports whether there
+// was a cluster.
+func Down(ctx context.Context, dir string, purge bool) (found bool, err error) {
+	f, err := folder.Open(dir)
+	if errors.Is(err, folder.ErrNoCluster) {
+		return false, nil
+	}
+	if err != nil {
+		return false, err
+	}
+	if pid := f.Holder(folder.Supervisor); pid != 0 {
+		_, err := ask[bool](ctx, f, http.MethodPost, "/down?purge="+strconv.FormatBool(purge), nil)
+		if !errors.Is(err, errNoAnswer) {
+			awaitExit(pid)
+			return true, err
+		}
+		if err := errors.Join(f.CheckOwn(), end(f, folder.Supervisor)); err != nil { // it is still starting, or it hangs
+			return true, err
+		}
+	}
+	if !purge && f.CheckOwn() != nil && !anythingRuns(f) {
+		return true, nil
+	}
+	if err := f.CheckOwn(); err != nil {
+		return true, err
+	}
+	lock, err := f.Lock(folder.Supervisor) // keeps an "up" out meanwhile
+	if err != nil {
+		return true, err
+	}
+	defer lock.Close()
+	if err := sweep(f); err != nil || !purge {
+		return true, err
+	}
+	return true, f.Purge()
+}
+
+func (s *supervisor) down(r *http.Request) (bool, error) {
+	s.purge.Store(r.URL.Query().Get("purge") == "true")
+	s.stop(nil)
+	<-s.stopped
+	return true, s.stopErr
+}
+
+func anythingRuns(f *folder.Folder) bool {
+	return slices.ContainsFunc(f.LockNames(), func(name string) bool { return f.Holder(name) != 0 })
+}
+
+// sweep ends what is left of a cluster that has no supervisor. The caller holds the supervisor's lock.
+func sweep(f *folder.Folder) error {
+	for _, name := range f.LockNames() {
+		if name != folder.Supervisor {
+			if err := end(f, name); err != nil {
+				return err
+			}
+		}
+	}
+	return machine.RemoveCgroups(f)
+}
+
+// end stops whoever holds a lock, at first politely.
+func end(f *folder.Folder, name string) error {
+	for _, signal := range []syscall.Signal{syscall.SIGTERM, syscall.SIGKILL, 0} {
+		switch pid := f.Holder(name); {
+		case pid == 0:
+			return nil
+		case pid < 0 || signal == 0:
+			return fmt.Errorf(`cannot stop the cluster's %s from here: run "orrery down" where "orrery up" was run`, name)
+		case syscall.Kill(pid, signal) == nil && poll(stopGrace, func() bool { return f.Holder(name) == 0 }):
+			awaitExit(pid)
+		}
+	}
+	return nil
+}
+
+// awaitExit gives a process that has done its work a moment to vanish. It stays longer if nobody reaps it.
+func awaitExit(pid int) {
+	poll(500*time.Millisecond, func() bool { return pid < 0 || errors.Is(syscall.Kill(pid, 0), syscall.ESRCH) })
+}
+
+func poll(limit time.Duration, done func() bool) bool {
+	return wait.PollUntilContextTimeout(context.Background(), 5*time.Millisecond, limit, true,
+		func(context.Context) (bool, error) { return done(), nil }) == nil
+}

@@ -1,0 +1,165 @@
+package cluster
+
+import (
+	"bytes"
+	"cmp"
+	"context"
+	"crypto/sha256"
+	"errors"
+	"fmt"
+	"io"
+	"io/fs"
+	"maps"
+	"net/http"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"slices"
+	"strings"
+
+	"github.com/containerd/containerd/v2/pkg/archive/compression"
+
+	"github.com/orrery-k8s/orrery/cluster/internal/machine"
+	"github.com/orrery-k8s/orrery/internal/folder"
+	"github.com/orrery-k8s/orrery/internal/images"
+)
+
+// An Image is a name that pods can use, and the nodes that have it.
+type Image struct {
+	Name  string   `json:"name"`
+	Nodes []string `json:"nodes"`
+}
+
+// LoadImages puts the images of a Docker or OCI archive, which may be compressed, onto every node of a running
+// cluster. It returns their names.
+func LoadImages(ctx context.Context, dir string, archive io.Reader) ([]string, error) {
+	return askRunning[[]string](ctx, dir, http.MethodPost, "/images", archive)
+}
+
+// ListImages returns the images on the nodes of a running cluster.
+func ListImages(ctx context.Context, dir string) ([]Image, error) {
+	return askRunning[[]Image](ctx, dir, http.MethodGet, "/images", nil)
+}
+
+func (s *supervisor) listImages(r *http.Request) ([]Image, error) {
+	nodesOf := map[string][]string{}
+	for _, n := range s.nodes {
+		names := slices.AppendSeq(s.folder.LoadedImages(), maps.Keys(images.Builtin))
+		if m := n.machine.Load(); m != nil {
+			var err error
+			if names, err = m.Images(r.Context()); err != nil {
+				return nil, fmt.Errorf("%s: %w", n.Name(), err)
+			}
+		}
+		for _, name := range names {
+			nodesOf[name] = append(nodesOf[name], n.Name())
+		}
+	}
+	list := []Image{}
+	for _, name := range slices.Sorted(maps.Keys(nodesOf)) {
+		list = append(list, Image{name, slices.Compact(nodesOf[name])})
+	}
+	return list, nil
+}
+
+func (s *supervisor) loadImages(r *http.Request) ([]string, error) {
+	s.loading.Lock()
+	defer s.loading.Unlock()
+	incoming := filepath.Join(s.folder.ImageDir(), "incoming")
+	defer os.Remove(incoming)
+	names, err := receiveArchive(r.Body, incoming)
+	if err != nil {
+		return nil, err
+	}
+	for _, n := range s.nodes {
+		if n.machine.Load() != nil {
+			if err := n.importFile(r.Context(), incoming); err != nil {
+				return nil, err
+			}
+		}
+	}
+	// An archive of the same names replaces the last one.
+	list := []byte(strings.Join(names, "\n") + "\n")
+	kept := filepath.Join(s.folder.ImageDir(), fmt.Sprintf("%.8x", sha256.Sum256(list)))
+	s.log.Tell(folder.Supervisor, "loaded %s", strings.Join(names, ", "))
+	return names, errors.Join(os.Rename(incoming, kept+".tar"), os.WriteFile(kept+".names", list, 0o600))
+}
+
+// receiveArchive stores an archive uncompressed, and returns the names of its images.
+func receiveArchive(body io.Reader, path string) ([]string, error) {
+	if err := os.MkdirAll(filepath.Dir(path), 0o700); err != nil {
+		return nil, err
+	}
+	file, err := os.Create(path)
+	if err != nil {
+		return nil, err
+	}
+	defer file.Close()
+	plain, err := compression.DecompressStream(body)
+	if err != nil {
+		return nil, err
+	}
+	defer plain.Close()
+	names, err := images.NamesIn(io.TeeReader(plain, file))
+	return names, cmp.Or(err, file.Sync())
+}
+
+// importMissingImages gives a real node the built-in images, and whatever was loaded while it was not there.
+func (n *node) importMissingImages(ctx context.Context) error {
+	present, err := n.machine.Load().Images(ctx)
+	if err != nil {
+		return fmt.Errorf("%s: %w", n.Name(), err)
+	}
+	if slices.ContainsFunc(slices.Collect(maps.Keys(images.Builtin)), func(name string) bool { return !slices.Contains(present, name) }) {
+		if err := n.importBuiltin(ctx); err != nil {
+			return fmt.Errorf("making the built-in images on %s: %w", n.Name(), err)
+		}
+	}
+	var archives []fs.FileInfo
+	mark, _ := os.Stat(n.importMark())
+	entries, _ := os.ReadDir(n.folder.ImageDir())
+	for _, entry := range entries {
+		if info, err := entry.Info(); err == nil && filepath.Ext(entry.Name()) == ".tar" && (mark == nil || info.ModTime().After(mark.ModTime())) {
+			archives = append(archives, info)
+		}
+	}
+	slices.SortFunc(archives, func(a, b fs.FileInfo) int { return a.ModTime().Compare(b.ModTime()) })
+	for _, archive := range archives {
+		if err := n.importFile(ctx, filepath.Join(n.folder.ImageDir(), archive.Name())); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+func (n *node) importBuiltin(ctx context.Context) error {
+	busybox, readErr := os.ReadFile(n.host.Busybox)
+	applets, err := exec.CommandContext(ctx, n.host.Busybox, "--list").Output()
+	if err := cmp.Or(readErr, err); err != nil {
+		return err
+	}
+	archive, err := images.BuiltinArchive(busybox, strings.Fields(string(applets)))
+	if err != nil {
+		return err
+	}
+	return n.machine.Load().Import(ctx, bytes.NewReader(archive))
+}
+
+func (n *node) importFile(ctx context.Context, path string) error {
+	file, err := os.Open(path)
+	if err != nil {
+		return err
+	}
+	defer file.Close()
+	if err := n.machine.Load().Import(ctx, file); err != nil {
+		return fmt.Errorf("%s: %w", n.Name(), err)
+	}
+	info, err := file.Stat()
+	if err != nil {
+		return err
+	}
+	return cmp.Or(os.WriteFile(n.importMark(), nil, 0o600), os.Chtimes(n.importMark(), info.ModTime(), info.ModTime()))
+}
+
+// importMark is a file as old as the newest archive that the node has.
+func (n *node) importMark() string { return filepath.Join(machine.Dir(n.folder, n.Node), "imported") }

@@ -1,0 +1,54 @@
+package machine
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"slices"
+	"time"
+
+	"k8s.io/apimachinery/pkg/util/wait"
+
+	"github.com/orrery-k8s/orrery/internal/folder"
+)
+
+const cgroupMount = "/sys/fs/cgroup"
+
+// RemoveCgroups removes the cgroups of a cluster whose machines have been killed. Version 2 has one tree of them,
+// and version 1 a tree for each controller.
+func RemoveCgroups(f *folder.Folder) error {
+	var err error
+	// A cgroup can only be removed once its processes have finished dying.
+	_ = wait.PollUntilContextTimeout(context.Background(), 10*time.Millisecond, 10*time.Second, true, func(context.Context) (bool, error) {
+		trees, _ := filepath.Glob(cgroupMount + "/*" + cgroupRoot(f))
+		err = nil
+		for _, tree := range append(trees, cgroupMount+cgroupRoot(f)) {
+			err = errors.Join(err, removeTree(tree))
+		}
+		return err == nil, nil
+	})
+	if err != nil {
+		return fmt.Errorf(`%w: run "orrery down" again once those processes have ended`, err)
+	}
+	return nil
+}
+
+// removeTree removes folders only: the files in a cgroup are the kernel's, and go with it.
+func removeTree(root string) error {
+	var dirs []string
+	_ = filepath.WalkDir(root, func(path string, entry fs.DirEntry, err error) error {
+		if err == nil && entry.IsDir() {
+			dirs = append(dirs, path)
+		}
+		return nil
+	})
+	for _, dir := range slices.Backward(dirs) {
+		if err := os.Remove(dir); err != nil && !errors.Is(err, fs.ErrNotExist) {
+			return err
+		}
+	}
+	return nil
+}

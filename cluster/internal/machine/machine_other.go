@@ -1,0 +1,37 @@
+//go:build !linux
+
+package machine
+
+import (
+	"context"
+	"errors"
+	"io"
+	"net"
+	"os/exec"
+	"runtime"
+
+	"github.com/orrery-k8s/orrery/internal/folder"
+)
+
+// Machines need Linux. Inspect says so, and that keeps the rest from being called.
+
+type (
+	Switch  struct{}
+	Machine struct{}
+)
+
+func Inspect() Host {
+	return Host{Checks: []Check{{"system", runtime.GOOS + " has no Linux containers", "run Orrery in a Linux virtual machine"}}}
+}
+
+func NewSwitch() (*Switch, error)                               { return nil, errors.ErrUnsupported }
+func (*Switch) Listen(string) (net.Listener, error)             { return nil, errors.ErrUnsupported }
+func (*Switch) Close() error                                    { return nil }
+func (*Switch) Boot(*exec.Cmd, folder.Node) (*Machine, error)   { return nil, errors.ErrUnsupported }
+func (*Machine) Start(*exec.Cmd) error                          { return errors.ErrUnsupported }
+func (*Machine) Listen(string) (net.Listener, error)            { return nil, errors.ErrUnsupported }
+func (*Machine) Import(context.Context, io.Reader) error        { return errors.ErrUnsupported }
+func (*Machine) Images(context.Context) ([]string, error)       { return nil, errors.ErrUnsupported }
+func Init(context.Context, *folder.Folder, folder.Node) error   { return errors.ErrUnsupported }
+func Configure(*folder.Folder, folder.Node, Host, []byte) error { return errors.ErrUnsupported }
+func RemoveCgroups(*folder.Folder) error                        { return nil }

@@ -1,0 +1,100 @@
+package machine
+
+import (
+	"errors"
+	"fmt"
+	"net"
+	"net/netip"
+	"os"
+
+	"github.com/vishvananda/netlink"
+	"golang.org/x/sys/unix"
+
+	"github.com/orrery-k8s/orrery/internal/folder"
+)
+
+// A Switch joins the machines, and routes between their pods. It has no route to anywhere else.
+type Switch struct{ namespace *os.File }
+
+const bridgeName = "switch"
+
+// NewSwitch makes a network namespace with a bridge in it. It lasts while anything holds it open.
+func NewSwitch() (*Switch, error) {
+	s := &Switch{}
+	err := within(func() (err error) {
+		if err := unix.Unshare(unix.CLONE_NEWNET); err != nil {
+			return fmt.Errorf("making a network namespace: %w", err)
+		}
+		if s.namespace, err = os.Open("/proc/thread-self/ns/net"); err != nil {
+			return err
+		}
+		// A bridge otherwise takes the lowest address of its ports, and changes it as nodes come and go.
+		bridge := netlink.LinkAttrs{Name: bridgeName, HardwareAddr: hardwareAddress(folder.RouterIP), TxQLen: -1}
+		if err := netlink.LinkAdd(&netlink.Bridge{LinkAttrs: bridge}); err != nil {
+			return fmt.Errorf("making a bridge: %w", err)
+		}
+		return errors.Join(raise(bridgeName, folder.RouterIP), os.WriteFile("/proc/sys/net/ipv4/ip_forward", []byte("1"), 0))
+	})
+	return s, err
+}
+
+// Listen opens a port that the machines can reach.
+func (s *Switch) Listen(address string) (listener net.Listener, err error) {
+	err = within(func() (err error) {
+		listener, err = net.Listen("tcp", address)
+		return err
+	}, s.namespace)
+	return listener, err
+}
+
+// Close lets go of the namespace.
+func (s *Switch) Close() error { return s.namespace.Close() }
+
+// plugIn lays a virtual cable from the switch to a machine, and routes the node's pod range down it.
+func (s *Switch) plugIn(m *Machine, node folder.Node) error {
+	err := within(func() error {
+		bridge, err := netlink.LinkByName(bridgeName)
+		if err != nil {
+			return err
+		}
+		if old, err := netlink.LinkByName(node.Name()); err == nil { // the kernel is slow to clear a dead machine's
+			_ = netlink.LinkDel(old)
+		}
+		cable := netlink.NewVeth(netlink.LinkAttrs{Name: node.Name(), MasterIndex: bridge.Attrs().Index, Flags: net.FlagUp, TxQLen: -1})
+		cable.PeerName, cable.PeerNamespace, cable.PeerHardwareAddr = "eth0", netlink.NsPid(m.init.Pid), hardwareAddress(node.IP())
+		if err := netlink.LinkAdd(cable); err != nil {
+			return fmt.Errorf("making a veth pair: %w", err)
+		}
+		return netlink.RouteReplace(&netlink.Route{Dst: ipNet(node.PodRange()), Gw: node.IP().AsSlice()})
+	}, s.namespace)
+	if err != nil {
+		return err
+	}
+	return m.within(func() error {
+		if err := raise("eth0", node.IP()); err != nil {
+			return err
+		}
+		return netlink.RouteAdd(&netlink.Route{Gw: folder.RouterIP.AsSlice()})
+	}, "net")
+}
+
+// raise gives a link its address, and brings it and the loopback up.
+func raise(name string, ip netip.Addr) error {
+	link, err := netlink.LinkByName(name)
+	if err != nil {
+		return err
+	}
+	return errors.Join(
+		netlink.AddrAdd(link, &netlink.Addr{IPNet: ipNet(netip.PrefixFrom(ip, folder.NodeRange.Bits()))}),
+		netlink.LinkSetUp(link),
+		netlink.LinkSetUp(&netlink.Device{LinkAttrs: netlink.LinkAttrs{Name: "lo"}}))
+}
+
+// hardwareAddress is the same at each boot, so that the neighbours' ARP caches stay right.
+func hardwareAddress(ip netip.Addr) net.HardwareAddr {
+	return append(net.HardwareAddr{0x02, 0}, ip.AsSlice()...)
+}
+
+func ipNet(prefix netip.Prefix) *net.IPNet {
+	return &net.IPNet{IP: prefix.Addr().AsSlice(), Mask: net.CIDRMask(prefix.Bits(), 32)}
+}

@@ -1,0 +1,99 @@
+// Package pullproxy lets a node pull images, though it has no link to the host's network.
+//
+// It is an HTTP proxy that listens within the node and connects from the host, with the host's resolver and proxy
+// settings. It listens on the node's loopback, where containerd can reach it and pods cannot.
+package pullproxy
+
+import (
+	"bufio"
+	"cmp"
+	"encoding/base64"
+	"fmt"
+	"io"
+	"log"
+	"net"
+	"net/http"
+	"net/http/httputil"
+	"net/url"
+	"time"
+
+	"golang.org/x/net/http/httpproxy"
+)
+
+// Serve answers until the listener is closed. If offline, it connects to nothing.
+func Serve(listener net.Listener, offline bool) {
+	upstream := httpproxy.FromEnvironment().ProxyFunc()
+	plain := &httputil.ReverseProxy{
+		Rewrite: func(*httputil.ProxyRequest) {}, ErrorLog: log.New(io.Discard, "", 0),
+		Transport: &http.Transport{Proxy: func(r *http.Request) (*url.URL, error) { return upstream(r.URL) }},
+	}
+	server := &http.Server{ReadHeaderTimeout: time.Minute, Handler: http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		if r.Method != http.MethodConnect && !offline {
+			plain.ServeHTTP(w, r)
+			return
+		}
+		client, _, err := http.NewResponseController(w).Hijack()
+		if err != nil {
+			return
+		}
+		defer client.Close()
+		if offline {
+			answer(client, http.StatusForbidden, `the cluster is offline, so add the image with "orrery image load"`)
+			return
+		}
+		tunnel(client, r.Host, upstream)
+	})}
+	_ = server.Serve(listener)
+}
+
+// answer puts its text into the status line, which is all of it that reaches the pod's events.
+func answer(client net.Conn, code int, text string) {
+	_, _ = fmt.Fprintf(client, "HTTP/1.1 %d %s\r\n\r\n", code, text)
+}
+
+func tunnel(client net.Conn, address string, upstream func(*url.URL) (*url.URL, error)) {
+	next, err := upstream(&url.URL{Scheme: "https", Host: address})
+	var server net.Conn
+	if err == nil {
+		server, err = connect(address, next)
+	}
+	if err != nil {
+		answer(client, http.StatusBadGateway, err.Error())
+		return
+	}
+	defer server.Close()
+	answer(client, http.StatusOK, "OK")
+	go func() {
+		_, _ = io.Copy(server, client)
+		_ = server.Close()
+	}()
+	_, _ = io.Copy(client, server)
+}
+
+// connect opens a connection to an address, through the host's own proxy if it has one.
+func connect(address string, proxy *url.URL) (net.Conn, error) {
+	if proxy == nil {
+		return net.DialTimeout("tcp", address, 30*time.Second)
+	}
+	if proxy.Scheme != "http" {
+		return nil, fmt.Errorf("the proxy must be http://, not %s://", proxy.Scheme)
+	}
+	conn, err := net.DialTimeout("tcp", net.JoinHostPort(proxy.Hostname(), cmp.Or(proxy.Port(), "80")), 30*time.Second)
+	if err != nil {
+		return nil, err
+	}
+	request := &http.Request{Method: http.MethodConnect, URL: &url.URL{Opaque: address}, Host: address, Header: http.Header{}}
+	if password, _ := proxy.User.Password(); proxy.User != nil {
+		request.Header.Set("Proxy-Authorization", "Basic "+base64.StdEncoding.EncodeToString([]byte(proxy.User.Username()+":"+password)))
+	}
+	_ = request.Write(conn) // a failure shows in the next line
+	response, err := http.ReadResponse(bufio.NewReader(conn), request)
+	if err == nil && response.StatusCode != http.StatusOK {
+		err = fmt.Errorf("the proxy %s answered %s", proxy.Host, response.Status)
+	}
+	if err != nil {
+		_ = conn.Close()
+		return nil, err
+	}
+	return conn, nil
+}

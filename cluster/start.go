@@ -1,0 +1,158 @@
+package cluster
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"net"
+	"os"
+	"os/exec"
+	"slices"
+	"strconv"
+	"time"
+
+	"golang.org/x/sync/errgroup"
+	corev1 "k8s.io/api/core/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/util/wait"
+	"k8s.io/client-go/kubernetes"
+
+	"github.com/orrery-k8s/orrery/cluster/internal/machine"
+	"github.com/orrery-k8s/orrery/internal/folder"
+	"github.com/orrery-k8s/orrery/internal/story"
+)
+
+const (
+	startTimeout = 2 * time.Minute
+	nodeAPIPort  = "6443" // where real nodes reach the API server, on the switch
+)
+
+// start brings the cluster up. It returns a function that closes the supervisor's channel.
+//
+// The components do not wait for each other here. They are all started at once, and each tries until the API server
+// answers, as they would after a power cut.
+func (s *supervisor) start(ctx context.Context) (closeChannel func(), err error) {
+	f, began := s.folder, time.Now()
+	ctx, cancel := context.WithTimeoutCause(ctx, startTimeout, fmt.Errorf("no success within %s: see the logs in %s", startTimeout, f.Path(folder.Logs)))
+	defer cancel()
+	closeChannel = func() {}
+	steps := []struct {
+		done string
+		do   func() error
+	}{
+		{"Credentials are in " + f.Dir, func() error { return cmp.Or(s.openLog(), sweep(f), f.WriteUserFiles()) }},
+		{"Started apiserver, scheduler and controller-manager", s.startControlPlane},
+		{"Started " + story.Count(len(f.Nodes), "node") + " on " + f.Runtime, func() error { return s.startNodes(ctx) }},
+		{"The API server is ready at " + f.Server(), func() error { return s.await(ctx, acceptsPods) }},
+		{"Every node is Ready", func() error { return s.await(ctx, nodesReady(f.Nodes, began)) }},
+		{"The cluster is up", func() (err error) { closeChannel, err = s.openChannel(); return err }},
+	}
+	for _, step := range steps {
+		if err := step.do(); err != nil || ctx.Err() != nil {
+			return closeChannel, cmp.Or(context.Cause(ctx), err)
+		}
+		s.say("✓ %s (%.1f s)", step.done, time.Since(began).Seconds())
+	}
+	s.ready.Store(true)
+	s.tell(update{Ready: true})
+	return closeChannel, nil
+}
+
+func (s *supervisor) startControlPlane() (err error) {
+	if s.folder.Runtime == folder.Containerd {
+		if s.network, err = machine.NewSwitch(); err != nil {
+			return err
+		}
+	}
+	if err := s.run("apiserver", "", s.launchAPIServer); err != nil {
+		return err
+	}
+	return errors.Join(
+		s.run("controller-manager", "", s.onHost("controller-manager")),
+		s.run("scheduler", "", s.onHost("scheduler")))
+}
+
+// onHost launches a subcommand of this executable, which finds its settings and credentials in the folder.
+func (s *supervisor) onHost(args ...string) launcher {
+	return func(log *os.File) (*exec.Cmd, error) {
+		cmd := s.command(log, s.self, append(args, "--dir", s.folder.Dir)...)
+		return cmd, cmd.Start()
+	}
+}
+
+// launchAPIServer opens the server's ports and hands them down. So the first clients need not retry: they wait in the
+// kernel's queue. And one of the ports can be in the nodes' network, where the server itself is not.
+func (s *supervisor) launchAPIServer(log *os.File) (*exec.Cmd, error) {
+	listens := []func() (net.Listener, error){s.folder.Listen}
+	if s.network != nil {
+		listens = append(listens, func() (net.Listener, error) { return s.network.Listen(nodeAPIAddress()) })
+	}
+	cmd := s.command(log, s.self, "apiserver", "--dir", s.folder.Dir, "--inherited-sockets", strconv.Itoa(len(listens)))
+	for _, listen := range listens {
+		listener, err := listen()
+		if err != nil {
+			return nil, err
+		}
+		file, err := listener.(*net.TCPListener).File()
+		if err := errors.Join(err, listener.Close()); err != nil {
+			return nil, err
+		}
+		defer file.Close()
+		cmd.ExtraFiles = append(cmd.ExtraFiles, file)
+	}
+	return cmd, cmd.Start()
+}
+
+func nodeAPIAddress() string { return net.JoinHostPort(folder.RouterIP.String(), nodeAPIPort) }
+
+func (s *supervisor) startNodes(ctx context.Context) error {
+	var group errgroup.Group
+	for _, number := range s.folder.Nodes {
+		n := &node{supervisor: s, Node: number}
+		s.nodes = append(s.nodes, n)
+		group.Go(func() error { return n.start(ctx) })
+	}
+	return group.Wait()
+}
+
+// A condition is something to wait for.
+type condition func(context.Context, kubernetes.Interface) bool
+
+func (s *supervisor) await(ctx context.Context, holds condition) error {
+	client, err := kubernetes.NewForConfig(s.folder.AdminConfig())
+	if err != nil {
+		return err
+	}
+	return wait.PollUntilContextCancel(ctx, 10*time.Millisecond, true, func(ctx context.Context) (bool, error) { return holds(ctx, client), nil })
+}
+
+func acceptsPods(ctx context.Context, client kubernetes.Interface) bool {
+	_, err := client.CoreV1().ServiceAccounts(metav1.NamespaceDefault).Get(ctx, "default", metav1.GetOptions{})
+	return err == nil
+}
+
+// nodesReady wants a heartbeat from after a time, because a resumed cluster still has the last run's "Ready".
+func nodesReady(nodes []folder.Node, since time.Time) condition {
+	return func(ctx context.Context, client kubernetes.Interface) bool {
+		for _, n := range nodes {
+			lease, err := client.CoordinationV1().Leases(corev1.NamespaceNodeLease).Get(ctx, n.Name(), metav1.GetOptions{})
+			if err != nil || lease.Spec.RenewTime == nil || lease.Spec.RenewTime.Time.Before(since) {
+				return false
+			}
+			node, err := client.CoreV1().Nodes().Get(ctx, n.Name(), metav1.GetOptions{})
+			if err != nil || !nodeReady(node) {
+				return false
+			}
+		}
+		return true
+	}
+}
+
+func nodeReady(node *corev1.Node) bool {
+	return slices.ContainsFunc(node.Status.Conditions, func(c corev1.NodeCondition) bool {
+		return c.Type == corev1.NodeReady && c.Status == corev1.ConditionTrue
+	}) && !slices.ContainsFunc(node.Spec.Taints, func(t corev1.Taint) bool {
+		return t.Key == corev1.TaintNodeNotReady || t.Key == corev1.TaintNodeUnreachable
+	})
+}

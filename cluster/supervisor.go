@@ -1,0 +1,105 @@
+package cluster
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"os"
+	"runtime/debug"
+	"slices"
+	"sync"
+	"sync/atomic"
+
+	"github.com/orrery-k8s/orrery/cluster/internal/machine"
+	"github.com/orrery-k8s/orrery/internal/folder"
+	"github.com/orrery-k8s/orrery/internal/story"
+)
+
+type supervisor struct {
+	folder *folder.Folder
+	self   string // the executable
+	isNew  bool
+	host   machine.Host
+	tell   func(update)
+	log    story.Log
+
+	network *machine.Switch // nil on sim
+	nodes   []*node
+
+	stop    context.CancelCauseFunc // ends the supervisor; before it is ready, with an error
+	ready   atomic.Bool
+	purge   atomic.Bool
+	stopped chan struct{} // closed when all is cleaned up
+	stopErr error
+
+	mu       sync.Mutex
+	children []*child
+	loading  sync.Mutex // one image archive at a time
+}
+
+// supervise is a cluster's whole life: start it, wait to be told to stop, and leave nothing behind.
+func supervise(ctx context.Context, f *folder.Folder, options Options, tell func(update)) error {
+	s := &supervisor{folder: f, tell: tell, log: story.New(nil), stopped: make(chan struct{})}
+	if err := f.Prepare(); err != nil {
+		return err
+	}
+	lock, err := f.Lock(folder.Supervisor)
+	if err != nil {
+		return err
+	}
+	defer lock.Close()
+	ctx, s.stop = context.WithCancelCause(ctx)
+	defer s.stop(nil)
+
+	if err := s.settle(options); err != nil {
+		if s.isNew {
+			return errors.Join(err, f.Purge())
+		}
+		return err
+	}
+	closeChannel, err := s.start(ctx)
+	if err != nil {
+		s.purge.Store(s.isNew)
+	} else {
+		<-ctx.Done()
+	}
+	s.stopErr = s.cleanUp()
+	close(s.stopped)
+	closeChannel()
+	return errors.Join(err, s.stopErr)
+}
+
+func (s *supervisor) openLog() error {
+	file, err := s.folder.OpenLog(folder.Supervisor)
+	if err != nil {
+		return err
+	}
+	s.log = story.New(file)
+	if s.self, err = os.Executable(); err != nil {
+		return err
+	}
+	return debug.SetCrashOutput(file, debug.CrashOptions{})
+}
+
+// cleanUp stops the processes, the last started first.
+func (s *supervisor) cleanUp() error {
+	s.mu.Lock()
+	children := slices.Clone(s.children)
+	s.mu.Unlock()
+	for _, c := range slices.Backward(children) {
+		c.stop()
+	}
+	if s.network != nil {
+		_ = s.network.Close() // fails only if it was never made
+	}
+	s.log.Tell(folder.Supervisor, "has stopped the cluster")
+	if err := machine.RemoveCgroups(s.folder); err != nil || !s.purge.Load() {
+		return err
+	}
+	return s.folder.Purge()
+}
+
+func (s *supervisor) say(format string, args ...any) {
+	s.tell(update{Line: fmt.Sprintf(format, args...)})
+	s.log.Tell(folder.Supervisor, format, args...)
+}

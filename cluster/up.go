@@ -1,0 +1,124 @@
+// Package cluster starts, supervises and stops a cluster's processes.
+//
+// Up starts a supervisor in the background. That starts each component as a process of its own (start.go), restarts
+// any that dies (child.go), and takes orders from later commands (channel.go). None of this is Kubernetes: it is what
+// kubeadm and systemd do for a real cluster, and kind for a local one.
+//
+// The processes are started as subcommands of the running executable, so Up works only in the orrery command.
+package cluster
+
+import (
+	"bufio"
+	"bytes"
+	"cmp"
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"io"
+	"os"
+	"os/exec"
+	"os/signal"
+	"syscall"
+
+	"github.com/orrery-k8s/orrery/internal/folder"
+)
+
+// Options says what Up should start. What is left out stays as it was for a cluster that exists.
+type Options struct {
+	Dir        string   // the cluster's folder; by default $ORRERY_DIR, or else one in the user's state folder
+	Nodes      *int     // 2 for a new cluster
+	Runtime    string   // "containerd", "sim", or "auto" for containerd where it can run
+	Speed      *float64 // divides the control plane's waits; 1 for a new cluster
+	Offline    *bool    // whether image pulls are refused
+	Foreground bool     // whether Up is the supervisor itself, and returns when the cluster stops
+}
+
+// Up starts a cluster, or resumes one that was stopped. It writes a line to progress for each step, and returns when
+// a pod can be created. If a step fails, it undoes the others.
+func Up(ctx context.Context, options Options, progress io.Writer) error {
+	if err := options.validate(); err != nil {
+		return err
+	}
+	f, err := folder.Find(options.Dir)
+	if err != nil {
+		return err
+	}
+	if options.Dir = f.Dir; f.Holder(folder.Supervisor) != 0 {
+		return alreadyUp(ctx, f, options, progress)
+	}
+	if options.Foreground {
+		return supervise(ctx, f, options, func(u update) { u.print(progress) })
+	}
+	return startSupervisor(ctx, options, progress)
+}
+
+func alreadyUp(ctx context.Context, f *folder.Folder, options Options, progress io.Writer) error {
+	if _, err := runningStatus(ctx, f); err != nil || options.Foreground {
+		return fmt.Errorf(`another "orrery up" has the cluster in %s: wait for it, or run "orrery down"`, f.Dir)
+	}
+	if options.changes(f.Settings) {
+		return fmt.Errorf(`the cluster in %s is running with other settings: run "orrery down" first`, f.Dir)
+	}
+	update{Line: "The cluster in " + f.Dir + " is already running."}.print(progress)
+	return nil
+}
+
+// An update is news from a supervisor that is starting.
+type update struct {
+	Line  string `json:"line,omitempty"`
+	Error string `json:"error,omitempty"`
+	Ready bool   `json:"ready,omitempty"`
+}
+
+func (u update) print(w io.Writer) {
+	if u.Line != "" && w != nil {
+		_, _ = fmt.Fprintln(w, u.Line)
+	}
+}
+
+// startSupervisor starts a supervisor that outlives this process, and passes on its news until it is ready.
+func startSupervisor(ctx context.Context, options Options, progress io.Writer) error {
+	self, err := os.Executable()
+	request, encodeErr := json.Marshal(options)
+	if err := cmp.Or(err, encodeErr); err != nil {
+		return err
+	}
+	cmd := exec.Command(self, "internal", folder.Supervisor, "--dir", options.Dir)
+	cmd.Stdin, cmd.SysProcAttr = bytes.NewReader(request), &syscall.SysProcAttr{Setsid: true}
+	news, err := cmd.StdoutPipe()
+	if err != nil {
+		return err
+	}
+	if err := cmd.Start(); err != nil {
+		return err
+	}
+	defer context.AfterFunc(ctx, func() { _ = cmd.Process.Signal(syscall.SIGTERM) })()
+	var last update
+	for lines := json.NewDecoder(bufio.NewReader(news)); lines.Decode(&last) == nil; last.Line = "" {
+		if last.print(progress); last.Ready {
+			return nil
+		}
+	}
+	err = cmd.Wait()
+	return errors.New(cmp.Or(last.Error, fmt.Sprintf(`the supervisor ended (%v): see "orrery logs supervisor"`, err)))
+}
+
+// RunInternal is the body of the processes that Up starts beside the components: "supervisor", and each real node's
+// first process, which is named as the node.
+func RunInternal(ctx context.Context, dir, name string) error {
+	if name != folder.Supervisor {
+		return initNode(ctx, dir, name)
+	}
+	var options Options
+	f, err := folder.Find(dir)
+	if err := cmp.Or(err, json.NewDecoder(os.Stdin).Decode(&options)); err != nil {
+		return err
+	}
+	signal.Notify(make(chan os.Signal, 1), syscall.SIGPIPE) // whoever started it may stop listening
+	tell := func(u update) { _ = json.NewEncoder(os.Stdout).Encode(u) }
+	if err = supervise(ctx, f, options, tell); err != nil {
+		tell(update{Error: err.Error()})
+	}
+	return err
+}

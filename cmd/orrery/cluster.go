@@ -1,0 +1,138 @@
+package main
+
+import (
+	"context"
+	"fmt"
+	"io"
+	"maps"
+	"os"
+	"slices"
+
+	"github.com/spf13/cobra"
+
+	"github.com/orrery-k8s/orrery/cluster"
+	"github.com/orrery-k8s/orrery/internal/folder"
+)
+
+func upCommand() *cobra.Command {
+	var options cluster.Options
+	cmd := &cobra.Command{
+		Use: "up", Args: cobra.NoArgs,
+		Short: "Start a cluster, or resume one as it was",
+	}
+	flags := cmd.Flags()
+	nodes := flags.Int("nodes", 2, "how many nodes")
+	flags.StringVar(&options.Runtime, "runtime", "auto", "containerd for real containers (Linux, root), sim for simulated ones, or auto")
+	speed := flags.Float64("speed", 1, "divide the control plane's waits by this")
+	offline := flags.Bool("offline", false, "pull no images, and reach nothing beyond this machine")
+	flags.BoolVar(&options.Foreground, "foreground", false, "stay in the terminal, and stop the cluster on Ctrl-C")
+	cmd.RunE = func(cmd *cobra.Command, _ []string) error {
+		options.Dir, options.Nodes, options.Offline = dir, ifGiven(cmd, "nodes", nodes), ifGiven(cmd, "offline", offline)
+		options.Speed = ifGiven(cmd, "speed", speed)
+		if err := cluster.Up(cmd.Context(), options, os.Stdout); err != nil || options.Foreground {
+			return err
+		}
+		env := os.Args[0] + " env"
+		if dir != "" {
+			env += " --dir " + shellQuote(dir)
+		}
+		fmt.Printf("\nTo point kubectl and curl at it, in this shell only:\n    eval \"$(%s)\"\n", env)
+		return nil
+	}
+	return cmd
+}
+
+// ifGiven returns a flag's value, or nil if the user left it out.
+func ifGiven[T any](cmd *cobra.Command, flag string, value *T) *T {
+	if !cmd.Flags().Changed(flag) {
+		return nil
+	}
+	return value
+}
+
+func downCommand() *cobra.Command {
+	cmd := &cobra.Command{
+		Use: "down", Args: cobra.NoArgs,
+		Short: "Stop the cluster and its containers, and keep its data",
+	}
+	purge := cmd.Flags().Bool("purge", false, "remove the data too")
+	cmd.RunE = func(cmd *cobra.Command, _ []string) error {
+		switch found, err := cluster.Down(cmd.Context(), dir, *purge); {
+		case err != nil:
+			return err
+		case !found:
+			fmt.Println("There is no cluster to stop.")
+		case *purge:
+			fmt.Println("The cluster is stopped and removed.")
+		default:
+			fmt.Println(`The cluster is stopped. "orrery up" resumes it, and "orrery down --purge" removes it.`)
+		}
+		return nil
+	}
+	return cmd
+}
+
+func statusCommand() *cobra.Command {
+	return reporting(&cobra.Command{Use: "status", Args: cobra.NoArgs, Short: "Show the cluster's processes"},
+		func(ctx context.Context, _ []string) (cluster.Status, error) { return cluster.GetStatus(ctx, dir) },
+		func(w io.Writer, status cluster.Status) {
+			if !status.Running {
+				fmt.Fprintf(w, "The cluster in %s is stopped.\n", status.Dir)
+				return
+			}
+			containers := "real containers"
+			if status.Runtime == folder.Sim {
+				containers = "simulated containers"
+			}
+			fmt.Fprintf(w, "The cluster in %s is running at %s, with %s.\n\n", status.Dir, status.Server, containers)
+			fmt.Fprintln(w, "COMPONENT\tNODE\tPID\tRESTARTS")
+			for _, c := range status.Components {
+				pid := "not running"
+				if c.PID != 0 {
+					pid = fmt.Sprint(c.PID)
+				}
+				fmt.Fprintf(w, "%s\t%s\t%s\t%d\n", c.Name, c.Node, pid, c.Restarts)
+			}
+		})
+}
+
+func envCommand() *cobra.Command {
+	return reporting(&cobra.Command{
+		Use: "env", Args: cobra.NoArgs,
+		Short:   "Print the variables that point kubectl and curl at the cluster",
+		Example: "  eval \"$(orrery env)\"\n  kubectl get nodes\n  curl -K \"$ORRERY_CURL\" \"$ORRERY_API/api/v1/pods\"",
+	}, func(context.Context, []string) (map[string]string, error) {
+		f, err := folder.Open(dir)
+		if err != nil {
+			return nil, err
+		}
+		return map[string]string{"KUBECONFIG": f.Path(folder.Kubeconfig), "ORRERY_API": f.Server(), "ORRERY_CURL": f.Path(folder.CurlConfig)}, nil
+	}, func(_ io.Writer, env map[string]string) {
+		for _, name := range slices.Sorted(maps.Keys(env)) {
+			fmt.Printf("export %s=%s\n", name, shellQuote(env[name])) // no table: a tab in a path must stay a tab
+		}
+	})
+}
+
+func logsCommand() *cobra.Command {
+	var options cluster.LogOptions
+	cmd := &cobra.Command{
+		Use: "logs COMPONENT", Args: cobra.ExactArgs(1),
+		Short:     "Show what a component decided and did",
+		ValidArgs: []string{"apiserver", "scheduler", "controller-manager", "kubelet", "containerd", "supervisor"},
+		RunE: func(cmd *cobra.Command, args []string) error {
+			options.Dir, options.Component = dir, args[0]
+			return cluster.Logs(cmd.Context(), options, os.Stdout)
+		},
+	}
+	cmd.Flags().StringVar(&options.Node, "node", "", "only this node's")
+	cmd.Flags().BoolVarP(&options.Follow, "follow", "f", false, "go on as it grows")
+	return cmd
+}
+
+func internalCommand() *cobra.Command {
+	return &cobra.Command{
+		Use: "internal NAME", Args: cobra.ExactArgs(1), Hidden: true,
+		RunE: func(cmd *cobra.Command, args []string) error { return cluster.RunInternal(cmd.Context(), dir, args[0]) },
+	}
+}

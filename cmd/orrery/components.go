@@ -1,0 +1,151 @@
+package main
+
+import (
+	"cmp"
+	"context"
+	"net"
+	"os"
+	"path/filepath"
+
+	"github.com/spf13/cobra"
+	"k8s.io/client-go/rest"
+	"k8s.io/client-go/tools/clientcmd"
+
+	"github.com/orrery-k8s/orrery/apiserver"
+	"github.com/orrery-k8s/orrery/controllers"
+	"github.com/orrery-k8s/orrery/internal/folder"
+	"github.com/orrery-k8s/orrery/internal/pki"
+	"github.com/orrery-k8s/orrery/kubelet"
+	"github.com/orrery-k8s/orrery/scheduler"
+)
+
+func apiserverCommand() *cobra.Command {
+	cmd := &cobra.Command{
+		Use: "apiserver", Args: cobra.NoArgs,
+		Short: "Serve the API. In a new folder, also make the cluster's credentials",
+	}
+	inherited := cmd.Flags().Int("inherited-sockets", 0, "serve on this many open sockets, from file descriptor 3 on")
+	cmd.Flags().Lookup("inherited-sockets").Hidden = true
+	cmd.RunE = func(cmd *cobra.Command, _ []string) error {
+		f, lock, err := folder.OpenToServe(dir, *inherited == 0)
+		if err != nil {
+			return err
+		}
+		defer lock.Close()
+		options := apiserver.Options{DataDir: filepath.Join(folder.Private, "etcd"), Log: os.Stdout}
+		options.CertFile, options.KeyFile = f.CertFiles("apiserver")
+		options.ClientCAFile, _ = f.CertFiles("ca")
+		if options.Listeners, err = listeners(f, *inherited); err != nil {
+			return err
+		}
+		// From within the folder, the path of etcd's socket is short enough wherever the folder is.
+		if err := os.Chdir(f.Dir); err != nil {
+			return err
+		}
+		return apiserver.Run(cmd.Context(), options)
+	}
+	return cmd
+}
+
+func listeners(f *folder.Folder, inherited int) (all []net.Listener, err error) {
+	if inherited == 0 {
+		own, err := f.Listen()
+		return []net.Listener{own}, err
+	}
+	for i := range inherited {
+		file := os.NewFile(uintptr(3+i), "socket")
+		listener, err := net.FileListener(file)
+		if err := cmp.Or(err, file.Close()); err != nil {
+			return nil, err
+		}
+		all = append(all, listener)
+	}
+	return all, nil
+}
+
+func schedulerCommand() *cobra.Command {
+	cmd := &cobra.Command{Use: "scheduler", Args: cobra.NoArgs, Short: "Choose a node for each pod"}
+	client := addClientFlags(cmd)
+	cmd.RunE = func(cmd *cobra.Command, _ []string) error {
+		return client.run(cmd, "scheduler", pki.Identity{User: pki.Scheduler}, func(ctx context.Context) error {
+			return scheduler.Run(ctx, scheduler.Options{Config: client.config, Log: os.Stdout})
+		})
+	}
+	return cmd
+}
+
+func controllerManagerCommand() *cobra.Command {
+	cmd := &cobra.Command{Use: "controller-manager", Args: cobra.NoArgs, Short: "Run the controllers"}
+	client := addClientFlags(cmd).withSpeed(cmd)
+	cmd.RunE = func(cmd *cobra.Command, _ []string) error {
+		return client.run(cmd, "controller-manager", pki.Identity{User: pki.ControllerManager}, func(ctx context.Context) error {
+			return controllers.Run(ctx, controllers.Options{Config: client.config, Speed: client.speed, Log: os.Stdout})
+		})
+	}
+	return cmd
+}
+
+func kubeletCommand() *cobra.Command {
+	cmd := &cobra.Command{Use: "kubelet", Args: cobra.NoArgs, Short: "Run a node's pods"}
+	client, options, flags := addClientFlags(cmd).withSpeed(cmd), kubelet.Options{Log: os.Stdout}, cmd.Flags()
+	flags.StringVar(&options.NodeName, "node", "node-1", "the node's name, whose number also gives its addresses")
+	flags.StringVar(&options.RuntimeEndpoint, "container-runtime-endpoint", "", "containerd's socket (default: simulate the containers)")
+	flags.StringVar(&options.CgroupParent, "cgroup-root", "", "the cgroup to put real containers under")
+	flags.StringVar(&options.PodLogDir, "pod-logs-dir", "", "the folder for real containers' output")
+	cmd.RunE = func(cmd *cobra.Command, _ []string) error {
+		node, err := folder.ParseNode(options.NodeName)
+		if err != nil {
+			return err
+		}
+		return client.run(cmd, "kubelet-"+node.Name(), pki.Node(node.Name()), func(ctx context.Context) error {
+			options.Config, options.Speed, options.NodeIP, options.PodCIDR = client.config, client.speed, node.IP(), node.PodRange()
+			if client.folder != nil {
+				options.SimulatedImages = client.folder.LoadedImages
+			}
+			return kubelet.Run(ctx, options)
+		})
+	}
+	return cmd
+}
+
+// A client is how a component reaches the API server: with a kubeconfig, or with its own certificate from the folder.
+type client struct {
+	kubeconfig string
+	speed      float64
+
+	config *rest.Config
+	folder *folder.Folder // nil with a kubeconfig
+}
+
+func addClientFlags(cmd *cobra.Command) *client {
+	c := &client{}
+	cmd.Flags().StringVar(&c.kubeconfig, "kubeconfig", "", "how to reach the API server (default: the component's certificate in --dir)")
+	return c
+}
+
+func (c *client) withSpeed(cmd *cobra.Command) *client {
+	cmd.Flags().Float64Var(&c.speed, "speed", 0, "divide the control plane's waits by this (default: the cluster's speed)")
+	return c
+}
+
+func (c *client) run(cmd *cobra.Command, name string, who pki.Identity, component func(context.Context) error) (err error) {
+	if c.kubeconfig != "" {
+		if c.config, err = clientcmd.BuildConfigFromFlags("", c.kubeconfig); err != nil {
+			return err
+		}
+		return component(cmd.Context())
+	}
+	if c.folder, err = folder.Open(dir); err != nil {
+		return err
+	}
+	lock, err := c.folder.Lock(name)
+	if err != nil {
+		return err
+	}
+	defer lock.Close()
+	if c.config, err = c.folder.ComponentConfig(who); err != nil {
+		return err
+	}
+	c.speed = cmp.Or(c.speed, c.folder.Speed)
+	return component(cmd.Context())
+}

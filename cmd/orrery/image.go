@@ -1,0 +1,53 @@
+package main
+
+import (
+	"context"
+	"fmt"
+	"io"
+	"os"
+	"strings"
+
+	"github.com/spf13/cobra"
+
+	"github.com/orrery-k8s/orrery/cluster"
+)
+
+func imageCommand() *cobra.Command {
+	cmd := &cobra.Command{
+		Use: "image", Args: cobra.NoArgs, Short: "Load and list the nodes' images",
+		RunE: func(cmd *cobra.Command, _ []string) error { return cmd.Help() },
+	}
+	cmd.AddCommand(
+		reporting(&cobra.Command{
+			Use: "load FILE", Args: cobra.ExactArgs(1),
+			Short:   "Put a Docker or OCI archive onto every node",
+			Example: "  orrery image load app.tar\n  docker save app:v1 | orrery image load -",
+		}, loadImages, func(w io.Writer, names []string) {
+			for _, name := range names {
+				fmt.Fprintln(w, "Loaded", name)
+			}
+		}),
+		reporting(&cobra.Command{Use: "list", Args: cobra.NoArgs, Short: "Show the images on the nodes"},
+			func(ctx context.Context, _ []string) ([]cluster.Image, error) { return cluster.ListImages(ctx, dir) },
+			func(w io.Writer, images []cluster.Image) {
+				fmt.Fprintln(w, "IMAGE\tNODES")
+				for _, image := range images {
+					fmt.Fprintf(w, "%s\t%s\n", image.Name, strings.Join(image.Nodes, ","))
+				}
+			}))
+	return cmd
+}
+
+func loadImages(ctx context.Context, args []string) (names []string, err error) {
+	archive := os.Stdin
+	if args[0] != "-" {
+		if archive, err = os.Open(args[0]); err != nil {
+			return nil, err
+		}
+		defer archive.Close()
+	}
+	if names, err = cluster.LoadImages(ctx, dir, archive); err != nil {
+		return nil, fmt.Errorf("cannot load %s: %w", args[0], err)
+	}
+	return names, nil
+}

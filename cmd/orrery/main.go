@@ -1,0 +1,53 @@
+// Orrery is a Kubernetes small enough to read. This package only declares its commands and prints their results.
+package main
+
+import (
+	"context"
+	"fmt"
+	"os"
+	"os/signal"
+	"strings"
+	"syscall"
+
+	"github.com/spf13/cobra"
+
+	"github.com/orrery-k8s/orrery/internal/story"
+)
+
+// dir is the --dir flag, which every command takes.
+var dir string
+
+func main() {
+	root := &cobra.Command{
+		Use:           "orrery",
+		Short:         "A Kubernetes small enough to read",
+		SilenceUsage:  true,
+		SilenceErrors: true,
+	}
+	root.PersistentFlags().StringVar(&dir, "dir", "", "the cluster's folder (default $ORRERY_DIR, or one in your state folder)")
+	root.SetFlagErrorFunc(func(cmd *cobra.Command, err error) error {
+		return fmt.Errorf("%w: see %q", err, cmd.CommandPath()+" --help")
+	})
+	cobra.EnableCommandSorting = false
+	addGroup(root, "Run a cluster:", upCommand(), downCommand(), statusCommand(), envCommand(), logsCommand(), imageCommand(), doctorCommand())
+	addGroup(root, "Run one component by hand:", apiserverCommand(), schedulerCommand(), controllerManagerCommand(), kubeletCommand())
+	root.AddCommand(versionCommand(), internalCommand())
+
+	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM, syscall.SIGHUP)
+	err := root.ExecuteContext(ctx)
+	stop()
+	if err != nil {
+		for line := range strings.Lines("orrery: " + err.Error()) {
+			fmt.Fprintln(os.Stderr, story.Plain(strings.ReplaceAll(strings.TrimSuffix(line, "\n"), "\t", "  ")))
+		}
+		os.Exit(1)
+	}
+}
+
+func addGroup(root *cobra.Command, title string, commands ...*cobra.Command) {
+	root.AddGroup(&cobra.Group{ID: title, Title: title})
+	for _, command := range commands {
+		command.GroupID = title
+		root.AddCommand(command)
+	}
+}

@@ -1,0 +1,49 @@
+// Package controllers is the controller manager: many small control loops in one process, sharing their caches.
+//
+// Each loop is a package under internal/, and looks after one kind. None calls another. The Deployment controller
+// writes a ReplicaSet, and that the ReplicaSet controller then makes pods is none of its business.
+//
+// Kubernetes' counterpart is kube-controller-manager. Left out: leader election, and credentials for each loop.
+package controllers
+
+import (
+	"context"
+	"io"
+
+	"k8s.io/client-go/rest"
+
+	"github.com/orrery-k8s/orrery/controllers/internal/deployment"
+	"github.com/orrery-k8s/orrery/controllers/internal/garbagecollector"
+	"github.com/orrery-k8s/orrery/controllers/internal/namespace"
+	"github.com/orrery-k8s/orrery/controllers/internal/node"
+	"github.com/orrery-k8s/orrery/controllers/internal/replicaset"
+	"github.com/orrery-k8s/orrery/controllers/internal/serviceaccount"
+	"github.com/orrery-k8s/orrery/internal/loop"
+)
+
+// Options configures a controller manager.
+type Options struct {
+	Config *rest.Config // how to reach the API server
+	Speed  float64      // divides the control plane's waits; 0 means 1
+	Log    io.Writer
+}
+
+// Run runs every controller until the context ends.
+func Run(ctx context.Context, options Options) error {
+	process, err := loop.NewProcess("controller-manager", options.Config, options.Speed, options.Log)
+	if err != nil {
+		return err
+	}
+	resources, err := process.Discover(ctx)
+	if err != nil {
+		return nil //nolint:nilerr // Discover gives up only when the context ends
+	}
+	deployment.Add(process)
+	replicaset.Add(process)
+	serviceaccount.Add(process)
+	node.Add(process)
+	namespace.Add(process, resources)
+	garbagecollector.Add(process, resources)
+	process.Run(ctx)
+	return nil
+}

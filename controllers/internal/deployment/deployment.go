@@ -1,0 +1,138 @@
+// Package deployment moves pods from one template to the next.
+//
+// It never touches a pod. It keeps one ReplicaSet for each template that a Deployment has had, and turns their
+// replica counts up and down. It remembers nothing between turns: each looks at the counts and takes the next safe
+// step. Nor is there an undo. "kubectl rollout undo" copies an old ReplicaSet's template back into the Deployment,
+// and that is a rollout like any other.
+//
+// Kubernetes' counterpart is pkg/controller/deployment.
+package deployment
+
+import (
+	"context"
+	"errors"
+	"time"
+
+	appsv1 "k8s.io/api/apps/v1"
+	corev1 "k8s.io/api/core/v1"
+	"k8s.io/apimachinery/pkg/api/equality"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/utils/ptr"
+
+	"github.com/orrery-k8s/orrery/internal/loop"
+	"github.com/orrery-k8s/orrery/internal/pods"
+)
+
+type controller struct {
+	*loop.Loop
+	family loop.Family[*appsv1.Deployment, *appsv1.ReplicaSet]
+	pods   loop.Cache[*corev1.Pod]
+}
+
+// Add adds the controller to a process.
+func Add(p *loop.Process) {
+	c := &controller{pods: p.Pods(), family: loop.Family[*appsv1.Deployment, *appsv1.ReplicaSet]{
+		Kind: appsv1.SchemeGroupVersion.WithKind("Deployment"), Owners: p.Deployments(), Dependents: p.ReplicaSets(),
+		Selector: func(d *appsv1.Deployment) *metav1.LabelSelector { return d.Spec.Selector },
+	}}
+	c.Loop = p.NewLoop("deployment-controller", c.reconcile)
+	c.family.Watch(c.Loop)
+	c.pods.OnChange(c.podChanged)
+}
+
+func (c *controller) reconcile(ctx context.Context, key loop.Key) error {
+	d := c.family.Owners.Get(key)
+	if d == nil {
+		return nil
+	}
+	sets, err := c.family.Claim(ctx, c.Loop, d)
+	if err != nil {
+		return err
+	}
+	r := newRollout(d, sets, c.livePods)
+	steps := r.next()
+	for _, step := range steps {
+		if err := c.take(loop.Because(ctx, "%s", step.why), r, step); err != nil {
+			return err
+		}
+	}
+	if len(steps) > 0 {
+		return nil // those writes wake the loop again
+	}
+	return c.report(ctx, r, nil)
+}
+
+func (c *controller) take(ctx context.Context, r rollout, step step) (err error) {
+	sets := c.Client.AppsV1().ReplicaSets(r.Namespace)
+	switch {
+	case step.to == nil:
+		return sets.Delete(ctx, step.from.Name, *metav1.NewRVDeletionPrecondition(step.from.ResourceVersion))
+	case step.from != nil:
+		_, err = sets.Update(ctx, step.to, metav1.UpdateOptions{})
+	case c.family.Dependents.Get(loop.KeyOf(step.to)) != nil:
+		return c.avoidCollision(ctx, r.Deployment, step.to.Name)
+	default:
+		step.to.OwnerReferences = c.family.Reference(r.Deployment)
+		if _, err = sets.Create(ctx, step.to, metav1.CreateOptions{}); err != nil {
+			c.Events.Eventf(r.Deployment, corev1.EventTypeWarning, reasonCreateError, "Failed to create new replica set %q: %v", step.to.Name, err)
+			return errors.Join(err, c.report(ctx, r, err))
+		}
+	}
+	if from, to := size(step.from), size(step.to); err == nil && from != to {
+		direction := "up"
+		if to < from {
+			direction = "down"
+		}
+		c.Events.Eventf(r.Deployment, corev1.EventTypeNormal, "ScalingReplicaSet",
+			"Scaled %s replica set %s from %d to %d", direction, step.to.Name, from, to)
+	}
+	return err
+}
+
+// avoidCollision changes what goes into the hash, when its name is taken by a ReplicaSet that is not the one wanted.
+func (c *controller) avoidCollision(ctx context.Context, d *appsv1.Deployment, taken string) error {
+	d = d.DeepCopy()
+	d.Status.CollisionCount = new(ptr.Deref(d.Status.CollisionCount, 0) + 1)
+	ctx = loop.Because(ctx, "the name %s is taken, so the template needs another hash", taken)
+	_, err := c.Client.AppsV1().Deployments(d.Namespace).UpdateStatus(ctx, d, metav1.UpdateOptions{})
+	return err
+}
+
+// report writes the status, if it has changed. failure is why the ReplicaSet could not be created, or nil.
+func (c *controller) report(ctx context.Context, r rollout, failure error) error {
+	d, deadline := r.withStatus(failure, time.Now(), c.Speed)
+	if !deadline.IsZero() {
+		c.WakeAfter(loop.KeyOf(d), time.Until(deadline))
+	}
+	if equality.Semantic.DeepEqual(d, r.Deployment) {
+		return nil
+	}
+	_, err := c.Client.AppsV1().Deployments(d.Namespace).UpdateStatus(loop.Because(ctx, "%s", summary(d)), d, metav1.UpdateOptions{})
+	return err
+}
+
+// livePods counts a ReplicaSet's pods that may still be running. Its own status leaves out those that are shutting down.
+func (c *controller) livePods(rs *appsv1.ReplicaSet) (count int) {
+	for _, pod := range c.pods.OwnedBy(rs.UID) {
+		if !pods.Finished(pod) {
+			count++
+		}
+	}
+	return count
+}
+
+// podChanged wakes a Deployment with the Recreate strategy, which waits for its old pods to end.
+func (c *controller) podChanged(old, now *corev1.Pod, revision int64) {
+	if old == nil || now != nil && !pods.Finished(now) || metav1.GetControllerOfNoCopy(old) == nil {
+		return
+	}
+	rs := c.family.Dependents.Get(loop.Key{Namespace: old.Namespace, Name: metav1.GetControllerOfNoCopy(old).Name})
+	if rs == nil {
+		return
+	}
+	if key, ok := c.family.OwnerKey(rs); ok {
+		if d := c.family.Owners.Get(key); d != nil && d.Spec.Strategy.Type == appsv1.RecreateDeploymentStrategyType {
+			c.Wake(key, revision)
+		}
+	}
+}

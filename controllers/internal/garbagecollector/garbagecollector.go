@@ -1,0 +1,139 @@
+// Package garbagecollector deletes objects whose owners have gone.
+//
+// Deleting a Deployment deletes that one object and no other. Its ReplicaSets go because they name it in their
+// ownerReferences, and then their pods go likewise. The collector knows no kind: it reads only metadata, of all that
+// discovery lists. Kubernetes' counterpart is pkg/controller/garbagecollector. Left out: kinds that appear after it
+// has started, and breaking a cycle of owners that are all deleted in the foreground.
+package garbagecollector
+
+import (
+	"cmp"
+	"context"
+	"slices"
+
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/runtime/schema"
+	"k8s.io/apimachinery/pkg/types"
+
+	"github.com/orrery-k8s/orrery/internal/loop"
+)
+
+type object = *metav1.PartialObjectMetadata
+
+type collector struct {
+	*loop.Loop
+	resources []loop.Resource
+	caches    map[schema.GroupVersionResource]loop.Cache[object]
+}
+
+// Add adds the collector to a process.
+func Add(p *loop.Process, resources []loop.Resource) {
+	c := &collector{caches: map[schema.GroupVersionResource]loop.Cache[object]{}}
+	c.Loop = p.NewLoop("garbage-collector", c.reconcile)
+	for _, resource := range resources {
+		if resource.Kind != "Event" {
+			cache := p.MetadataOf(resource.GroupVersionResource)
+			cache.OnChange(func(old, now object, revision int64) { c.changed(resource.GroupVersionResource, old, now, revision) })
+			c.resources, c.caches[resource.GroupVersionResource] = append(c.resources, resource), cache
+		}
+	}
+}
+
+// changed wakes the object, the dependents that are now to go, and the owners that may be waiting for it.
+func (c *collector) changed(resource schema.GroupVersionResource, old, now object, revision int64) {
+	obj := cmp.Or(now, old)
+	if now != nil {
+		c.Wake(keyOf(resource, now), revision)
+	}
+	if now == nil || waitsForDependents(now) {
+		for key := range c.dependentsOf(obj.UID) {
+			c.Wake(key, revision)
+		}
+	}
+	if old != nil {
+		for _, ref := range old.OwnerReferences {
+			if key, ok := c.ownerKey(old, ref); ok && c.get(key) != nil && c.get(key).DeletionTimestamp != nil {
+				c.Wake(key, revision)
+			}
+		}
+	}
+}
+
+func (c *collector) reconcile(ctx context.Context, key loop.Key) error {
+	switch obj := c.get(key); {
+	case obj == nil:
+		return nil
+	case obj.DeletionTimestamp == nil:
+		return c.collectIfGarbage(ctx, key, obj)
+	case slices.Contains(obj.Finalizers, metav1.FinalizerOrphanDependents):
+		return c.orphanDependents(ctx, key, obj)
+	case waitsForDependents(obj) && !c.blocked(obj):
+		return c.RemoveFinalizer(loop.Because(ctx, "its dependents have gone"), key.Resource, obj, metav1.FinalizerDeleteDependents)
+	}
+	return nil
+}
+
+// collectIfGarbage deletes an object that has owners, once none of them is left.
+func (c *collector) collectIfGarbage(ctx context.Context, key loop.Key, obj object) error {
+	var lost []types.UID
+	// The resourceVersion makes sure that nobody has adopted or orphaned the object since the cache saw it.
+	options := metav1.DeleteOptions{Preconditions: &metav1.Preconditions{UID: &obj.UID, ResourceVersion: &obj.ResourceVersion}}
+	for _, ref := range obj.OwnerReferences {
+		owner, known, err := c.findOwner(ctx, obj, ref)
+		switch {
+		case err != nil:
+			return err
+		case known && owner == nil:
+			ctx, lost = loop.Because(ctx, "its owner, %s %s, is gone", ref.Kind, ref.Name), append(lost, ref.UID)
+		case known && waitsForDependents(owner):
+			ctx, lost = loop.Because(ctx, "its owner, %s %s, waits for it to go", ref.Kind, ref.Name), append(lost, ref.UID)
+			if len(c.dependentsOf(obj.UID)) > 0 {
+				options.PropagationPolicy = new(metav1.DeletePropagationForeground)
+			}
+		}
+	}
+	switch len(lost) {
+	case 0:
+		return nil
+	case len(obj.OwnerReferences):
+		err := c.Metadata.Resource(key.Resource).Namespace(key.Namespace).Delete(ctx, key.Name, options)
+		if apierrors.IsNotFound(err) {
+			return nil
+		}
+		return err
+	}
+	return c.SetOwners(ctx, key.Resource, obj, loop.Without(obj, lost...))
+}
+
+// findOwner returns an owner, or nil if it has gone. Of an owner whose kind is not served, nothing is known.
+func (c *collector) findOwner(ctx context.Context, obj object, ref metav1.OwnerReference) (owner object, known bool, err error) {
+	key, known := c.ownerKey(obj, ref)
+	if !known {
+		return nil, false, nil
+	}
+	if owner = c.get(key); owner != nil && owner.UID == ref.UID {
+		return owner, true, nil
+	}
+	// Each kind has its own watch, so a pod can reach its cache before the ReplicaSet that made it. Ask the server.
+	owner, err = c.Metadata.Resource(key.Resource).Namespace(key.Namespace).Get(ctx, key.Name, metav1.GetOptions{})
+	if apierrors.IsNotFound(err) || err == nil && owner.UID != ref.UID {
+		return nil, true, nil
+	}
+	return owner, true, err
+}
+
+func (c *collector) orphanDependents(ctx context.Context, key loop.Key, owner object) error {
+	ctx = loop.Because(ctx, "%s is being deleted without its dependents", owner.Name)
+	for key, dependent := range c.dependentsOf(owner.UID) {
+		if err := c.SetOwners(ctx, key.Resource, dependent, loop.Without(dependent, owner.UID)); err != nil {
+			return err
+		}
+	}
+	return c.RemoveFinalizer(loop.Because(ctx, "its dependents are orphans now"), key.Resource, owner, metav1.FinalizerOrphanDependents)
+}
+
+// waitsForDependents reports whether an object is being deleted in the foreground, which means last.
+func waitsForDependents(obj object) bool {
+	return obj.DeletionTimestamp != nil && slices.Contains(obj.Finalizers, metav1.FinalizerDeleteDependents)
+}

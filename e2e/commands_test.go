@@ -1,0 +1,101 @@
+package e2e
+
+import (
+	"context"
+	"fmt"
+	"io"
+	"net/http"
+	"os"
+	"path/filepath"
+	"regexp"
+	"strconv"
+	"strings"
+	"time"
+
+	"github.com/rogpeppe/go-internal/testscript"
+	"k8s.io/apimachinery/pkg/util/wait"
+	"k8s.io/client-go/rest"
+	"k8s.io/client-go/tools/clientcmd"
+)
+
+// patience is how long a test waits for something that should happen. It is generous, and only failures use it up.
+const patience = 90 * time.Second
+
+// commands are what scripts can do beside testscript's own.
+var commands = map[string]func(ts *testscript.TestScript, negated bool, args []string){
+	"kubectl": program("kubectl"),
+	"orrery":  program("orrery"),
+	"await":   await,
+	"api":     api,
+	"capture": capture,
+}
+
+func setUpScript(env *testscript.Env) {
+	env.Setenv("PATH", bin+string(os.PathListSeparator)+env.Getenv("PATH"))
+	env.Setenv("HOME", filepath.Join(env.WorkDir, "home"))
+}
+
+func program(name string) func(*testscript.TestScript, bool, []string) {
+	return func(ts *testscript.TestScript, negated bool, args []string) {
+		if err := ts.Exec(name, args...); (err != nil) != negated {
+			ts.Fatalf("unexpected outcome: %v", err)
+		}
+	}
+}
+
+// await PATTERN COMMAND... runs a command until its output matches. With "!", until it succeeds and does not match.
+func await(ts *testscript.TestScript, negated bool, args []string) {
+	pattern := regexp.MustCompile("(?m)" + args[0])
+	err := wait.PollUntilContextTimeout(context.Background(), 100*time.Millisecond, patience, true, func(context.Context) (bool, error) {
+		return ts.Exec(args[1], args[2:]...) == nil && pattern.MatchString(ts.ReadFile("stdout")) != negated, nil
+	})
+	if err != nil {
+		ts.Fatalf("gave up waiting")
+	}
+}
+
+// capture NAME PATTERN sets a variable to the pattern's first group in the last output.
+func capture(ts *testscript.TestScript, _ bool, args []string) {
+	match := regexp.MustCompile("(?m)" + args[1]).FindStringSubmatch(ts.ReadFile("stdout"))
+	if len(match) < 2 {
+		ts.Fatalf("no match")
+	}
+	ts.Setenv(args[0], match[1])
+}
+
+// api CODE METHOD PATH [BODY or @FILE] [HEADER: VALUE]... sends a request, and checks its status code.
+// The body of the answer is the output, and its headers are the error output.
+func api(ts *testscript.TestScript, _ bool, args []string) {
+	config, err := clientcmd.BuildConfigFromFlags("", ts.Getenv("KUBECONFIG"))
+	ts.Check(err)
+	header, body := http.Header{"Content-Type": {"application/json"}}, ""
+	for _, arg := range args[3:] {
+		switch name, value, _ := strings.Cut(arg, ": "); {
+		case arg == "anonymous":
+			config = rest.AnonymousClientConfig(config)
+		case strings.HasPrefix(arg, "@"):
+			body = ts.ReadFile(arg[1:])
+		case regexp.MustCompile(`^[A-Z][\w-]+$`).MatchString(name):
+			header.Set(name, value)
+		default:
+			body = arg
+		}
+	}
+	config.Timeout = patience
+	client, err := rest.HTTPClientFor(config)
+	ts.Check(err)
+	request, err := http.NewRequest(args[1], config.Host+args[2], strings.NewReader(body))
+	ts.Check(err)
+	request.Header = header
+	response, err := client.Do(request)
+	ts.Check(err)
+	defer response.Body.Close()
+	_, err = io.Copy(ts.Stdout(), response.Body)
+	ts.Check(err)
+	for name, values := range response.Header {
+		fmt.Fprintf(ts.Stderr(), "%s: %s\n", name, strings.Join(values, "\n"))
+	}
+	if strconv.Itoa(response.StatusCode) != args[0] {
+		ts.Fatalf("got status %d", response.StatusCode)
+	}
+}

@@ -1,0 +1,84 @@
+// Package e2e tests the built binaries as a user would run them. docs/testing.md says how.
+package e2e
+
+import (
+	"fmt"
+	"log"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"strings"
+	"sync"
+	"testing"
+)
+
+// bin holds the orrery and kubectl under test. Any user can run them.
+var bin string
+
+func TestMain(m *testing.M) {
+	var err error
+	if bin, err = os.MkdirTemp("", "orrery-bin"); err != nil {
+		log.Fatal(err)
+	}
+	build := exec.Command("go", "build", "-ldflags=-s -w", "-o", bin, "../cmd/orrery", "../cmd/kubectl")
+	if out, err := build.CombinedOutput(); err != nil || os.Chmod(bin, 0o755) != nil {
+		log.Fatalf("building: %v\n%s", err, out)
+	}
+	if other := os.Getenv("E2E_KUBECTL"); other != "" {
+		if err := os.Remove(filepath.Join(bin, "kubectl")); err != nil || os.Symlink(other, filepath.Join(bin, "kubectl")) != nil {
+			log.Fatalf("cannot use %s as kubectl", other)
+		}
+	}
+	code := m.Run()
+	_ = os.RemoveAll(bin)
+	os.Exit(code)
+}
+
+// orrery runs the binary, and fails the test if it does.
+func orrery(t testing.TB, args ...string) string {
+	t.Helper()
+	out, err := exec.Command(filepath.Join(bin, "orrery"), args...).CombinedOutput()
+	if err != nil {
+		t.Fatalf("orrery %s: %v\n%s", strings.Join(args, " "), err, out)
+	}
+	return string(out)
+}
+
+// up starts a cluster that lasts as long as the test, and returns its folder.
+func up(t testing.TB, runtime string, flags ...string) string {
+	t.Helper()
+	if runtime == "containerd" {
+		needContainerd(t)
+	}
+	dir := filepath.Join(t.TempDir(), "cluster")
+	t.Cleanup(func() {
+		if t.Failed() {
+			for _, component := range []string{"supervisor", "controller-manager", "scheduler", "kubelet"} {
+				out, _ := exec.Command(filepath.Join(bin, "orrery"), "logs", "--dir", dir, component).Output()
+				t.Logf("the log of %s ends:\n%s", component, out[max(len(out)-3000, 0):])
+			}
+		}
+		orrery(t, "down", "--purge", "--dir", dir)
+	})
+	orrery(t, append([]string{"up", "--offline", "--dir", dir, "--runtime", runtime}, flags...)...)
+	return dir
+}
+
+// whyNoContainerd is empty if this machine can run real containers.
+var whyNoContainerd = sync.OnceValue(func() string {
+	out, _ := exec.Command(filepath.Join(bin, "orrery"), "doctor", "--dir", bin).CombinedOutput()
+	if strings.Contains(string(out), "can run real containers") {
+		return ""
+	}
+	return fmt.Sprintf("this test needs root and containerd:\n%s", out)
+})
+
+func needContainerd(t testing.TB) {
+	t.Helper()
+	if why := whyNoContainerd(); why != "" && os.Getenv("CI") == "true" {
+		t.Fatal(why)
+	} else if why != "" {
+		fmt.Fprintln(os.Stderr, "SKIPPING", t.Name(), "for want of root and containerd")
+		t.Skip(why)
+	}
+}

@@ -1,0 +1,109 @@
+package folder
+
+import (
+	"errors"
+	"fmt"
+	"io"
+	"math/rand/v2"
+	"net"
+	"os"
+	"strings"
+
+	utilrand "k8s.io/apimachinery/pkg/util/rand"
+	"k8s.io/client-go/tools/clientcmd"
+
+	"github.com/orrery-k8s/orrery/internal/pki"
+)
+
+// The runtimes.
+const (
+	Containerd = "containerd"
+	Sim        = "sim"
+)
+
+// Create gives a new cluster its identity, its port and its certificate authority, and saves its settings.
+func (f *Folder) Create() error {
+	f.ID = utilrand.String(8)
+	if err := f.choosePort(); err != nil {
+		return err
+	}
+	if err := errors.Join(os.RemoveAll(f.Path(Private, "pki")), os.MkdirAll(f.Path(Private, "pki"), 0o700)); err != nil {
+		return err
+	}
+	if _, err := f.keep("ca", pki.NewAuthority); err != nil {
+		return err
+	}
+	return f.Save()
+}
+
+// OpenToServe opens a folder for its API server, and locks that role. A server that is started by hand has no
+// supervisor to prepare the folder, so it does that itself, and makes a cluster without nodes if there is none.
+func OpenToServe(dir string, byHand bool) (f *Folder, lock io.Closer, err error) {
+	if f, err = Find(dir); err == nil && byHand {
+		err = f.Prepare()
+	}
+	if err != nil {
+		return nil, nil, err
+	}
+	if lock, err = f.Lock("apiserver"); err != nil {
+		return nil, nil, err
+	}
+	if err = f.Load(); errors.Is(err, ErrNoCluster) && byHand {
+		f.Settings = Settings{Runtime: Sim, Speed: 1}
+		err = f.Create()
+	}
+	if err == nil && byHand {
+		err = f.WriteUserFiles()
+	}
+	if err == nil {
+		_, err = f.ServerCert("apiserver")
+	}
+	return f, lock, err
+}
+
+// choosePort keeps below the ports that the system hands out by itself, so that it is still free after a reboot.
+func (f *Folder) choosePort() (err error) {
+	for range 100 {
+		f.Port = 16443 + rand.IntN(10_000)
+		var probe net.Listener
+		if probe, err = net.Listen("tcp", f.Address()); err == nil {
+			return probe.Close()
+		}
+	}
+	return fmt.Errorf("finding a free port: %w", err)
+}
+
+// Listen opens the API server's port.
+func (f *Folder) Listen() (net.Listener, error) {
+	listener, err := net.Listen("tcp", f.Address())
+	if err != nil {
+		return nil, fmt.Errorf(`%w: stop the program that has that port, or change "port" in %s`, err, f.Path(settingsFile))
+	}
+	return listener, nil
+}
+
+// WriteUserFiles gives the user what kubectl and curl need. A kubeconfig that still fits is left as they have it.
+func (f *Folder) WriteUserFiles() error {
+	ca, caErr := f.authority()
+	admin, err := f.ClientCert(pki.Admin)
+	if err := errors.Join(caErr, err); err != nil {
+		return err
+	}
+	quote := strings.NewReplacer(`\`, `\\`, `"`, `\"`, "\n", `\n`).Replace
+	files := map[string][]byte{
+		Authority: ca.Cert, AdminCert: admin.Cert, AdminKey: admin.Key,
+		CurlConfig: fmt.Appendf(nil, "cacert = \"%s\"\ncert = \"%s\"\nkey = \"%s\"\nnoproxy = \"127.0.0.1\"\n", quote(f.Path(Authority)),
+			quote(strings.NewReplacer(`\`, `\\`, ":", `\:`).Replace(f.Path(AdminCert))), quote(f.Path(AdminKey))), // after a colon curl expects a password
+	}
+	if old, err := clientcmd.LoadFromFile(f.Path(Kubeconfig)); err != nil || old.Clusters["orrery"] == nil || old.Clusters["orrery"].Server != f.Server() {
+		if files[Kubeconfig], err = pki.Kubeconfig(f.Server(), ca.Cert, pki.Admin.User, admin); err != nil {
+			return err
+		}
+	}
+	for name, data := range files {
+		if err := f.WriteForUser(name, data); err != nil {
+			return err
+		}
+	}
+	return giveToUser(f.Path(Kubeconfig))
+}

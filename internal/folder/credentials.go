@@ -1,0 +1,81 @@
+package folder
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+	"io/fs"
+	"os"
+	"strings"
+
+	"github.com/moby/sys/atomicwriter"
+	"k8s.io/client-go/rest"
+
+	"github.com/orrery-k8s/orrery/internal/pki"
+)
+
+// CertFiles returns where a certificate and its key are kept.
+func (f *Folder) CertFiles(name string) (cert, key string) {
+	return f.Path(Private, "pki", name+".crt"), f.Path(Private, "pki", name+".key")
+}
+
+// keep returns a stored certificate, and has it made if there is none yet.
+func (f *Folder) keep(name string, make func() (pki.Pair, error)) (pair pki.Pair, err error) {
+	certFile, keyFile := f.CertFiles(name)
+	if pair.Cert, err = os.ReadFile(certFile); err == nil {
+		pair.Key, err = os.ReadFile(keyFile)
+		return pair, err
+	}
+	if !errors.Is(err, fs.ErrNotExist) {
+		return pair, err
+	}
+	if pair, err = make(); err != nil {
+		return pair, err
+	}
+	if err := atomicwriter.WriteFile(keyFile, pair.Key, 0o600); err != nil {
+		return pair, err
+	}
+	return pair, atomicwriter.WriteFile(certFile, pair.Cert, 0o600)
+}
+
+func (f *Folder) authority() (pki.Pair, error) {
+	return f.keep("ca", func() (pki.Pair, error) {
+		return pki.Pair{}, fmt.Errorf(`the certificate authority is missing from %s: restore it, or start anew with "orrery down --purge"`, f.Path(Private, "pki"))
+	})
+}
+
+func (f *Folder) signed(name string, sign func(ca pki.Pair) (pki.Pair, error)) (pki.Pair, error) {
+	ca, err := f.authority()
+	if err != nil {
+		return pki.Pair{}, err
+	}
+	return f.keep(name, func() (pki.Pair, error) { return sign(ca) })
+}
+
+// ClientCert returns the certificate of a component or of the admin.
+func (f *Folder) ClientCert(who pki.Identity) (pki.Pair, error) {
+	name := who.User[strings.LastIndex(who.User, ":")+1:]
+	return f.signed(name, func(ca pki.Pair) (pki.Pair, error) { return ca.Client(who) })
+}
+
+// ServerCert returns the certificate of the API server or of the supervisor.
+func (f *Folder) ServerCert(name string) (pki.Pair, error) {
+	return f.signed(name, func(ca pki.Pair) (pki.Pair, error) {
+		return ca.Server(name, "127.0.0.1", "localhost", RouterIP.String())
+	})
+}
+
+// ComponentConfig returns how a component on the host reaches the API server.
+func (f *Folder) ComponentConfig(who pki.Identity) (*rest.Config, error) {
+	ca, caErr := f.authority()
+	client, err := f.ClientCert(who)
+	return &rest.Config{Host: f.Server(), TLSClientConfig: rest.TLSClientConfig{CAData: ca.Cert, CertData: client.Cert, KeyData: client.Key}},
+		cmp.Or(caErr, err)
+}
+
+// AdminConfig returns how the user reaches the API server. It needs none of the folder's private part.
+func (f *Folder) AdminConfig() *rest.Config {
+	return &rest.Config{Host: f.Server(), QPS: -1, UserAgent: "orrery", TLSClientConfig: rest.TLSClientConfig{
+		CAFile: f.Path(Authority), CertFile: f.Path(AdminCert), KeyFile: f.Path(AdminKey),
+	}}
+}

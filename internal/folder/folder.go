@@ -1,0 +1,186 @@
+// Package folder is a cluster on disk: its settings, credentials, locks and logs. docs/storage.md shows the layout.
+package folder
+
+import (
+	"encoding/json"
+	"errors"
+	"fmt"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"regexp"
+	"strconv"
+
+	"github.com/moby/sys/atomicwriter"
+)
+
+const format = 1
+
+// The entries of a folder. Orrery makes and removes these, and touches nothing else there.
+const (
+	settingsFile = "cluster.json"
+	Kubeconfig   = "kubeconfig"
+	CurlConfig   = "curlrc"
+	AdminCert    = "admin.crt"
+	AdminKey     = "admin.key"
+	Authority    = "ca.crt"
+	Logs         = "logs"
+	Run          = "run"
+	Private      = "private"
+)
+
+var entries = []string{Private, Logs, Kubeconfig, CurlConfig, AdminCert, AdminKey, Authority, settingsFile, Run}
+
+// ErrNoCluster means that a folder holds no cluster.
+var ErrNoCluster = errors.New("there is no cluster")
+
+// Settings is cluster.json. Its JSON is part of the folder's format: add fields, and change none.
+type Settings struct {
+	Format  int     `json:"format"`
+	ID      string  `json:"id"`   // tells its cgroups from another cluster's
+	Port    int     `json:"port"` // of the API server, on 127.0.0.1
+	Runtime string  `json:"runtime"`
+	Nodes   []Node  `json:"nodes"` // their numbers: 1 is node-1
+	Speed   float64 `json:"speed"`
+	Offline bool    `json:"offline"`
+}
+
+// A Folder is where a cluster lives, or is going to.
+type Folder struct {
+	Dir string // absolute
+	Settings
+}
+
+// Find returns the folder that a command means: dir if given, else $ORRERY_DIR, else the user's default.
+func Find(dir string) (*Folder, error) {
+	var err error
+	if dir == "" {
+		dir = os.Getenv("ORRERY_DIR")
+	}
+	if dir == "" {
+		if dir, err = defaultDir(); err != nil {
+			return nil, fmt.Errorf("%w: name a folder with --dir", err)
+		}
+	}
+	dir, err = filepath.Abs(dir)
+	return &Folder{Dir: dir}, err
+}
+
+// defaultDir is in the user's state folder. A cluster made with sudo must be root's, so it lives under /var/lib,
+// where the same user finds it again without sudo.
+func defaultDir() (string, error) {
+	uid, _, sudo := invoker()
+	underSudo := &Folder{Dir: filepath.Join("/var/lib/orrery", strconv.Itoa(uid))}
+	if sudo || underSudo.Holder(Supervisor) != 0 {
+		return underSudo.Dir, nil
+	}
+	state := os.Getenv("XDG_STATE_HOME")
+	if state == "" {
+		home, err := os.UserHomeDir()
+		if err != nil {
+			return "", err
+		}
+		state = filepath.Join(home, ".local", "state")
+	}
+	own := &Folder{Dir: filepath.Join(state, "orrery")}
+	if !own.has(settingsFile) && underSudo.has(settingsFile) {
+		return underSudo.Dir, nil
+	}
+	return own.Dir, nil
+}
+
+// Open finds a folder and reads the cluster in it.
+func Open(dir string) (*Folder, error) {
+	f, err := Find(dir)
+	if err != nil {
+		return nil, err
+	}
+	return f, f.Load()
+}
+
+// Load reads the settings, or fails with ErrNoCluster.
+func (f *Folder) Load() error {
+	data, err := os.ReadFile(f.Path(settingsFile))
+	if errors.Is(err, fs.ErrNotExist) {
+		return fmt.Errorf(`%w in %s: start one with "orrery up", or name its folder with --dir`, ErrNoCluster, f.Dir)
+	}
+	if err != nil {
+		return err
+	}
+	if err := f.checkTrusted(); err != nil {
+		return err
+	}
+	var mark struct{ Format int }
+	if json.Unmarshal(data, &mark) == nil && mark.Format > format {
+		return fmt.Errorf("the cluster in %s has format %d and this Orrery reads format %d: use the newer Orrery that made it",
+			f.Dir, mark.Format, format)
+	}
+	if err = json.Unmarshal(data, &f.Settings); err == nil && (f.Format != format || !validID.MatchString(f.ID)) {
+		err = errors.New("its format or its id is wrong")
+	}
+	if err != nil {
+		return fmt.Errorf("%s is damaged (%w): mend it, or move the folder away", f.Path(settingsFile), err)
+	}
+	return nil
+}
+
+var validID = regexp.MustCompile(`^[a-z0-9]+$`)
+
+// Save writes the settings. A folder holds a cluster from the moment that it has them.
+func (f *Folder) Save() error {
+	f.Format = format
+	data, err := json.MarshalIndent(f.Settings, "", "  ")
+	if err != nil {
+		return err
+	}
+	return atomicwriter.WriteFile(f.Path(settingsFile), append(data, '\n'), 0o644)
+}
+
+// Prepare makes the folder fit to run a cluster from. It refuses one that someone else controls, and one where it
+// would overwrite what is not a cluster's.
+func (f *Folder) Prepare() error {
+	if err := makeDirs(f.Dir); err != nil {
+		return err
+	}
+	if err := errors.Join(f.checkTrusted(), f.CheckOwn()); err != nil {
+		return err
+	}
+	if !f.has(settingsFile) && !f.has(Run, Supervisor+lockSuffix) && !f.has(Run, "apiserver"+lockSuffix) {
+		for _, name := range entries {
+			if left, err := os.ReadDir(f.Path(name)); f.has(name) && (err != nil || len(left) > 0) {
+				return fmt.Errorf("%s is in the way, and belongs to no cluster: choose another folder with --dir", f.Path(name))
+			}
+		}
+	}
+	if _, _, sudo := invoker(); sudo {
+		if err := letPass(f.Dir); err != nil {
+			return err
+		}
+	}
+	return makeDirs(f.Path(Run))
+}
+
+// Purge removes the cluster, and the folder too if nothing else is in it.
+func (f *Folder) Purge() error {
+	for _, name := range entries {
+		if err := os.RemoveAll(f.Path(name)); err != nil {
+			return err
+		}
+	}
+	_ = os.Remove(f.Dir)
+	return nil
+}
+
+// Path returns the path of an entry.
+func (f *Folder) Path(names ...string) string { return filepath.Join(f.Dir, filepath.Join(names...)) }
+
+func (f *Folder) has(names ...string) bool {
+	_, err := os.Lstat(f.Path(names...))
+	return err == nil
+}
+
+// Server returns the API server's URL on the host.
+func (f *Folder) Server() string { return "https://" + f.Address() }
+
+// Address returns where the API server listens on the host.
+func (f *Folder) Address() string { return "127.0.0.1:" + strconv.Itoa(f.Port) }

@@ -1,0 +1,33 @@
+package folder
+
+import (
+	"fmt"
+	"net/netip"
+)
+
+// Every cluster has the same addresses. They exist only in its own network namespaces, so they cannot clash.
+var (
+	NodeRange = netip.MustParsePrefix("172.28.0.0/24")
+	RouterIP  = netip.MustParseAddr("172.28.0.254") // where nodes reach the API server, and each other's pods
+)
+
+// MaxNodes is the highest number that a node can have.
+const MaxNodes = 200
+
+// A Node is a node's number.
+type Node int
+
+// ParseNode reads a name such as "node-2".
+func ParseNode(name string) (Node, error) {
+	var n Node
+	if _, err := fmt.Sscanf(name, "node-%d", &n); err != nil || n < 1 || n > MaxNodes || n.Name() != name {
+		return 0, fmt.Errorf("%q is no node's name: they are node-1 to node-%d", name, MaxNodes)
+	}
+	return n, nil
+}
+
+func (n Node) Name() string   { return fmt.Sprintf("node-%d", int(n)) }
+func (n Node) IP() netip.Addr { return netip.AddrFrom4([4]byte{172, 28, 0, byte(n)}) }
+func (n Node) PodRange() netip.Prefix {
+	return netip.PrefixFrom(netip.AddrFrom4([4]byte{10, 244, byte(n), 0}), 24)
+}

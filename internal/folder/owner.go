@@ -1,0 +1,111 @@
+package folder
+
+import (
+	"errors"
+	"fmt"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"strconv"
+	"syscall"
+
+	"github.com/moby/sys/atomicwriter"
+)
+
+// invoker returns the user who typed the command, who under sudo is not the one that it runs as.
+func invoker() (uid, gid int, sudo bool) {
+	uid, uidErr := strconv.Atoi(os.Getenv("SUDO_UID"))
+	gid, gidErr := strconv.Atoi(os.Getenv("SUDO_GID"))
+	if os.Geteuid() != 0 || uidErr != nil || gidErr != nil || uid == 0 {
+		return os.Geteuid(), os.Getegid(), false
+	}
+	return uid, gid, true
+}
+
+func ownerOf(info fs.FileInfo) int { return int(info.Sys().(*syscall.Stat_t).Uid) }
+
+// checkTrusted refuses a folder that another user could change or swap. Whoever can do that chooses what the
+// cluster runs, and root may be running it.
+func (f *Folder) checkTrusted() error {
+	dir, err := filepath.EvalSymlinks(f.Dir)
+	uid, _, _ := invoker()
+	for top := dir; err == nil; dir = filepath.Dir(dir) {
+		var info fs.FileInfo
+		if info, err = os.Stat(dir); err != nil || dir == "/" {
+			break
+		}
+		switch owner, mode := ownerOf(info), info.Mode(); {
+		case owner != 0 && owner != os.Geteuid() && (owner != uid || dir == top):
+			return fmt.Errorf("%s belongs to another user (%d), who could take the cluster over: choose a new folder with --dir", dir, owner)
+		case dir == top && mode&0o022 != 0 || mode&0o002 != 0 && mode&fs.ModeSticky == 0:
+			return fmt.Errorf(`other users can write to %s, and could take the cluster over: run "chmod go-w" on it, or choose another folder`, dir)
+		}
+	}
+	return err
+}
+
+// CheckOwn refuses a folder that this user may look into but not change.
+func (f *Folder) CheckOwn() error {
+	info, err := os.Stat(f.Dir)
+	if err == nil && ownerOf(info) == 0 && os.Geteuid() != 0 {
+		return fmt.Errorf("%s is root's: use sudo, or choose a folder of your own with --dir", f.Dir)
+	}
+	return err
+}
+
+// makeDirs makes a folder and its parents, which others can pass through whatever the umask.
+func makeDirs(dir string) error {
+	if info, err := os.Stat(dir); err == nil && info.IsDir() {
+		return nil
+	}
+	if err := makeDirs(filepath.Dir(dir)); err != nil {
+		return err
+	}
+	if err := os.Mkdir(dir, 0o755); err != nil {
+		if info, statErr := os.Stat(dir); statErr != nil || !info.IsDir() { // unless another "up" has just made it
+			return fmt.Errorf("%w: choose another folder with --dir", err)
+		}
+	}
+	return os.Chmod(dir, 0o755)
+}
+
+func letPass(dir string) error {
+	info, err := os.Stat(dir)
+	if err != nil {
+		return err
+	}
+	return os.Chmod(dir, info.Mode()|0o011)
+}
+
+// WriteForUser writes a file that only the user who typed the command can read.
+func (f *Folder) WriteForUser(name string, data []byte) error {
+	if err := atomicwriter.WriteFile(f.Path(name), data, 0o600); err != nil {
+		return err
+	}
+	return giveToUser(f.Path(name))
+}
+
+func giveToUser(path string) error {
+	if uid, gid, sudo := invoker(); sudo {
+		return os.Lchown(path, uid, gid)
+	}
+	return nil
+}
+
+// maxLogBytes is the size past which a log is set aside when its component starts.
+const maxLogBytes = 16 << 20
+
+// OpenLog opens a component's log for appending.
+func (f *Folder) OpenLog(name string) (*os.File, error) {
+	path := f.Path(Logs, name+".log")
+	if err := makeDirs(f.Path(Logs)); err != nil {
+		return nil, err
+	}
+	if info, err := os.Stat(path); err == nil && info.Size() > maxLogBytes {
+		if err := os.Rename(path, path+".old"); err != nil {
+			return nil, err
+		}
+	}
+	file, err := os.OpenFile(path, os.O_WRONLY|os.O_CREATE|os.O_APPEND, 0o600)
+	return file, errors.Join(err, giveToUser(path))
+}

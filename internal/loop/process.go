@@ -1,0 +1,121 @@
+package loop
+
+import (
+	"context"
+	"fmt"
+	"io"
+	"net/http"
+	"net/url"
+	"sync"
+
+	appsv1 "k8s.io/api/apps/v1"
+	corev1 "k8s.io/api/core/v1"
+	"k8s.io/apimachinery/pkg/runtime"
+	"k8s.io/client-go/kubernetes"
+	typedcorev1 "k8s.io/client-go/kubernetes/typed/core/v1"
+	"k8s.io/client-go/metadata"
+	"k8s.io/client-go/rest"
+	"k8s.io/client-go/transport"
+
+	"github.com/orrery-k8s/orrery/internal/story"
+	"github.com/orrery-k8s/orrery/internal/timing"
+	"github.com/orrery-k8s/orrery/internal/version"
+)
+
+// A Process is one component: its loops, and the caches and the connection that they share.
+// Make the loops and caches first, and then call Run.
+type Process struct {
+	Log   story.Log
+	Speed timing.Speed
+	Host  string // where Events say that they come from, if anywhere
+
+	name     string
+	config   *rest.Config
+	http     *http.Client
+	client   kubernetes.Interface // for the caches
+	metadata metadata.Interface
+	loops    []*Loop
+	caches   map[cacheID]*informer
+}
+
+// NewProcess prepares a component that reaches the API server with config.
+func NewProcess(name string, config *rest.Config, speed float64, log io.Writer) (*Process, error) {
+	config = rest.CopyConfig(config)
+	config.ContentType = runtime.ContentTypeProtobuf
+	config.QPS = -1
+	config.WarningHandler = rest.NoWarnings{}
+	config.Proxy = func(*http.Request) (*url.URL, error) { return nil, nil } // a company's proxy has no part in a cluster
+	config.Wrap(func(next http.RoundTripper) http.RoundTripper { return explainer{next} })
+	connection, err := rest.HTTPClientFor(config)
+	if err == nil {
+		_, _, err = rest.DefaultServerUrlFor(config)
+	}
+	if err != nil {
+		return nil, fmt.Errorf("cannot use the kubeconfig: %w", err)
+	}
+	p := &Process{Log: story.New(log), Speed: timing.Speed(speed), name: name, config: config, http: connection, caches: map[cacheID]*informer{}}
+	p.client, p.metadata = p.clients(name)
+	return p, nil
+}
+
+// clients returns clients that give an actor's name in their User-Agent.
+func (p *Process) clients(actor string) (kubernetes.Interface, metadata.Interface) {
+	named := &http.Client{Transport: transport.NewUserAgentRoundTripper(actor+"/"+version.Kubernetes, p.http.Transport)}
+	typed, _ := kubernetes.NewForConfigAndClient(p.config, named) // NewProcess has checked all that could fail
+	untyped, _ := metadata.NewForConfigAndClient(p.config, named)
+	return typed, untyped
+}
+
+// Run fills the caches and then runs the loops, until the context ends. A loop that started on a half-filled cache
+// would take what it has not seen yet for missing. The tasks run beside the loops.
+func (p *Process) Run(ctx context.Context, tasks ...func(context.Context)) {
+	for _, l := range p.loops {
+		l.broadcaster.StartRecordingToSink(&typedcorev1.EventSinkImpl{Interface: l.Client.CoreV1().Events("")})
+		defer l.broadcaster.Shutdown()
+		tasks = append(tasks, l.run)
+	}
+	var running sync.WaitGroup
+	defer running.Wait()
+	for _, cache := range p.caches {
+		running.Go(func() { cache.controller.RunWithContext(ctx) })
+	}
+	for _, cache := range p.caches {
+		select {
+		case <-cache.controller.HasSyncedChecker().Done():
+		case <-ctx.Done():
+			return
+		}
+	}
+	p.Log.Tell(p.name, "has listed what it watches at %s, and begins", p.config.Host)
+	for _, task := range tasks {
+		running.Go(func() { task(ctx) })
+	}
+}
+
+// Pods returns the process's cache of pods, and so on for the other kinds.
+func (p *Process) Pods() Cache[*corev1.Pod] { return p.PodsWhere("") }
+
+// PodsWhere returns a cache of the pods that match a field selector.
+func (p *Process) PodsWhere(selector string) Cache[*corev1.Pod] {
+	return typedCache(p, corev1.SchemeGroupVersion.WithResource("pods"), p.client.CoreV1().RESTClient(), &corev1.Pod{}, selector)
+}
+
+func (p *Process) Nodes() Cache[*corev1.Node] {
+	return typedCache(p, corev1.SchemeGroupVersion.WithResource("nodes"), p.client.CoreV1().RESTClient(), &corev1.Node{}, "")
+}
+
+func (p *Process) Namespaces() Cache[*corev1.Namespace] {
+	return typedCache(p, corev1.SchemeGroupVersion.WithResource("namespaces"), p.client.CoreV1().RESTClient(), &corev1.Namespace{}, "")
+}
+
+func (p *Process) ServiceAccounts() Cache[*corev1.ServiceAccount] {
+	return typedCache(p, corev1.SchemeGroupVersion.WithResource("serviceaccounts"), p.client.CoreV1().RESTClient(), &corev1.ServiceAccount{}, "")
+}
+
+func (p *Process) Deployments() Cache[*appsv1.Deployment] {
+	return typedCache(p, appsv1.SchemeGroupVersion.WithResource("deployments"), p.client.AppsV1().RESTClient(), &appsv1.Deployment{}, "")
+}
+
+func (p *Process) ReplicaSets() Cache[*appsv1.ReplicaSet] {
+	return typedCache(p, appsv1.SchemeGroupVersion.WithResource("replicasets"), p.client.AppsV1().RESTClient(), &appsv1.ReplicaSet{}, "")
+}

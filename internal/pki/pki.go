@@ -1,0 +1,116 @@
+// Package pki is a cluster's certificate authority.
+//
+// Kubernetes has no table of users. Whoever shows a certificate that the cluster's authority signed is the user in
+// its common name, and belongs to the groups in its organizations. Kubernetes' counterpart is "kubeadm certs".
+package pki
+
+import (
+	"crypto/ecdsa"
+	"crypto/elliptic"
+	"crypto/rand"
+	"crypto/tls"
+	"crypto/x509"
+	"crypto/x509/pkix"
+	"encoding/pem"
+	"net"
+	"time"
+
+	"k8s.io/client-go/tools/clientcmd"
+	clientcmdapi "k8s.io/client-go/tools/clientcmd/api"
+	"k8s.io/client-go/util/keyutil"
+)
+
+const lifetime = 10 * 365 * 24 * time.Hour
+
+// An Identity is a user and its groups.
+type Identity struct {
+	User   string
+	Groups []string
+}
+
+// The names that Kubernetes gives to administrators and to its components.
+const (
+	Masters           = "system:masters"
+	Nodes             = "system:nodes"
+	NodePrefix        = "system:node:"
+	Scheduler         = "system:kube-scheduler"
+	ControllerManager = "system:kube-controller-manager"
+)
+
+// Admin is the user in a cluster's kubeconfig.
+var Admin = Identity{"admin", []string{Masters}}
+
+// Node returns the identity of a node's kubelet.
+func Node(name string) Identity { return Identity{NodePrefix + name, []string{Nodes}} }
+
+// IdentityOf returns who a verified certificate stands for.
+func IdentityOf(cert *x509.Certificate) Identity {
+	return Identity{cert.Subject.CommonName, cert.Subject.Organization}
+}
+
+// A Pair is a certificate and its private key, in PEM.
+type Pair struct{ Cert, Key []byte }
+
+// NewAuthority makes a self-signed certificate that can sign others.
+func NewAuthority() (Pair, error) {
+	return sign(nil, &x509.Certificate{
+		Subject:  pkix.Name{CommonName: "orrery-ca"},
+		KeyUsage: x509.KeyUsageCertSign, IsCA: true, BasicConstraintsValid: true,
+	})
+}
+
+// Client signs a certificate for a user.
+func (ca Pair) Client(who Identity) (Pair, error) {
+	return sign(&ca, &x509.Certificate{
+		Subject:  pkix.Name{CommonName: who.User, Organization: who.Groups},
+		KeyUsage: x509.KeyUsageDigitalSignature, ExtKeyUsage: []x509.ExtKeyUsage{x509.ExtKeyUsageClientAuth},
+	})
+}
+
+// Server signs a certificate for a server that is reached under these names and addresses.
+func (ca Pair) Server(name string, hosts ...string) (Pair, error) {
+	cert := &x509.Certificate{
+		Subject:  pkix.Name{CommonName: name},
+		KeyUsage: x509.KeyUsageDigitalSignature, ExtKeyUsage: []x509.ExtKeyUsage{x509.ExtKeyUsageServerAuth},
+	}
+	for _, host := range hosts {
+		if ip := net.ParseIP(host); ip != nil {
+			cert.IPAddresses = append(cert.IPAddresses, ip)
+		} else {
+			cert.DNSNames = append(cert.DNSNames, host)
+		}
+	}
+	return sign(&ca, cert)
+}
+
+// Kubeconfig returns a self-contained file that reaches a server with a client's certificate.
+func Kubeconfig(server string, authority []byte, user string, client Pair) ([]byte, error) {
+	return clientcmd.Write(clientcmdapi.Config{
+		Clusters:       map[string]*clientcmdapi.Cluster{"orrery": {Server: server, CertificateAuthorityData: authority}},
+		AuthInfos:      map[string]*clientcmdapi.AuthInfo{user: {ClientCertificateData: client.Cert, ClientKeyData: client.Key}},
+		Contexts:       map[string]*clientcmdapi.Context{"orrery": {Cluster: "orrery", AuthInfo: user}},
+		CurrentContext: "orrery",
+	})
+}
+
+// sign gives cert a new key and has ca sign it. Without a ca, cert signs itself.
+func sign(ca *Pair, cert *x509.Certificate) (Pair, error) {
+	key, err := ecdsa.GenerateKey(elliptic.P256(), rand.Reader)
+	if err != nil {
+		return Pair{}, err
+	}
+	signer := tls.Certificate{Leaf: cert, PrivateKey: key}
+	if ca != nil {
+		if signer, err = tls.X509KeyPair(ca.Cert, ca.Key); err != nil {
+			return Pair{}, err
+		}
+	}
+	cert.NotBefore = time.Now().Add(-24 * time.Hour) // a laptop's clock may be set back
+	cert.NotAfter = time.Now().Add(lifetime)
+	der, err := x509.CreateCertificate(rand.Reader, cert, signer.Leaf, key.Public(), signer.PrivateKey)
+	if err != nil {
+		return Pair{}, err
+	}
+	keyPEM, err := keyutil.MarshalPrivateKeyToPEM(key)
+	return Pair{Cert: pem.EncodeToMemory(&pem.Block{Type: "CERTIFICATE", Bytes: der}), Key: keyPEM}, err
+}

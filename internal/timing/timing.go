@@ -1,0 +1,44 @@
+// Package timing is the one table of the control plane's waits, with Kubernetes' defaults.
+//
+// A cluster's Speed divides them at the moment of waiting. Objects keep the real values and real timestamps, and what
+// a container or a client feels, such as a termination grace period, is never scaled.
+package timing
+
+import "time"
+
+// A Wait is how long Kubernetes waits for something, and the least that is still safe on a busy laptop.
+type Wait struct{ Default, Floor time.Duration }
+
+// The waits.
+var (
+	Heartbeat  = Wait{10 * time.Second, 300 * time.Millisecond} // between renewals of a node's Lease
+	NodeStatus = Wait{5 * time.Minute, 10 * time.Second}        // between reports of an unchanged Node
+
+	FirstBackOff = Wait{10 * time.Second, 100 * time.Millisecond} // after a crash or a failed pull; it then doubles
+	MaxBackOff   = Wait{5 * time.Minute, time.Second}
+	HealthyRun   = Wait{10 * time.Minute, 2 * time.Second} // a container that ran this long has its crashes forgiven
+)
+
+// ProgressDeadline is the wait that a Deployment's progressDeadlineSeconds asks for.
+func ProgressDeadline(seconds int32) Wait {
+	return Wait{time.Duration(seconds) * time.Second, 5 * time.Second}
+}
+
+// Speed is how many times faster than Kubernetes a cluster runs. Zero means 1.
+type Speed float64
+
+// Of returns the length of a wait at this speed.
+func (s Speed) Of(w Wait) time.Duration {
+	if s <= 1 {
+		return w.Default
+	}
+	return max(time.Duration(float64(w.Default)/float64(s)), min(w.Floor, w.Default))
+}
+
+// BackOff returns the wait after the nth failure in a row: 10 s, 20 s, 40 s, and so on up to 5 minutes.
+func (s Speed) BackOff(n int) time.Duration {
+	if n < 1 {
+		return 0
+	}
+	return min(s.Of(FirstBackOff)<<min(n-1, 10), s.Of(MaxBackOff))
+}

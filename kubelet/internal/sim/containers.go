@@ -1,0 +1,147 @@
+package sim
+
+import (
+	"context"
+	"slices"
+	"time"
+
+	"google.golang.org/grpc"
+	"google.golang.org/grpc/codes"
+	"google.golang.org/grpc/status"
+	"google.golang.org/protobuf/proto"
+	"k8s.io/apimachinery/pkg/labels"
+	runtimeapi "k8s.io/cri-api/pkg/apis/runtime/v1"
+
+	"github.com/orrery-k8s/orrery/kubelet/internal/shell"
+)
+
+type container struct {
+	sandbox string
+	command []string
+	process *shell.Process
+	status  *runtimeapi.ContainerStatus // guarded by the runtime's lock
+	ended   chan struct{}               // nil until it is started
+}
+
+func (r *Runtime) CreateContainer(_ context.Context, request *runtimeapi.CreateContainerRequest, _ ...grpc.CallOption) (*runtimeapi.CreateContainerResponse, error) {
+	config := request.Config
+	command := slices.Concat(config.Command, config.Args)
+	if len(command) == 0 {
+		command = defaultCommand(config.Image.Image)
+	}
+	env := map[string]string{"HOSTNAME": request.SandboxConfig.Hostname}
+	for _, variable := range config.Envs {
+		env[variable.Key] = string(variable.Value)
+	}
+	c := &container{
+		sandbox: request.PodSandboxId, command: command, process: shell.New(env, config.Stdin),
+		status: &runtimeapi.ContainerStatus{
+			Id: newID(), Metadata: config.Metadata, State: runtimeapi.ContainerState_CONTAINER_CREATED, CreatedAt: time.Now().UnixNano(),
+			Image: config.Image, ImageRef: config.Image.Image, Labels: config.Labels, Annotations: config.Annotations,
+		},
+	}
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	r.containers[c.status.Id] = c
+	return &runtimeapi.CreateContainerResponse{ContainerId: c.status.Id}, nil
+}
+
+func (r *Runtime) StartContainer(_ context.Context, request *runtimeapi.StartContainerRequest, _ ...grpc.CallOption) (*runtimeapi.StartContainerResponse, error) {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	c := r.containers[request.ContainerId]
+	if c == nil {
+		return nil, notFound(request.ContainerId)
+	}
+	if shell.SoundsMissing(c.command[0]) {
+		err := status.Errorf(codes.Unknown, "exec: %q: executable file not found in $PATH (simulated)", c.command[0])
+		c.end(128, "StartError")
+		c.status.Message = status.Convert(err).Message()
+		return nil, err
+	}
+	c.status.State, c.status.StartedAt, c.ended = runtimeapi.ContainerState_CONTAINER_RUNNING, time.Now().UnixNano(), make(chan struct{})
+	go r.run(c)
+	return &runtimeapi.StartContainerResponse{}, nil
+}
+
+func (r *Runtime) run(c *container) {
+	code, reason := c.process.Run(c.command), "Error"
+	if code == 0 {
+		reason = "Completed"
+	}
+	r.mu.Lock()
+	c.end(int32(code), reason)
+	exited := r.exited
+	r.mu.Unlock()
+	close(c.ended)
+	exited(c.status.Labels)
+}
+
+func (c *container) end(code int32, reason string) {
+	c.status.State, c.status.FinishedAt = runtimeapi.ContainerState_CONTAINER_EXITED, time.Now().UnixNano()
+	c.status.ExitCode, c.status.Reason = code, reason
+}
+
+func (r *Runtime) StopContainer(ctx context.Context, request *runtimeapi.StopContainerRequest, _ ...grpc.CallOption) (*runtimeapi.StopContainerResponse, error) {
+	for _, c := range r.started(func(c *container) bool { return c.status.Id == request.ContainerId }) {
+		c.process.Terminate()
+		select {
+		case <-c.ended:
+		case <-time.After(time.Duration(request.Timeout) * time.Second):
+			c.process.Kill()
+			<-c.ended
+		case <-ctx.Done():
+			return nil, ctx.Err()
+		}
+	}
+	return &runtimeapi.StopContainerResponse{}, nil
+}
+
+func (r *Runtime) killAll(match func(*container) bool) {
+	for _, c := range r.started(match) {
+		c.process.Kill()
+		<-c.ended
+	}
+}
+
+func (r *Runtime) started(match func(*container) bool) (found []*container) {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	for _, c := range r.containers {
+		if c.ended != nil && match(c) {
+			found = append(found, c)
+		}
+	}
+	return found
+}
+
+func (r *Runtime) RemoveContainer(_ context.Context, request *runtimeapi.RemoveContainerRequest, _ ...grpc.CallOption) (*runtimeapi.RemoveContainerResponse, error) {
+	r.killAll(func(c *container) bool { return c.status.Id == request.ContainerId })
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	delete(r.containers, request.ContainerId)
+	return &runtimeapi.RemoveContainerResponse{}, nil
+}
+
+func (r *Runtime) ListContainers(_ context.Context, request *runtimeapi.ListContainersRequest, _ ...grpc.CallOption) (*runtimeapi.ListContainersResponse, error) {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	reply, selector := &runtimeapi.ListContainersResponse{}, labels.ValidatedSetSelector(request.GetFilter().GetLabelSelector())
+	for id, c := range r.containers {
+		if selector.Matches(labels.Set(c.status.Labels)) {
+			reply.Containers = append(reply.Containers,
+				&runtimeapi.Container{Id: id, PodSandboxId: c.sandbox, Metadata: c.status.Metadata, State: c.status.State})
+		}
+	}
+	return reply, nil
+}
+
+func (r *Runtime) ContainerStatus(_ context.Context, request *runtimeapi.ContainerStatusRequest, _ ...grpc.CallOption) (*runtimeapi.ContainerStatusResponse, error) {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	c := r.containers[request.ContainerId]
+	if c == nil {
+		return nil, notFound(request.ContainerId)
+	}
+	return &runtimeapi.ContainerStatusResponse{Status: proto.CloneOf(c.status)}, nil
+}

@@ -1,0 +1,115 @@
+// Package kubelet makes a node's containers match the pods that are bound to it.
+//
+// It watches two things, the API server's pods and the runtime's exits, and either wakes syncPod (sync.go) for one
+// pod. That asks the runtime what there is, decides what is missing (actions.go), does it, and reports (status.go).
+// It keeps no record of its containers: their labels say whose they are, so a new kubelet finds them as they run.
+//
+// Kubernetes' counterpart has the same name. docs/differences.md says what is left out.
+package kubelet
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"io"
+	"net/netip"
+
+	corev1 "k8s.io/api/core/v1"
+	"k8s.io/client-go/rest"
+	runtimeapi "k8s.io/cri-api/pkg/apis/runtime/v1"
+
+	"github.com/orrery-k8s/orrery/internal/loop"
+	"github.com/orrery-k8s/orrery/kubelet/internal/cri"
+	"github.com/orrery-k8s/orrery/kubelet/internal/sim"
+)
+
+// Options configures a kubelet.
+type Options struct {
+	Config   *rest.Config // how to reach the API server
+	NodeName string
+	NodeIP   netip.Addr
+	PodCIDR  netip.Prefix // the range that the node's pods get their addresses from
+
+	// RuntimeEndpoint is containerd's socket. Without one, containers are simulated.
+	RuntimeEndpoint string
+	// CgroupParent and PodLogDir are where real containers' cgroups and logs go.
+	CgroupParent, PodLogDir string
+	// SimulatedImages names the images that a simulated node has, beside the built-in ones. It may be nil.
+	SimulatedImages func() []string
+
+	Speed float64 // divides the control plane's waits; 0 means 1
+	Log   io.Writer
+}
+
+type kubelet struct {
+	*loop.Loop
+	options Options
+	runtime cri.Runtime
+	version *runtimeapi.VersionResponse
+	pods    loop.Cache[*corev1.Pod]
+	notes   notebook
+}
+
+// Run runs a node until the context ends. Real containers outlive it, and simulated ones do not.
+func Run(ctx context.Context, options Options) error {
+	if options.NodeName == "" || !options.NodeIP.IsValid() || !options.PodCIDR.IsValid() {
+		return errors.New("a kubelet needs its node's name, address and pod range")
+	}
+	process, err := loop.NewProcess("kubelet", options.Config, options.Speed, options.Log)
+	if err != nil {
+		return err
+	}
+	process.Host = options.NodeName
+	k := &kubelet{options: options, pods: process.PodsWhere("spec.nodeName=" + options.NodeName)}
+	if k.runtime, err = openRuntime(options); err != nil {
+		return err
+	}
+	defer k.runtime.Close()
+	k.Loop = process.NewLoop("kubelet", k.syncPod)
+	k.Workers = 4 * maxPods // a pod that takes its 30 s to stop must not hold up another
+	loop.For(k.Loop, k.pods)
+	k.pods.OnChange(func(old, now *corev1.Pod, _ int64) { k.notes.interruptIfDeleted(cmp.Or(old, now), now) })
+
+	if k.awaitRuntime(ctx) {
+		process.Run(ctx, k.followRuntime, k.heartbeat)
+	}
+	return nil
+}
+
+func openRuntime(options Options) (cri.Runtime, error) {
+	if options.RuntimeEndpoint == "" {
+		return sim.New(options.PodCIDR, options.SimulatedImages), nil
+	}
+	return cri.Containerd(options.RuntimeEndpoint)
+}
+
+func (k *kubelet) simulated() bool { return k.options.RuntimeEndpoint == "" }
+
+func (k *kubelet) awaitRuntime(ctx context.Context) bool {
+	err := k.Insist(ctx, "reach the container runtime", func() (err error) {
+		k.version, err = k.runtime.Version(ctx, &runtimeapi.VersionRequest{})
+		return err
+	})
+	if err == nil && k.simulated() {
+		k.Log.Tell(k.Name, "simulates its containers: no process is started")
+	}
+	return err == nil
+}
+
+// followRuntime wakes a pod when something of it stops. At first, and after a break, it wakes every pod that the
+// runtime has, since any of them may have died or been deleted meanwhile.
+func (k *kubelet) followRuntime(ctx context.Context) {
+	wake := func(labels map[string]string) {
+		if labels[podUIDLabel] != "" {
+			k.Wake(loop.Key{Namespace: labels[podNamespaceLabel], Name: labels[podNameLabel]}, 0)
+		}
+	}
+	wakeAll := func() error {
+		sandboxes, err := k.runtime.ListPodSandbox(ctx, &runtimeapi.ListPodSandboxRequest{})
+		for _, sandbox := range sandboxes.GetItems() {
+			wake(sandbox.Labels)
+		}
+		return err
+	}
+	_ = k.Insist(ctx, "follow the container runtime", func() error { return k.runtime.WatchExits(ctx, wakeAll, wake) })
+}

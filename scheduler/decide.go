@@ -1,0 +1,89 @@
+package scheduler
+
+import (
+	"cmp"
+	"fmt"
+	"slices"
+	"strings"
+
+	corev1 "k8s.io/api/core/v1"
+
+	"github.com/orrery-k8s/orrery/internal/story"
+)
+
+// A choice is a node, or none, and the reason.
+type choice struct {
+	node string
+	why  string
+}
+
+// schedulePod is the whole decision: which nodes could run the pod, and which of those is best.
+func schedulePod(pod *podInfo, nodes []*nodeInfo) choice {
+	if len(nodes) == 0 {
+		return choice{why: "no nodes available to schedule pods"}
+	}
+	fitting, objections := findNodesThatFitPod(pod, nodes)
+	if len(fitting) == 0 {
+		return choice{why: fmt.Sprintf("0/%d nodes are available: %s.", len(nodes), tally(objections))}
+	}
+	best, second := prioritizeNodes(pod, fitting)
+	why := fmt.Sprintf("%d of %s fit; %s scores %.0f", len(fitting), story.Count(len(nodes), "node"), best.Name, best.score)
+	if second.nodeInfo != nil {
+		why += fmt.Sprintf(", %s %.0f", second.Name, second.score)
+	}
+	return choice{best.Name, why}
+}
+
+// findNodesThatFitPod runs the filters. A node is out at the first that objects, so its other faults go unmentioned.
+func findNodesThatFitPod(pod *podInfo, nodes []*nodeInfo) (fitting []*nodeInfo, objections []string) {
+	for _, node := range nodes {
+		var against []string
+		for i := 0; i < len(filters) && against == nil; i++ {
+			against = filters[i](pod, node)
+		}
+		if objections = append(objections, against...); against == nil {
+			fitting = append(fitting, node)
+		}
+	}
+	return fitting, objections
+}
+
+// tally returns "1 Insufficient cpu, 2 node(s) were unschedulable".
+func tally(objections []string) string {
+	counts := map[string]int{}
+	for _, objection := range objections {
+		counts[objection]++
+	}
+	var lines []string
+	for objection, count := range counts {
+		lines = append(lines, fmt.Sprint(count, " ", objection))
+	}
+	slices.Sort(lines)
+	return strings.Join(lines, ", ")
+}
+
+type scored struct {
+	*nodeInfo
+	score float64
+}
+
+// prioritizeNodes returns the best node and the runner-up. Kubernetes breaks a tie at random. Here the node with
+// fewer pods wins, and then the first by name, so that a lesson goes the same way every time.
+func prioritizeNodes(pod *podInfo, nodes []*nodeInfo) (best, second scored) {
+	beats := func(a, b scored) bool {
+		return b.nodeInfo == nil ||
+			cmp.Or(cmp.Compare(a.score, b.score), cmp.Compare(b.requested[corev1.ResourcePods], a.requested[corev1.ResourcePods])) > 0
+	}
+	for _, node := range nodes {
+		var sum, weights float64
+		for _, scorer := range scorers {
+			sum, weights = sum+scorer.weight*scorer.score(pod, node), weights+scorer.weight
+		}
+		if next := (scored{node, sum / weights}); beats(next, best) {
+			best, second = next, best
+		} else if beats(next, second) {
+			second = next
+		}
+	}
+	return best, second
+}

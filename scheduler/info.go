@@ -1,0 +1,85 @@
+package scheduler
+
+import (
+	corev1 "k8s.io/api/core/v1"
+	"k8s.io/apimachinery/pkg/api/resource"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/types"
+	resourcehelper "k8s.io/component-helpers/resource"
+	"k8s.io/component-helpers/scheduling/corev1/nodeaffinity"
+)
+
+// amounts are resources as plain numbers: thousandths of a CPU, and bytes or pieces of anything else.
+type amounts map[corev1.ResourceName]int64
+
+// maxAmount, 4 PiB, is more than any node has, and leaves room to add up a node's pods without overflow.
+var maxAmount = *resource.NewQuantity(1<<52, resource.BinarySI)
+
+func amountsOf(list corev1.ResourceList) amounts {
+	a := amounts{}
+	for name, quantity := range list {
+		switch {
+		case quantity.Cmp(maxAmount) > 0:
+			a[name] = maxAmount.Value()
+		case name == corev1.ResourceCPU:
+			a[name] = min(quantity.MilliValue(), maxAmount.Value())
+		default:
+			a[name] = quantity.Value()
+		}
+	}
+	return a
+}
+
+// nominalRequests is what scoring takes a container to use if it requests nothing. Otherwise a node with a hundred
+// such pods would look empty.
+var nominalRequests = corev1.ResourceList{
+	corev1.ResourceCPU: resource.MustParse("100m"), corev1.ResourceMemory: resource.MustParse("200Mi"),
+}
+
+// podInfo is a pod, with what would otherwise be worked out again for every node.
+type podInfo struct {
+	*corev1.Pod
+	requests, nominal amounts
+	affinity          nodeaffinity.RequiredNodeAffinity
+	owner             types.UID
+
+	node    string
+	assumed bool // chosen, but not yet seen bound
+}
+
+func newPodInfo(pod *corev1.Pod) *podInfo {
+	info := &podInfo{
+		Pod: pod, affinity: nodeaffinity.GetRequiredNodeAffinity(pod),
+		requests: amountsOf(resourcehelper.PodRequests(pod, resourcehelper.PodResourcesOptions{})),
+		nominal:  amountsOf(resourcehelper.PodRequests(pod, resourcehelper.PodResourcesOptions{NonMissingContainerRequests: nominalRequests})),
+	}
+	info.requests[corev1.ResourcePods] = 1
+	if owner := metav1.GetControllerOfNoCopy(pod); owner != nil {
+		info.owner = owner.UID
+	}
+	return info
+}
+
+// nodeInfo is a node, with the sums of the pods on it.
+type nodeInfo struct {
+	*corev1.Node
+	allocatable, requested, nominal amounts
+	owners                          map[types.UID]int64 // how many pods of each controller
+}
+
+func newNodeInfo() *nodeInfo {
+	return &nodeInfo{requested: amounts{}, nominal: amounts{}, owners: map[types.UID]int64{}}
+}
+
+// count adds a pod to the sums, or with a sign of -1 takes it out.
+func (n *nodeInfo) count(pod *podInfo, sign int64) {
+	for name, amount := range pod.requests {
+		n.requested[name] += sign * amount
+	}
+	for name, amount := range pod.nominal {
+		n.nominal[name] += sign * amount
+	}
+	if n.owners[pod.owner] += sign; n.owners[pod.owner] == 0 || pod.owner == "" {
+		delete(n.owners, pod.owner)
+	}
+}

@@ -1,0 +1,125 @@
+// Package scheduler chooses a node for each pod that has none: filter, score, bind.
+//
+// It starts nothing and talks to no node. It writes a node's name into the pod, and that node's kubelet notices. It
+// goes by what pods request, and never by what they use.
+//
+// Kubernetes' counterpart is kube-scheduler. Left out: priorities and preemption, affinity between pods, volumes,
+// and looking at only some of the nodes in a large cluster.
+package scheduler
+
+import (
+	"context"
+	"io"
+	"time"
+
+	corev1 "k8s.io/api/core/v1"
+	"k8s.io/apimachinery/pkg/api/equality"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/client-go/rest"
+
+	"github.com/orrery-k8s/orrery/internal/loop"
+	"github.com/orrery-k8s/orrery/internal/pods"
+)
+
+// Options configures a scheduler.
+type Options struct {
+	Config *rest.Config // how to reach the API server
+	Log    io.Writer
+}
+
+type scheduler struct {
+	*loop.Loop
+	pods    loop.Cache[*corev1.Pod]
+	cluster *cluster
+}
+
+// Run schedules pods until the context ends.
+func Run(ctx context.Context, options Options) error {
+	process, err := loop.NewProcess("scheduler", options.Config, 1, options.Log)
+	if err != nil {
+		return err
+	}
+	s := &scheduler{pods: process.Pods(), cluster: newCluster()}
+	s.Loop = process.NewLoop(corev1.DefaultSchedulerName, s.scheduleOne)
+	s.Workers = 32 // decisions are made one at a time, but none waits for the last one's write
+	s.pods.OnChange(s.podChanged)
+	process.Nodes().OnChange(s.nodeChanged)
+	process.Run(ctx)
+	return nil
+}
+
+func (s *scheduler) scheduleOne(ctx context.Context, key loop.Key) error {
+	pod := s.pods.Get(key)
+	if pod == nil || !needsNode(pod) {
+		return nil
+	}
+	choice, ok := s.cluster.place(pod)
+	switch {
+	case !ok:
+		return nil
+	case choice.node == "":
+		return s.reportUnschedulable(loop.Because(ctx, "%s", choice.why), pod, choice.why)
+	}
+	err := s.Client.CoreV1().Pods(pod.Namespace).Bind(loop.Because(ctx, "%s", choice.why), &corev1.Binding{
+		ObjectMeta: metav1.ObjectMeta{Name: pod.Name, UID: pod.UID},
+		Target:     corev1.ObjectReference{Kind: "Node", Name: choice.node},
+	}, metav1.CreateOptions{})
+	if err != nil {
+		s.wakeAll(s.cluster.unassume(pod), 0)
+		return err
+	}
+	s.Events.Eventf(pod, corev1.EventTypeNormal, "Scheduled", "Successfully assigned %s to %s", key, choice.node)
+	return nil
+}
+
+func needsNode(pod *corev1.Pod) bool {
+	return pod.Spec.NodeName == "" && pods.Active(pod) &&
+		pod.Spec.SchedulerName == corev1.DefaultSchedulerName && len(pod.Spec.SchedulingGates) == 0
+}
+
+func (s *scheduler) reportUnschedulable(ctx context.Context, pod *corev1.Pod, message string) error {
+	if pods.Condition(&pod.Status, corev1.PodScheduled).Message == message {
+		return nil
+	}
+	pod = pod.DeepCopy()
+	pods.SetCondition(&pod.Status, corev1.PodCondition{
+		Type: corev1.PodScheduled, Status: corev1.ConditionFalse, Reason: corev1.PodReasonUnschedulable, Message: message,
+		ObservedGeneration: pod.Generation,
+	}, time.Now())
+	if _, err := s.Client.CoreV1().Pods(pod.Namespace).UpdateStatus(ctx, pod, metav1.UpdateOptions{}); err != nil {
+		return err
+	}
+	s.Events.Event(pod, corev1.EventTypeWarning, "FailedScheduling", message)
+	return nil
+}
+
+// A pod that fits nowhere is not tried again on a timer. It is tried when room is freed, a node changes, or it does.
+
+func (s *scheduler) podChanged(old, now *corev1.Pod, revision int64) {
+	switch {
+	case now == nil:
+		s.wakeAll(s.cluster.removePod(old), revision)
+	case pods.Finished(now):
+		s.wakeAll(s.cluster.removePod(now), revision)
+	case now.Spec.NodeName != "":
+		s.cluster.addPod(now)
+	case old == nil || old.Generation != now.Generation:
+		s.Wake(loop.KeyOf(now), revision)
+	}
+}
+
+func (s *scheduler) nodeChanged(old, now *corev1.Node, revision int64) {
+	switch {
+	case now == nil:
+		s.wakeAll(s.cluster.setNode(old.Name, nil), revision)
+	case old == nil || !equality.Semantic.DeepEqual(old.Spec, now.Spec) || !equality.Semantic.DeepEqual(old.Labels, now.Labels) ||
+		!equality.Semantic.DeepEqual(old.Status.Allocatable, now.Status.Allocatable):
+		s.wakeAll(s.cluster.setNode(now.Name, now), revision)
+	}
+}
+
+func (s *scheduler) wakeAll(waiting []loop.Key, revision int64) {
+	for _, key := range waiting {
+		s.Wake(key, revision)
+	}
+}

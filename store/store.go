@@ -1,0 +1,142 @@
+// Package store keeps revisioned values in etcd. It knows keys and bytes, and no kinds.
+//
+// etcd numbers its transactions with one counter, the revision. The API server shows the revision of an object's last
+// write as its resourceVersion, and builds two things on it: a write that only succeeds if nobody came in between,
+// and a watch that resumes exactly where it broke off.
+//
+// Kubernetes' counterpart is the etcd3 package of k8s.io/apiserver. Left out: encryption at rest, and external etcd.
+package store
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"iter"
+
+	"go.etcd.io/etcd/api/v3/v3rpc/rpctypes"
+	clientv3 "go.etcd.io/etcd/client/v3"
+)
+
+// causeKey is overwritten by every write, in the same transaction. Read at a past revision it tells why that revision
+// was made, and compaction drops a cause together with the version of the object that it explains.
+const causeKey = "/orrery/cause"
+
+var (
+	// ErrConflict means that the key was not at the revision that a Write expected.
+	ErrConflict = errors.New("the key has changed")
+	// ErrCompacted means that the revision asked for is no longer in history.
+	ErrCompacted = errors.New("the revision has been compacted")
+)
+
+// A Store is an open etcd. It is safe for concurrent use.
+type Store struct {
+	client *clientv3.Client
+	close  func()
+}
+
+// An Entry is a key as one write left it.
+type Entry struct {
+	Key      string
+	Value    []byte // nil if the write deleted the key
+	Revision int64
+	Cause    []byte // filled in by Watch only
+}
+
+// A Write replaces or deletes one key, provided that it has not changed.
+type Write struct {
+	Key        string
+	Value      []byte // nil deletes the key
+	IfRevision int64  // the revision of the key's last write, or 0 for "does not exist"
+	Cause      []byte // stored in the same transaction
+}
+
+// Commit makes a write durable and returns its revision, or fails with ErrConflict.
+func (s *Store) Commit(ctx context.Context, w Write) (int64, error) {
+	change := clientv3.OpPut(w.Key, string(w.Value))
+	if w.Value == nil {
+		change = clientv3.OpDelete(w.Key)
+	}
+	reply, err := s.client.Txn(ctx).
+		If(clientv3.Compare(clientv3.ModRevision(w.Key), "=", w.IfRevision)).
+		Then(clientv3.OpPut(causeKey, string(w.Cause)), change).
+		Commit()
+	if err != nil {
+		return 0, fmt.Errorf("writing %s: %w", w.Key, err)
+	}
+	if !reply.Succeeded {
+		return 0, ErrConflict
+	}
+	return reply.Header.Revision, nil
+}
+
+// Revision returns a revision that includes every write acknowledged so far.
+func (s *Store) Revision(ctx context.Context) (int64, error) {
+	// A lone member needs no quorum to know that it is up to date.
+	reply, err := s.client.Get(ctx, formatKey, clientv3.WithCountOnly(), clientv3.WithSerializable())
+	if err != nil {
+		return 0, err
+	}
+	return reply.Header.Revision, nil
+}
+
+// List returns the keys that begin with prefix as they were at a revision, in key order.
+func (s *Store) List(ctx context.Context, prefix string, revision int64) ([]Entry, error) {
+	reply, err := s.client.Get(ctx, prefix, clientv3.WithPrefix(), clientv3.WithRev(revision))
+	if err != nil {
+		return nil, translate(err)
+	}
+	entries := make([]Entry, len(reply.Kvs))
+	for i, kv := range reply.Kvs {
+		entries[i] = Entry{Key: string(kv.Key), Value: kv.Value, Revision: kv.ModRevision}
+	}
+	return entries, nil
+}
+
+// Watch yields every write after a revision, to any key, in order and without gaps. It ends with an error:
+// ErrCompacted if those writes are no longer in history, or the context's.
+func (s *Store) Watch(ctx context.Context, after int64) iter.Seq2[Entry, error] {
+	return func(yield func(Entry, error) bool) {
+		ctx, cancel := context.WithCancel(ctx)
+		defer cancel()
+		var cause Entry
+		for batch := range s.client.Watch(ctx, "", clientv3.WithPrefix(), clientv3.WithRev(after+1)) {
+			if err := batch.Err(); err != nil {
+				yield(Entry{}, translate(err))
+				return
+			}
+			for _, event := range batch.Events {
+				entry := Entry{Key: string(event.Kv.Key), Value: event.Kv.Value, Revision: event.Kv.ModRevision}
+				if entry.Key == causeKey && event.Type == clientv3.EventTypePut {
+					cause = entry // comes first in its transaction
+					continue
+				}
+				if cause.Revision == entry.Revision {
+					entry.Cause = cause.Value
+				}
+				if !yield(entry, nil) {
+					return
+				}
+			}
+		}
+		yield(Entry{}, errors.Join(errors.New("etcd ended the watch"), ctx.Err()))
+	}
+}
+
+// Compact forgets the versions that were already outdated at a revision.
+func (s *Store) Compact(ctx context.Context, revision int64) error {
+	_, err := s.client.Compact(ctx, revision)
+	if errors.Is(err, rpctypes.ErrCompacted) {
+		return nil
+	}
+	return err
+}
+
+// Close stops etcd.
+func (s *Store) Close() { s.close() }
+
+func translate(err error) error {
+	if errors.Is(err, rpctypes.ErrCompacted) {
+		return ErrCompacted
+	}
+	return err
+}
