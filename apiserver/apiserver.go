@@ -55,6 +55,13 @@ type server struct {
 
 // Run serves until the context ends.
 func Run(ctx context.Context, options Options) error {
+	if err := run(ctx, options); ctx.Err() == nil {
+		return err
+	}
+	return nil
+}
+
+func run(ctx context.Context, options Options) error {
 	for _, listener := range options.Listeners {
 		defer listener.Close()
 	}
@@ -76,10 +83,7 @@ func Run(ctx context.Context, options Options) error {
 	group.Go(func() error { return s.cache.Follow(running) })
 	group.Go(func() error { return s.compact(running) })
 	group.Go(func() error { return s.serve(running, options.Listeners, tlsConfig) })
-	if err := group.Wait(); ctx.Err() == nil {
-		return err
-	}
-	return nil
+	return group.Wait()
 }
 
 func loadTLS(options Options) (*tls.Config, error) {

@@ -4,18 +4,23 @@ import (
 	"context"
 	"fmt"
 	"io"
+	"net"
 	"net/http"
 	"os"
 	"path/filepath"
 	"regexp"
 	"strconv"
 	"strings"
+	"sync"
+	"syscall"
 	"time"
 
 	"github.com/rogpeppe/go-internal/testscript"
 	"k8s.io/apimachinery/pkg/util/wait"
 	"k8s.io/client-go/rest"
 	"k8s.io/client-go/tools/clientcmd"
+
+	"github.com/orrery-k8s/orrery/cluster"
 )
 
 // patience is how long a test waits for something that should happen. It is generous, and only failures use it up.
@@ -28,6 +33,9 @@ var commands = map[string]func(ts *testscript.TestScript, negated bool, args []s
 	"await":   await,
 	"api":     api,
 	"capture": capture,
+	"crash":   crash,
+	"archive": archive,
+	"occupy":  occupy,
 }
 
 func setUpScript(env *testscript.Env) {
@@ -99,3 +107,31 @@ func api(ts *testscript.TestScript, _ bool, args []string) {
 		ts.Fatalf("got status %d", response.StatusCode)
 	}
 }
+
+// crash COMPONENT [NODE] kills one of the cluster's processes outright, or its supervisor.
+func crash(ts *testscript.TestScript, _ bool, args []string) {
+	status, err := cluster.GetStatus(context.Background(), ts.Getenv("ORRERY_DIR"))
+	ts.Check(err)
+	for _, c := range append(status.Components, cluster.Component{Name: "supervisor", PID: status.Supervisor}) {
+		if strings.TrimSpace(c.Name+" "+c.Node) == strings.Join(args, " ") && c.PID > 0 {
+			ts.Check(syscall.Kill(c.PID, syscall.SIGKILL))
+			return
+		}
+	}
+	ts.Fatalf("no such process in %+v", status)
+}
+
+// occupy ADDRESS listens on a port until the script ends. "! occupy" frees it.
+func occupy(ts *testscript.TestScript, negated bool, args []string) {
+	if negated {
+		listener, _ := occupied.LoadAndDelete(ts)
+		ts.Check(listener.(net.Listener).Close())
+		return
+	}
+	listener, err := net.Listen("tcp", args[0])
+	ts.Check(err)
+	occupied.Store(ts, listener)
+	ts.Defer(func() { _ = listener.Close() })
+}
+
+var occupied sync.Map

@@ -10,6 +10,7 @@ import (
 	"k8s.io/apimachinery/pkg/runtime"
 	"k8s.io/client-go/informers"
 	"k8s.io/client-go/kubernetes"
+	"k8s.io/client-go/rest"
 	"k8s.io/client-go/tools/cache"
 	"k8s.io/client-go/tools/clientcmd"
 
@@ -22,7 +23,7 @@ func (c target) client(t *testing.T) (kubernetes.Interface, string) {
 	apitest.Check(t, err)
 	config, err := clientcmd.BuildConfigFromFlags("", kubeconfig)
 	apitest.Check(t, err)
-	config.ContentType, config.QPS = runtime.ContentTypeProtobuf, -1
+	config.ContentType, config.QPS, config.WarningHandler = runtime.ContentTypeProtobuf, -1, rest.NoWarnings{}
 	return kubernetes.NewForConfigOrDie(config), namespace
 }
 

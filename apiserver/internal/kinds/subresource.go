@@ -62,7 +62,7 @@ func scale[T Object](parts func(T) (wanted *int32, current int32, selector *meta
 		},
 		merge: func(stored, sent Object) (Object, error) {
 			replicas := sent.(*autoscalingv1.Scale).Spec.Replicas
-			if errs := validation.ValidateNonnegativeField(int64(replicas), field.NewPath("spec", "replicas")); errs != nil {
+			if errs := validation.ValidateNonnegativeField(int64(replicas), field.NewPath("spec", "replicas")); len(errs) > 0 {
 				return nil, apierrors.NewInvalid(shape.GroupKind(), sent.GetName(), errs)
 			}
 			wanted, _, _ := parts(stored.(T))

@@ -11,6 +11,7 @@ import (
 	"time"
 
 	containerd "github.com/containerd/containerd/v2/client"
+	coreimages "github.com/containerd/containerd/v2/core/images"
 	"github.com/containerd/containerd/v2/pkg/namespaces"
 	"github.com/containerd/platforms"
 	"google.golang.org/grpc"
@@ -66,6 +67,10 @@ func (m *Machine) Import(ctx context.Context, archive io.Reader) error {
 		normalized, _ := images.Normalize(name)
 		return normalized
 	}))
+	here := platforms.Format(platforms.DefaultSpec())
+	if errors.Is(err, coreimages.ErrEmptyWalk) {
+		return fmt.Errorf("its images cannot run on %s: build or pull them for that platform", here)
+	}
 	if err != nil {
 		return err
 	}
@@ -76,7 +81,7 @@ func (m *Machine) Import(ctx context.Context, archive io.Reader) error {
 			err = errors.Join(errors.New("it is for "+platforms.Format(config.Platform)), client.ImageService().Delete(ctx, image.Name))
 		}
 		if err != nil {
-			return fmt.Errorf("%s cannot run on %s: %w", image.Name, platforms.Format(platforms.DefaultSpec()), err)
+			return fmt.Errorf("%s cannot run on %s: %w", image.Name, here, err)
 		}
 		// CRI hears of an image through an event, a moment later.
 		err = wait.PollUntilContextTimeout(ctx, 2*time.Millisecond, time.Minute, true, func(ctx context.Context) (bool, error) {

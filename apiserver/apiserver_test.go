@@ -1,0 +1,133 @@
+package apiserver_test
+
+import (
+	"encoding/json"
+	"fmt"
+	"strconv"
+	"strings"
+	"sync"
+	"testing"
+
+	clientv3 "go.etcd.io/etcd/client/v3"
+	corev1 "k8s.io/api/core/v1"
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/types"
+	"k8s.io/apimachinery/pkg/watch"
+	"k8s.io/client-go/kubernetes"
+
+	"github.com/orrery-k8s/orrery/internal/apitest"
+	"github.com/orrery-k8s/orrery/internal/cause"
+	"github.com/orrery-k8s/orrery/internal/pki"
+)
+
+func configMap(name, value string) *corev1.ConfigMap {
+	return &corev1.ConfigMap{ObjectMeta: metav1.ObjectMeta{Name: name}, Data: map[string]string{"k": value}}
+}
+
+func TestWhoGetsIn(t *testing.T) {
+	s := apitest.Start(t)
+	for who, allowed := range map[*pki.Identity]bool{
+		&pki.Admin: true, {User: pki.Scheduler}: true, {User: pki.ControllerManager}: true, new(pki.Node("node-1")): true,
+		{User: "admin"}: false, {User: "someone", Groups: []string{"developers"}}: false,
+	} {
+		_, err := kubernetes.NewForConfigOrDie(s.ConfigFor(*who)).CoreV1().Pods("").List(t.Context(), metav1.ListOptions{})
+		if allowed && err != nil || !allowed && !apierrors.IsForbidden(err) {
+			t.Errorf("%v: %v", *who, err)
+		}
+	}
+	stranger := apitest.Start(t).Config // an administrator, but of another cluster
+	stranger.Host, stranger.CAData = s.Config.Host, s.Config.CAData
+	if _, err := kubernetes.NewForConfigOrDie(stranger).CoreV1().Pods("").List(t.Context(), metav1.ListOptions{}); err == nil {
+		t.Error("another authority's certificate was accepted")
+	}
+}
+
+// TestEtcd reads the store as a student would with etcdctl, and then vandalizes it.
+func TestEtcd(t *testing.T) {
+	s := apitest.Start(t)
+	var created corev1.ConfigMap
+	apitest.Check(t, s.Client.CoreV1().RESTClient().Post().Namespace("default").Resource("configmaps").Body(configMap("a", "v")).
+		SetHeader("User-Agent", "tester/1.0").SetHeader("Orrery-Causes", "2", "3").SetHeader("Orrery-Reason", "just+because").
+		Do(t.Context()).Into(&created))
+
+	etcd, err := clientv3.New(clientv3.Config{Endpoints: []string{"unix://" + s.DataDir + "/etcd.sock"}})
+	apitest.Check(t, err)
+	defer etcd.Close()
+	object, err := etcd.Get(t.Context(), "/registry/configmaps/default/a")
+	apitest.Check(t, err)
+	why, err := etcd.Get(t.Context(), "/orrery/cause")
+	apitest.Check(t, err)
+	revision := object.Kvs[0].ModRevision
+	if fmt.Sprint(revision) != created.ResourceVersion || why.Kvs[0].ModRevision != revision || !strings.Contains(string(object.Kvs[0].Value), `"data":{"k":"v"}`) {
+		t.Errorf("resourceVersion %s, but etcd has %v and %v", created.ResourceVersion, object.Kvs[0], why.Kvs[0])
+	}
+	var record cause.Record
+	apitest.Check(t, json.Unmarshal(why.Kvs[0].Value, &record))
+	if got := fmt.Sprint(record.Actor, " ", record.User, " ", record.Action(), record.Causes, record.Reason); got != "tester admin created ConfigMap default/a[2 3]just because" {
+		t.Errorf("the cause is %q", got)
+	}
+
+	_, err = etcd.Put(t.Context(), "/registry/configmaps/default/b", "nonsense")
+	apitest.Check(t, err)
+	if list, err := s.Client.CoreV1().ConfigMaps("").List(t.Context(), metav1.ListOptions{}); err != nil || len(list.Items) != 1 {
+		t.Errorf("after nonsense in etcd: %v, %v", list, err)
+	}
+}
+
+// TestConcurrentPatches checks that no patch is lost, and that a watch shows each once and in order.
+func TestConcurrentPatches(t *testing.T) {
+	const writers = 50
+	maps := apitest.Start(t).Client.CoreV1().ConfigMaps("default")
+	created, err := maps.Create(t.Context(), configMap("a", ""), metav1.CreateOptions{})
+	apitest.Check(t, err)
+	events, err := maps.Watch(t.Context(), metav1.ListOptions{ResourceVersion: created.ResourceVersion})
+	apitest.Check(t, err)
+	var group sync.WaitGroup
+	defer group.Wait()
+	for i := range writers {
+		group.Go(func() {
+			if _, err := maps.Patch(t.Context(), "a", types.MergePatchType, fmt.Appendf(nil, `{"data":{"%d":""}}`, i), metav1.PatchOptions{}); err != nil {
+				t.Error(err)
+			}
+		})
+	}
+	for i := range writers {
+		if got := len((<-events.ResultChan()).Object.(*corev1.ConfigMap).Data); got != i+2 {
+			t.Fatalf("event %d shows %d keys", i, got)
+		}
+	}
+}
+
+// TestStalledWatcher writes far more than the cache remembers, past a watcher that reads nothing.
+func TestStalledWatcher(t *testing.T) {
+	maps := apitest.Start(t).Client.CoreV1().ConfigMaps("default")
+	stalled, err := maps.Watch(t.Context(), metav1.ListOptions{})
+	apitest.Check(t, err)
+	_, err = maps.Create(t.Context(), configMap("a", ""), metav1.CreateOptions{})
+	apitest.Check(t, err)
+	for i := range 60 {
+		_, err := maps.Update(t.Context(), configMap("a", strconv.Itoa(i)+strings.Repeat("x", 1_000_000)), metav1.UpdateOptions{})
+		apitest.Check(t, err)
+	}
+	var last watch.Event
+	for last = range stalled.ResultChan() {
+		if m, ok := last.Object.(*corev1.ConfigMap); ok && strings.HasPrefix(m.Data["k"], "59") {
+			t.Fatal("the server kept every version for it")
+		}
+	}
+	if last.Type == watch.Error && !apierrors.IsResourceExpired(apierrors.FromObject(last.Object)) && !strings.Contains(fmt.Sprint(last.Object), "stream") {
+		t.Errorf("it ended with %v", last.Object)
+	}
+}
+
+func TestBookmarkFollowsHiddenChanges(t *testing.T) {
+	maps := apitest.Start(t).Client.CoreV1().ConfigMaps("default")
+	events, err := maps.Watch(t.Context(), metav1.ListOptions{LabelSelector: "never", AllowWatchBookmarks: true})
+	apitest.Check(t, err)
+	hidden, err := maps.Create(t.Context(), configMap("a", ""), metav1.CreateOptions{})
+	apitest.Check(t, err)
+	if event := <-events.ResultChan(); event.Type != watch.Bookmark || event.Object.(*corev1.ConfigMap).ResourceVersion != hidden.ResourceVersion {
+		t.Errorf("got %v, want a bookmark at %s", event, hidden.ResourceVersion)
+	}
+}

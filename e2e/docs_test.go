@@ -1,0 +1,84 @@
+package e2e
+
+import (
+	"os"
+	"path/filepath"
+	"regexp"
+	"strings"
+	"testing"
+
+	"github.com/orrery-k8s/orrery/internal/apitest"
+)
+
+func TestDemo(t *testing.T) {
+	t.Parallel()
+	scratch := t.TempDir()
+	expect(t, shell(t, "sh examples/demo.sh", "ORRERY_BIN="+bin, "TMPDIR="+scratch),
+		`successfully rolled out`, `^pod/web-\S+ +1/1 +Running`, `default-scheduler +bound Pod default/web-`, `stopped and removed`)
+	if left, _ := os.ReadDir(scratch); len(left) > 0 {
+		t.Errorf("the demo left %v", left)
+	}
+}
+
+// TestByHand follows docs/by-hand.md. A block that is one orrery command gets a terminal of its own.
+func TestByHand(t *testing.T) {
+	t.Parallel()
+	env := "ORRERY_DIR=" + filepath.Join(t.TempDir(), "cluster")
+	var typed string
+	var terminals []func() string
+	for _, block := range codeBlocks(t, "docs/by-hand.md", "sh") {
+		switch {
+		case strings.HasPrefix(block, "export ORRERY_DIR"):
+		case regexp.MustCompile(`^orrery (apiserver|scheduler|controller-manager|kubelet)`).MatchString(block):
+			terminal := startInTerminal(t, block, env)
+			terminals = append(terminals, terminal)
+			apitest.Await(t, block, func() bool { return regexp.MustCompile("serving|begins").MatchString(terminal()) })
+		default:
+			typed += shell(t, `eval "$(orrery env)"; `+block, env)
+		}
+	}
+	expect(t, typed, `^deployment.apps/web +0/3 +0 +0 `, `^web-\S+ +0/1 +Pending`, `successfully rolled out`)
+	for i, line := range []string{
+		`kubectl +created Deployment default/web, stored as revision \d+`,
+		`replicaset-controller +created Pod default/web-\S+: wants 3 pods, has 0`,
+		`default-scheduler +bound Pod default/web-\S+: 1 of 1 node fit`,
+		`kubelet +started container hello of Pod default/web-`,
+	} {
+		expect(t, terminals[i](), line)
+	}
+}
+
+// TestCurl follows docs/api.md, with its watch in a second terminal.
+func TestCurl(t *testing.T) {
+	for _, runtime := range []string{"sim", "containerd"} {
+		t.Run(runtime, func(t *testing.T) {
+			t.Parallel()
+			env := "ORRERY_DIR=" + up(t, runtime)
+			blocks := codeBlocks(t, "docs/api.md", "sh")
+			setUp, watch := blocks[0], blocks[1]
+			script := filepath.Join(t.TempDir(), "watch.sh")
+			apitest.Check(t, os.WriteFile(script, []byte(setUp+watch), 0o600))
+			watched := startInTerminal(t, "sh "+script, env)
+			expect(t, shell(t, setUp+strings.Join(blocks[2:], ""), env),
+				`"kind": "Deployment"`, `"kind": "Scale"`, `"reason": "Conflict"`, `"reason": "Invalid"`, `Orrery-Revision|orrery-revision`,
+				`"status": "Success"`)
+			apitest.Await(t, "the watch to show a pod of each version come and go", func() bool {
+				return regexp.MustCompile(`(?s)"ADDED".*"phase":"Running".*"DELETED"[^\n]*hello:v2`).MatchString(watched())
+			})
+		})
+	}
+}
+
+// TestLinks checks that the manual links only to files that exist.
+func TestLinks(t *testing.T) {
+	pages, _ := filepath.Glob("../docs/*.md")
+	for _, page := range append(pages, "../README.md") {
+		text, err := os.ReadFile(page)
+		apitest.Check(t, err)
+		for _, link := range regexp.MustCompile(`\]\(([^):#]+)[)#]`).FindAllStringSubmatch(string(text), -1) {
+			if _, err := os.Stat(filepath.Join(filepath.Dir(page), link[1])); err != nil {
+				t.Errorf("%s: %v", page, err)
+			}
+		}
+	}
+}

@@ -1,0 +1,72 @@
+package e2e
+
+import (
+	"os"
+	"os/exec"
+	"path/filepath"
+	"strconv"
+	"syscall"
+	"testing"
+
+	"github.com/orrery-k8s/orrery/internal/apitest"
+)
+
+// someone is a user without root, who needs no account. The number differs from run to run, as tests may overlap.
+var someone = 200_000 + os.Getpid()
+
+// homeOfSomeone returns a home folder, with the example Deployment in it.
+func homeOfSomeone(t *testing.T) string {
+	needContainerd(t) // for root, who can become another user
+	home, err := os.MkdirTemp("", "home")
+	apitest.Check(t, err)
+	t.Cleanup(func() { apitest.Check(t, os.RemoveAll(home)) })
+	shell(t, "cp examples/deployment.yaml "+home+"; chown -R "+strconv.Itoa(someone)+" "+home)
+	return home
+}
+
+func asSomeone(t *testing.T, home, script string) string {
+	t.Helper()
+	cmd := exec.Command("sh", "-ec", script)
+	cmd.Dir, cmd.Env = home, []string{"PATH=" + bin + ":/usr/bin:/bin", "HOME=" + home}
+	cmd.SysProcAttr = &syscall.SysProcAttr{Credential: &syscall.Credential{Uid: uint32(someone), Gid: uint32(someone)}}
+	out, err := cmd.CombinedOutput()
+	if err != nil {
+		t.Fatalf("%v\n%s", err, out)
+	}
+	return string(out)
+}
+
+const rollOut = `eval "$(orrery env)"; kubectl apply -f deployment.yaml; kubectl rollout status deploy/web --timeout=90s; kubectl get nodes -o wide; `
+
+// TestUsers is one test, because both halves use the same user's default folder.
+func TestUsers(t *testing.T) {
+	t.Parallel()
+	t.Run("without root", func(t *testing.T) {
+		home := homeOfSomeone(t)
+		expect(t, asSomeone(t, home, `trap 'orrery down --purge' EXIT; orrery up --offline; orrery status; `+rollOut),
+			`Containers are simulated`, `not running as root: run "orrery up" with sudo`, `\.local/state/orrery is running`,
+			`successfully rolled out`, `sim://`)
+		expect(t, asSomeone(t, home, `! orrery up --offline --runtime containerd; ls -A .local/state | wc -l`),
+			`real containers cannot run here`, `^0$`)
+	})
+
+	t.Run("with sudo", func(t *testing.T) {
+		home := homeOfSomeone(t)
+		sudo := []string{"SUDO_UID=" + strconv.Itoa(someone), "SUDO_GID=" + strconv.Itoa(someone)}
+		dir := filepath.Join("/var/lib/orrery", strconv.Itoa(someone))
+		t.Cleanup(func() {
+			shell(t, "orrery down --purge", sudo...)
+			_ = os.Remove(filepath.Dir(dir)) // unless someone has a cluster there
+		})
+		expect(t, shell(t, "! orrery up --offline --dir "+home, sudo...), "belongs to another user")
+		shell(t, "umask 077; orrery up --offline --nodes 1", sudo...)
+		expect(t, asSomeone(t, home, rollOut+`stat -c '%u %a' "$KUBECONFIG"; curl -sK "$ORRERY_CURL" "$ORRERY_API/api"; orrery logs kubelet
+			! ls `+dir+`/private; ! touch `+dir+`/x; orrery down; ! orrery up`),
+			`containerd://`, `^`+strconv.Itoa(someone)+` 600$`, `APIVersions`, `started container hello`, `The cluster is stopped`, `is root's: use sudo`)
+		shell(t, "orrery up", sudo...)
+		asSomeone(t, home, "orrery down --purge")
+		if _, err := os.Stat(dir); err == nil {
+			t.Error("the folder is still there")
+		}
+	})
+}

@@ -1,0 +1,103 @@
+package store
+
+import (
+	"errors"
+	"os"
+	"strings"
+	"testing"
+)
+
+func open(t *testing.T, dir string) *Store {
+	t.Helper()
+	s, err := Open(t.Context(), Options{Dir: dir})
+	if err != nil {
+		t.Fatal(err)
+	}
+	return s
+}
+
+func shortDir(t *testing.T) string {
+	dir, err := os.MkdirTemp("", "etcd")
+	if err != nil {
+		t.Fatal(err)
+	}
+	t.Cleanup(func() { _ = os.RemoveAll(dir) })
+	return dir
+}
+
+func commit(t *testing.T, s *Store, w Write) int64 {
+	t.Helper()
+	revision, err := s.Commit(t.Context(), w)
+	if err != nil {
+		t.Fatal(err)
+	}
+	return revision
+}
+
+func TestWritesAreComparedAndCarryTheirCause(t *testing.T) {
+	dir := shortDir(t)
+	s := open(t, dir)
+	created := commit(t, s, Write{Key: "/a", Value: []byte("1"), Cause: []byte("first")})
+	updated := commit(t, s, Write{Key: "/a", Value: []byte("2"), IfRevision: created, Cause: []byte("second")})
+	for _, stale := range []int64{0, created} {
+		if _, err := s.Commit(t.Context(), Write{Key: "/a", Value: []byte("x"), IfRevision: stale, Cause: []byte("refused")}); !errors.Is(err, ErrConflict) {
+			t.Errorf("a write that expects revision %d: %v", stale, err)
+		}
+	}
+	deleted := commit(t, s, Write{Key: "/a", IfRevision: updated, Cause: []byte("third")})
+	s.Close()
+
+	s = open(t, dir)
+	defer s.Close()
+	var seen []string
+	for entry, err := range s.Watch(t.Context(), created-1) {
+		if err != nil {
+			t.Fatal(err)
+		}
+		if seen = append(seen, string(entry.Value)+":"+string(entry.Cause)); entry.Revision == deleted {
+			break
+		}
+	}
+	if got := strings.Join(seen, " "); got != "1:first 2:second :third" || deleted != created+2 {
+		t.Errorf("history is %q, over revisions %d to %d", got, created, deleted)
+	}
+}
+
+func TestCompaction(t *testing.T) {
+	s := open(t, shortDir(t))
+	defer s.Close()
+	first := commit(t, s, Write{Key: "/a", Value: []byte("1")})
+	second := commit(t, s, Write{Key: "/a", Value: []byte("2"), IfRevision: first})
+	if old, err := s.List(t.Context(), "/a", first); err != nil || string(old[0].Value) != "1" {
+		t.Fatalf("before compaction: %v, %v", old, err)
+	}
+	if err := errors.Join(s.Compact(t.Context(), second), s.Compact(t.Context(), second)); err != nil {
+		t.Fatal(err)
+	}
+	if _, err := s.List(t.Context(), "/a", first); !errors.Is(err, ErrCompacted) {
+		t.Errorf("listing a compacted revision: %v", err)
+	}
+	for _, err := range s.Watch(t.Context(), first-1) {
+		if !errors.Is(err, ErrCompacted) {
+			t.Fatalf("watching from a compacted revision: %v", err)
+		}
+	}
+}
+
+func TestOpenRefuses(t *testing.T) {
+	dir := shortDir(t)
+	refuses := func(dir, because string) {
+		t.Helper()
+		if _, err := Open(t.Context(), Options{Dir: dir}); err == nil || !strings.Contains(err.Error(), because) {
+			t.Errorf("want %q, got %v", because, err)
+		}
+	}
+	s := open(t, dir)
+	refuses(dir, "another API server is using")
+	refuses(dir+"/"+strings.Repeat("x", 100), "too long for a Unix socket")
+	if _, err := s.client.Put(t.Context(), formatKey, "2"); err != nil {
+		t.Fatal(err)
+	}
+	s.Close()
+	refuses(dir, `the store has format "2" and this Orrery reads format 1`)
+}
