@@ -93,7 +93,7 @@ func (f *Folder) WriteUserFiles() error {
 	files := map[string][]byte{
 		Authority: ca.Cert, AdminCert: admin.Cert, AdminKey: admin.Key,
 		CurlConfig: fmt.Appendf(nil, "cacert = \"%s\"\ncert = \"%s\"\nkey = \"%s\"\nnoproxy = \"127.0.0.1\"\n", quote(f.Path(Authority)),
-			quote(strings.NewReplacer(`\`, `\\`, ":", `\:`).Replace(f.Path(AdminCert))), quote(f.Path(AdminKey))), // after a colon curl expects a password
+			quote(strings.ReplaceAll(f.Path(AdminCert), `\`, `\\`)), quote(f.Path(AdminKey))), // curl unescapes this one twice
 	}
 	if old, err := clientcmd.LoadFromFile(f.Path(Kubeconfig)); err != nil || old.Clusters["orrery"] == nil || old.Clusters["orrery"].Server != f.Server() {
 		if files[Kubeconfig], err = pki.Kubeconfig(f.Server(), ca.Cert, pki.Admin.User, admin); err != nil {

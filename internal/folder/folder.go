@@ -10,6 +10,7 @@ import (
 	"path/filepath"
 	"regexp"
 	"strconv"
+	"strings"
 
 	"github.com/moby/sys/atomicwriter"
 )
@@ -139,6 +140,9 @@ func (f *Folder) Save() error {
 // Prepare makes the folder fit to run a cluster from. It refuses one that someone else controls, and one where it
 // would overwrite what is not a cluster's.
 func (f *Folder) Prepare() error {
+	if strings.Contains(f.Dir, ":") {
+		return fmt.Errorf("%s has a colon, which KUBECONFIG cannot hold: choose another folder with --dir", f.Dir)
+	}
 	if err := makeDirs(f.Dir); err != nil {
 		return err
 	}

@@ -1,7 +1,6 @@
 package kinds
 
 import (
-	"fmt"
 	"math"
 	"path"
 	"reflect"
@@ -72,17 +71,23 @@ func validateVolume(c check, volume corev1.Volume, names map[string]bool) {
 
 // exactlyOne checks a union: a struct of pointers, of which one must be set.
 func exactlyOne[T any](c check, union T, what string) {
-	set := 0
+	var set []string
 	for field, value := range reflect.ValueOf(union).Fields() {
 		if value.IsZero() {
 			continue
 		}
-		if set++; set > 1 {
-			c.at(jsonName(field)).forbidden(fmt.Sprintf("may not specify more than 1 %s", what))
+		if name := jsonName(field); name == "emptyDir" { // Kubernetes looks at it first, and blames the other
+			set = slices.Insert(set, 0, name)
+		} else {
+			set = append(set, name)
 		}
 	}
-	if set == 0 {
+	if len(set) == 0 {
 		c.missing("must specify a " + what)
+		return
+	}
+	for _, extra := range set[1:] {
+		c.at(extra).forbidden("may not specify more than 1 " + what)
 	}
 }
 
