@@ -16,6 +16,7 @@ import (
 	"log"
 	"net"
 	"net/http"
+	"sync"
 	"time"
 
 	"golang.org/x/sync/errgroup"
@@ -25,6 +26,8 @@ import (
 	"k8s.io/client-go/util/cert"
 
 	"github.com/orrery-k8s/orrery/apiserver/internal/cache"
+	"github.com/orrery-k8s/orrery/apiserver/internal/gate"
+	"github.com/orrery-k8s/orrery/apiserver/internal/journal"
 	"github.com/orrery-k8s/orrery/apiserver/internal/kinds"
 	"github.com/orrery-k8s/orrery/apiserver/internal/registry"
 	"github.com/orrery-k8s/orrery/internal/cause"
@@ -50,6 +53,9 @@ type server struct {
 	store    *store.Store
 	cache    *cache.Cache
 	registry *registry.Registry
+	gate     *gate.Gate
+	journal  *journal.Journal
+	watches  sync.Map // of *query
 	log      story.Log
 }
 
@@ -77,11 +83,15 @@ func run(ctx context.Context, options Options) error {
 	if s.cache, err = cache.Load(ctx, s.store, s.log); err != nil {
 		return err
 	}
-	s.registry = &registry.Registry{Store: s.store, Cache: s.cache, Log: s.log}
+	if s.gate, err = gate.Load(ctx, s.store); err != nil {
+		return err
+	}
+	s.journal = &journal.Journal{Store: s.store}
+	s.registry = &registry.Registry{Store: s.store, Cache: s.cache, Gate: s.gate, Log: s.log, Woken: s.woken}
 
 	group, running := errgroup.WithContext(ctx)
 	group.Go(func() error { return s.cache.Follow(running) })
-	group.Go(func() error { return s.compact(running) })
+	group.Go(func() error { return s.keepHouse(running) })
 	group.Go(func() error { return s.serve(running, options.Listeners, tlsConfig) })
 	return group.Wait()
 }
@@ -127,8 +137,8 @@ func (s *server) serve(ctx context.Context, listeners []net.Listener, tlsConfig 
 
 func (s *server) createSystemNamespaces(ctx context.Context) error {
 	for _, name := range []string{metav1.NamespaceDefault, metav1.NamespaceSystem, metav1.NamespacePublic, corev1.NamespaceNodeLease} {
-		request := &registry.Request{Kind: kinds.Namespace, Subresource: kinds.Namespace.Subresource(""), Record: cause.Record{
-			Actor: "apiserver", User: "system:apiserver", Why: cause.Why{Reason: "every cluster has it"},
+		request := &registry.Request{Kind: kinds.Namespace, Subresource: kinds.Namespace.Subresource(""), Admin: true, Record: cause.Record{
+			Actor: "apiserver", User: "system:apiserver", Why: cause.Why{Reason: cause.Because("every cluster has it")},
 		}}
 		_, err := s.registry.Create(ctx, request, &corev1.Namespace{ObjectMeta: metav1.ObjectMeta{Name: name}})
 		if err != nil && !apierrors.IsAlreadyExists(err) {
@@ -138,15 +148,20 @@ func (s *server) createSystemNamespaces(ctx context.Context) error {
 	return nil
 }
 
-// compact keeps etcd from growing for ever: left alone, it keeps every version of every object.
-func (s *server) compact(ctx context.Context) error {
+// keepHouse brings back a system namespace that was deleted, and compacts etcd, which would otherwise keep every
+// version of every object.
+func (s *server) keepHouse(ctx context.Context) error {
 	for {
 		select {
 		case <-ctx.Done():
 			return nil
 		case <-time.After(30 * time.Second):
 		}
-		if oldest := s.cache.Revision() - keptRevisions; oldest > 0 {
+		if err := s.createSystemNamespaces(ctx); err != nil {
+			s.log.Tell("apiserver", "could not create a system namespace: %v", err)
+		}
+		state, _ := s.gate.State() // whoever is stepping may want to look back, however long they take
+		if oldest := s.cache.Revision() - keptRevisions; oldest > 0 && !state.Paused {
 			if err := s.store.Compact(ctx, oldest); err != nil {
 				s.log.Tell("apiserver", "could not compact history: %v", err)
 			}

@@ -64,7 +64,7 @@ func TestEtcd(t *testing.T) {
 	}
 	var record cause.Record
 	apitest.Check(t, json.Unmarshal(why.Kvs[0].Value, &record))
-	if got := fmt.Sprint(record.Actor, " ", record.User, " ", record.Action(), record.Causes, record.Reason); got != "tester admin created ConfigMap default/a[2 3]just because" {
+	if got := fmt.Sprint(record.Actor, " ", record.User, " ", record.Action(""), record.Causes, record.Sentence); got != "tester admin created ConfigMap default/a[2 3]just because" {
 		t.Errorf("the cause is %q", got)
 	}
 

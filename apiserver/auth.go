@@ -45,7 +45,7 @@ func authenticate(r *request) error {
 	}
 	// "kubectl --as" asks to be taken for someone else.
 	if other := r.Header.Get(transport.ImpersonateUserHeader); other != "" {
-		if !slices.Contains(r.user.Groups, pki.Masters) {
+		if !r.admin() {
 			return refusal(&request{user: r.user, verb: "impersonate", resource: schema.GroupVersionResource{Resource: "users"}, name: other})
 		}
 		r.user = pki.Identity{User: other, Groups: r.Header.Values(transport.ImpersonateGroupHeader)}
@@ -57,7 +57,7 @@ func authenticate(r *request) error {
 func authorize(r *request) error {
 	public := r.URL.Path == "/version" || slices.Contains(healthPaths, r.URL.Path)
 	component := r.user.User == pki.Scheduler || r.user.User == pki.ControllerManager || slices.Contains(r.user.Groups, pki.Nodes)
-	if public || component || slices.Contains(r.user.Groups, pki.Masters) {
+	if public || component || r.admin() {
 		return nil
 	}
 	return refusal(r)

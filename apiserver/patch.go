@@ -2,6 +2,7 @@ package apiserver
 
 import (
 	"encoding/json"
+	"errors"
 	"fmt"
 	"net/http"
 
@@ -42,7 +43,7 @@ func (s *server) patch(w http.ResponseWriter, r *request) error {
 		if err != nil {
 			return nil, err
 		}
-		after, err := apply(before, current)
+		after, err := apply.safely(before, current)
 		var patched kinds.Object
 		if err == nil {
 			patched, err = write.decode(after, runtime.ContentTypeJSON)
@@ -65,6 +66,16 @@ func (s *server) patch(w http.ResponseWriter, r *request) error {
 
 // A patcher applies a patch to an object's JSON.
 type patcher func(before []byte, obj kinds.Object) ([]byte, error)
+
+// safely applies a patch. The libraries panic at some malformed ones, such as a "replace" without a value.
+func (apply patcher) safely(before []byte, obj kinds.Object) (after []byte, err error) {
+	defer func() {
+		if recover() != nil {
+			err = errors.New("it is malformed")
+		}
+	}()
+	return apply(before, obj)
+}
 
 // parsePatch knows three kinds of patch. They differ in what they do to a list: a JSON patch edits it by position, a
 // merge patch replaces it, and a strategic merge patch merges it by the key that the Go type's tags name.

@@ -3,6 +3,7 @@ package apiserver
 import (
 	"context"
 	"net/http"
+	"slices"
 	"strings"
 
 	"k8s.io/apimachinery/pkg/runtime"
@@ -87,6 +88,13 @@ func (r *request) flag(name string) (on bool) {
 }
 
 func (r *request) actor() string { return cause.Actor(r.UserAgent()) }
+
+func (r *request) admin() bool { return slices.Contains(r.user.Groups, pki.Masters) }
+
+// record begins the cause record of whatever the request does.
+func (r *request) record() cause.Record {
+	return cause.Record{Actor: r.actor(), User: cause.Clip(r.user.User), Why: cause.Received(r.Header)}
+}
 
 type requestKey struct{}
 

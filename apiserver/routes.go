@@ -10,6 +10,8 @@ import (
 	"k8s.io/apimachinery/pkg/runtime/schema"
 
 	"github.com/orrery-k8s/orrery/apiserver/internal/kinds"
+	"github.com/orrery-k8s/orrery/apiserver/internal/registry"
+	"github.com/orrery-k8s/orrery/internal/inside"
 )
 
 var (
@@ -37,6 +39,8 @@ func (s *server) routes() http.Handler {
 	router.Get("/openapi/v2", s.handle(serveOpenAPIV2))
 	router.Get("/openapi/v3", s.handle(serveOpenAPIIndex))
 	router.Get("/openapi/v3/*", s.handle(serveOpenAPIV3))
+
+	router.Route(inside.Prefix, s.insideRoutes)
 
 	for _, prefix := range []string{"/api/{version}", "/apis/{group}/{version}"} {
 		router.Get(prefix, s.handle(serveResources))
@@ -104,7 +108,7 @@ func (s *server) handle(h handler) http.HandlerFunc {
 			return
 		}
 		if status := fail(w, r, err); status.Code != http.StatusNotFound {
-			s.log.Tell(r.actor(), "%s %s refused with %d %s", r.Method, r.URL.Path, status.Code, summary(status))
+			s.log.Tell(r.actor(), "%s %s refused with %d %s", r.Method, r.URL.Path, status.Code, registry.Summary(status))
 		}
 	}
 }

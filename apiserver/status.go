@@ -3,7 +3,6 @@ package apiserver
 import (
 	"errors"
 	"net/http"
-	"strings"
 
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
@@ -35,19 +34,4 @@ func statusOf(err error) *metav1.Status {
 
 func failure(code int32, reason metav1.StatusReason, message string) error {
 	return &apierrors.StatusError{ErrStatus: metav1.Status{Status: metav1.StatusFailure, Code: code, Reason: reason, Message: message}}
-}
-
-// summary is what the log says of a refusal. A message about a body can quote it, and a body can be a Secret.
-func summary(status *metav1.Status) string {
-	switch status.Reason {
-	case metav1.StatusReasonBadRequest:
-		return string(status.Reason)
-	case metav1.StatusReasonInvalid:
-		var fields []string
-		for _, cause := range status.Details.Causes {
-			fields = append(fields, cause.Field)
-		}
-		return "Invalid: " + strings.Join(fields, ", ")
-	}
-	return string(status.Reason) + ": " + status.Message
 }

@@ -1,9 +1,11 @@
 package apiserver
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"net/http"
+	"slices"
 	"time"
 
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
@@ -12,6 +14,8 @@ import (
 	"k8s.io/utils/ptr"
 
 	"github.com/orrery-k8s/orrery/apiserver/internal/cache"
+	"github.com/orrery-k8s/orrery/apiserver/internal/kinds"
+	"github.com/orrery-k8s/orrery/internal/inside"
 )
 
 // A bookmark says "nothing more for you up to this revision", so that a client that reconnects need not start from a
@@ -42,6 +46,8 @@ func (s *server) watch(w http.ResponseWriter, r *request) error {
 		defer cancel()
 	}
 
+	s.watches.Store(q, nil)
+	defer s.watches.Delete(q)
 	events := out.stream(w)
 	for _, item := range existing {
 		events.send(watch.Added, item)
@@ -120,4 +126,24 @@ func (q *query) event(change *cache.Change) (watch.EventType, *cache.Item) {
 		return watch.Deleted, change.Gone()
 	}
 	return "", nil
+}
+
+// watchers returns the open watches that pass a test, each actor once for each resource.
+func (s *server) watchers(passes func(*query) bool) []inside.Watcher {
+	found := []inside.Watcher{}
+	for key := range s.watches.Range {
+		if q := key.(*query); passes(q) {
+			found = append(found, inside.Watcher{Actor: q.actor(), User: q.user.User, Resource: q.kind.Resource})
+		}
+	}
+	slices.SortFunc(found, func(a, b inside.Watcher) int {
+		return cmp.Or(cmp.Compare(a.Actor, b.Actor), cmp.Compare(a.User, b.User), cmp.Compare(a.Resource, b.Resource))
+	})
+	return slices.Compact(found)
+}
+
+func (s *server) woken(kind *kinds.Kind, old, now kinds.Object) []inside.Watcher {
+	return s.watchers(func(q *query) bool {
+		return q.kind == kind && (old != nil && q.matches(old) || now != nil && q.matches(now))
+	})
 }

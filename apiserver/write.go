@@ -11,7 +11,6 @@ import (
 	"github.com/orrery-k8s/orrery/apiserver/internal/cache"
 	"github.com/orrery-k8s/orrery/apiserver/internal/kinds"
 	"github.com/orrery-k8s/orrery/apiserver/internal/registry"
-	"github.com/orrery-k8s/orrery/internal/cause"
 )
 
 func (s *server) create(w http.ResponseWriter, r *request) error {
@@ -74,7 +73,7 @@ func begin(r *request, optionsKind string) (*write, error) {
 	out, err := negotiate(r)
 	return &write{out: out, validation: options.FieldValidation, Request: &registry.Request{
 		Kind: r.kind, Subresource: r.sub, Namespace: r.namespace, Name: r.name, DryRun: len(options.DryRun) > 0,
-		Record: cause.Record{Actor: r.actor(), User: r.user.User, Why: cause.Received(r.Header)},
+		Record: r.record(), Admin: r.admin(), Verb: r.verb, Line: r.Method + " " + r.URL.Path,
 	}}, err
 }
 

@@ -8,15 +8,10 @@ import (
 	"net"
 	"os"
 	"os/exec"
-	"slices"
 	"strconv"
 	"time"
 
 	"golang.org/x/sync/errgroup"
-	corev1 "k8s.io/api/core/v1"
-	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
-	"k8s.io/apimachinery/pkg/util/wait"
-	"k8s.io/client-go/kubernetes"
 
 	"github.com/orrery-k8s/orrery/cluster/internal/machine"
 	"github.com/orrery-k8s/orrery/internal/folder"
@@ -44,8 +39,8 @@ func (s *supervisor) start(ctx context.Context) (closeChannel func(), err error)
 		{"Credentials are in " + f.Dir, func() error { return cmp.Or(s.openLog(), sweep(f), f.WriteUserFiles()) }},
 		{"Started apiserver, scheduler and controller-manager", s.startControlPlane},
 		{"Started " + story.Count(len(f.Nodes), "node") + " on " + f.Runtime, func() error { return s.startNodes(ctx) }},
-		{"The API server is ready at " + f.Server(), func() error { return s.await(ctx, acceptsPods) }},
-		{"Every node is Ready", func() error { return s.await(ctx, nodesReady(f.Nodes, began)) }},
+		{"The API server is ready at " + f.Server(), func() error { return s.await(ctx, answers) }},
+		{"Pods can be created", func() error { return s.awaitNodes(ctx, began) }},
 		{"The cluster is up", func() (err error) { closeChannel, err = s.openChannel(); return err }},
 	}
 	for _, step := range steps {
@@ -114,45 +109,4 @@ func (s *supervisor) startNodes(ctx context.Context) error {
 		group.Go(func() error { return n.start(ctx) })
 	}
 	return group.Wait()
-}
-
-// A condition is something to wait for.
-type condition func(context.Context, kubernetes.Interface) bool
-
-func (s *supervisor) await(ctx context.Context, holds condition) error {
-	client, err := kubernetes.NewForConfig(s.folder.AdminConfig())
-	if err != nil {
-		return err
-	}
-	return wait.PollUntilContextCancel(ctx, 10*time.Millisecond, true, func(ctx context.Context) (bool, error) { return holds(ctx, client), nil })
-}
-
-func acceptsPods(ctx context.Context, client kubernetes.Interface) bool {
-	_, err := client.CoreV1().ServiceAccounts(metav1.NamespaceDefault).Get(ctx, "default", metav1.GetOptions{})
-	return err == nil
-}
-
-// nodesReady wants a heartbeat from after a time, because a resumed cluster still has the last run's "Ready".
-func nodesReady(nodes []folder.Node, since time.Time) condition {
-	return func(ctx context.Context, client kubernetes.Interface) bool {
-		for _, n := range nodes {
-			lease, err := client.CoordinationV1().Leases(corev1.NamespaceNodeLease).Get(ctx, n.Name(), metav1.GetOptions{})
-			if err != nil || lease.Spec.RenewTime == nil || lease.Spec.RenewTime.Time.Before(since) {
-				return false
-			}
-			node, err := client.CoreV1().Nodes().Get(ctx, n.Name(), metav1.GetOptions{})
-			if err != nil || !nodeReady(node) {
-				return false
-			}
-		}
-		return true
-	}
-}
-
-func nodeReady(node *corev1.Node) bool {
-	return slices.ContainsFunc(node.Status.Conditions, func(c corev1.NodeCondition) bool {
-		return c.Type == corev1.NodeReady && c.Status == corev1.ConditionTrue
-	}) && !slices.ContainsFunc(node.Spec.Taints, func(t corev1.Taint) bool {
-		return t.Key == corev1.TaintNodeNotReady || t.Key == corev1.TaintNodeUnreachable
-	})
 }

@@ -4,11 +4,15 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"io/fs"
 	"os"
 	"runtime/debug"
 	"slices"
 	"sync"
 	"sync/atomic"
+	"time"
+
+	"k8s.io/apimachinery/pkg/util/wait"
 
 	"github.com/orrery-k8s/orrery/cluster/internal/machine"
 	"github.com/orrery-k8s/orrery/internal/folder"
@@ -61,12 +65,21 @@ func supervise(ctx context.Context, f *folder.Folder, options Options, tell func
 	if err != nil {
 		s.purge.Store(s.isNew)
 	} else {
-		<-ctx.Done()
+		s.awaitStop(ctx)
 	}
 	s.stopErr = s.cleanUp()
 	close(s.stopped)
 	closeChannel()
 	return errors.Join(err, s.stopErr)
+}
+
+// awaitStop returns when the supervisor is told to stop, or when its folder is removed and nobody could tell it to.
+func (s *supervisor) awaitStop(ctx context.Context) {
+	own, _ := os.Stat(s.folder.Path(channelFile))
+	_ = wait.PollUntilContextCancel(ctx, time.Second, false, func(context.Context) (bool, error) {
+		now, err := os.Stat(s.folder.Path(channelFile))
+		return errors.Is(err, fs.ErrNotExist) || err == nil && !os.SameFile(own, now), nil
+	})
 }
 
 func (s *supervisor) openLog() error {

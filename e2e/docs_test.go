@@ -14,7 +14,7 @@ func TestDemo(t *testing.T) {
 	t.Parallel()
 	scratch := t.TempDir()
 	expect(t, shell(t, "sh examples/demo.sh", "ORRERY_BIN="+bin, "TMPDIR="+scratch),
-		`successfully rolled out`, `^pod/web-\S+ +1/1 +Running`, `default-scheduler +bound Pod default/web-`, `stopped and removed`)
+		`successfully rolled out`, `^pod/web-\S+ +1/1 +Running`, `default-scheduler bound Pod web-`, `stopped and removed`)
 	if left, _ := os.ReadDir(scratch); len(left) > 0 {
 		t.Errorf("the demo left %v", left)
 	}

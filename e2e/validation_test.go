@@ -70,6 +70,8 @@ var invalidObjects = []struct {
 	{"pods", containerWith("'resources':{'requests':{'cpu':'2'},'limits':{'cpu':'1'}}"), `spec.containers[0].resources.requests: Invalid value: "2": must be less than or equal to cpu limit of 1`},
 	{"pods", containerWith("'resources':{'requests':{'cpu':'-1'}}"), `spec.containers[0].resources.requests[cpu]: Invalid value: "-1": must be greater than or equal to 0`},
 	{"pods", containerWith("'resources':{'requests':{'cpus':'1'}}"), `spec.containers[0].resources.requests[cpus]: Invalid value: "cpus": must be a standard resource type | spec.containers[0].resources.requests[cpus]: Invalid value: "cpus": must be a standard resource for`},
+	{"pods", containerWith("'resources':{'requests':{'example.com/gpu':'1'}}"), "spec.containers[0].resources.limits: Required value: Limit must be set"},
+	{"pods", "{'metadata':{'name':'a','finalizers':['foo']},'spec':{'containers':[{'name':'a','image':'a'}]}}", `metadata.finalizers[0]: Invalid value: "foo": name is neither a standard finalizer name`},
 	{"pods", containerWith("'livenessProbe':{}"), "spec.containers[0].livenessProbe: Required value: must specify a handler type"},
 	{"pods", containerWith("'livenessProbe':{'tcpSocket':{'port':1},'successThreshold':2}"), "spec.containers[0].livenessProbe.successThreshold: Invalid value: 2: must be 1"},
 

@@ -19,7 +19,5 @@ show kubectl apply -f examples/deployment.yaml
 show kubectl rollout status deployment/web --timeout=60s
 show kubectl get deployments,replicasets,pods -o wide
 
-printf '\nNo component called another. Each saw a change in the API, and wrote back:\n\n'
-for component in controller-manager scheduler kubelet; do
-  orrery logs "$component"
-done | sed 's/^node-[0-9]*  //' | grep default/web | sort
+printf '\nNo component called another. Each saw a change in the API, and wrote back:\n'
+show orrery trace deployment/web

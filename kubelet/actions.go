@@ -8,6 +8,7 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	runtimeapi "k8s.io/cri-api/pkg/apis/runtime/v1"
 
+	"github.com/orrery-k8s/orrery/internal/cause"
 	"github.com/orrery-k8s/orrery/internal/pods"
 	"github.com/orrery-k8s/orrery/internal/timing"
 )
@@ -21,15 +22,15 @@ const (
 // podActions is what has to be done to a pod, in this order.
 type podActions struct {
 	kill          []killing
-	stopSandboxes string // why they should stop, or ""
-	createSandbox string // why one is needed, or ""
+	stopSandboxes *cause.Reason
+	createSandbox *cause.Reason
 	start         []starting
 	backOff       []starting // to be started later
 }
 
 type killing struct {
 	run
-	why   string
+	why   cause.Reason
 	event string // the message of the Killing event
 }
 
@@ -38,7 +39,7 @@ type starting struct {
 	created string // the ID of a run that was created and not started
 	attempt uint32
 	crashes int
-	why     string
+	why     cause.Reason
 
 	delay time.Duration // its back-off, which ends at "at"
 	at    time.Time
@@ -48,12 +49,12 @@ type starting struct {
 func computePodActions(pod *corev1.Pod, state podState, now time.Time, speed timing.Speed) (actions podActions) {
 	switch {
 	case pod.DeletionTimestamp != nil:
-		return killPod(state, "the pod is being deleted")
+		return killPod(state, cause.Because("the pod is being deleted"))
 	case pods.Finished(pod):
-		return killPod(state, "the pod has finished")
+		return killPod(state, cause.Because("the pod has finished"))
 	case state.sandbox() == "":
 		// The containers shared its network, so they cannot go on without it.
-		if actions = killPod(state, "the pod's sandbox has died"); len(actions.kill) > 0 {
+		if actions = killPod(state, cause.Because("the pod's sandbox has died")); len(actions.kill) > 0 {
 			return actions
 		}
 	}
@@ -61,7 +62,7 @@ func computePodActions(pod *corev1.Pod, state podState, now time.Time, speed tim
 		container := &pod.Spec.Containers[i]
 		last := state.latest(container.Name)
 		if last.running() && outdated(last, container) {
-			actions.kill = append(actions.kill, killing{last, "its image has been changed",
+			actions.kill = append(actions.kill, killing{last, cause.Because("its image has been changed"),
 				fmt.Sprintf("Container %s definition changed, will be restarted", container.Name)})
 		} else if next, ok := nextRun(pod, container, last, state.sandbox(), speed); ok && next.at.After(now) {
 			actions.backOff = append(actions.backOff, next)
@@ -70,13 +71,13 @@ func computePodActions(pod *corev1.Pod, state podState, now time.Time, speed tim
 		}
 	}
 	if state.sandbox() == "" && len(actions.start)+len(actions.backOff) > 0 {
-		actions.createSandbox = "the pod has no sandbox to hold its network"
+		actions.createSandbox = new(cause.Because("the pod has nothing to hold its network yet"))
 	}
 	return actions
 }
 
 // killPod stops whatever of a pod still runs.
-func killPod(state podState, why string) (actions podActions) {
+func killPod(state podState, why cause.Reason) (actions podActions) {
 	for name, runs := range state.runs {
 		for _, r := range runs {
 			if !r.exited() && !r.created() {
@@ -85,7 +86,7 @@ func killPod(state podState, why string) (actions podActions) {
 		}
 	}
 	if len(state.sandboxes) > 0 {
-		actions.stopSandboxes = why
+		actions.stopSandboxes = &why
 	}
 	return actions
 }
@@ -93,7 +94,7 @@ func killPod(state podState, why string) (actions podActions) {
 // nextRun says whether a container should be started, and when. The first restart is immediate. The next wait 10 s,
 // 20 s, 40 s and so on up to 5 minutes, until a run lasts 10 minutes. That wait is what CrashLoopBackOff means.
 func nextRun(pod *corev1.Pod, container *corev1.Container, last run, sandbox string, speed timing.Speed) (starting, bool) {
-	next := starting{Container: container, why: "it has not run yet"}
+	next := starting{Container: container, why: cause.Because("it has not run yet")}
 	if last.ContainerStatus == nil {
 		return next, true
 	}
@@ -107,18 +108,19 @@ func nextRun(pod *corev1.Pod, container *corev1.Container, last run, sandbox str
 	case !last.exited():
 		return next, false
 	case outdated(last, container):
-		next.why = "its image has been changed"
+		next.why = cause.Because("its image has been changed")
 		return next, true
 	}
 	crashes, _ := strconv.Atoi(last.Annotations[crashesAnnotation]) // 0 without one
-	if last.StartedAt > 0 && time.Duration(last.FinishedAt-last.StartedAt) >= speed.Of(timing.HealthyRun) {
+	healthy := last.StartedAt > 0 && time.Duration(last.FinishedAt-last.StartedAt) >= speed.Of(timing.HealthyRun)
+	if healthy || last.Reason == "Unknown" { // which is containerd's word for a container that went down with its node
 		crashes = 0
 	}
 	next.crashes, next.delay = crashes+1, speed.BackOff(crashes)
 	if next.delay > 0 {
 		next.at = time.Unix(0, last.FinishedAt).Add(next.delay)
 	}
-	next.why = fmt.Sprintf("it exited with code %d, and restartPolicy is %s", last.ExitCode, pod.Spec.RestartPolicy)
+	next.why = cause.Because("it exited with code %d, and restartPolicy is %s", last.ExitCode, pod.Spec.RestartPolicy)
 	return next, restarts(pod.Spec.RestartPolicy, last.ContainerStatus)
 }
 

@@ -49,10 +49,10 @@ func (a podActions) String() string {
 	for _, k := range a.kill {
 		words = append(words, "kill "+k.Metadata.Name)
 	}
-	if a.stopSandboxes != "" {
+	if a.stopSandboxes != nil {
 		words = append(words, "stop sandbox")
 	}
-	if a.createSandbox != "" {
+	if a.createSandbox != nil {
 		words = append(words, "create sandbox")
 	}
 	for _, s := range a.start {

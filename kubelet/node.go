@@ -74,12 +74,18 @@ func (k *kubelet) beat(ctx context.Context) error {
 			return err
 		}
 	}
-	_, err = k.Client.CoordinationV1().Leases(corev1.NamespaceNodeLease).Update(ctx, &coordinationv1.Lease{
-		ObjectMeta: metav1.ObjectMeta{
-			Name: node.Name, OwnerReferences: []metav1.OwnerReference{{APIVersion: "v1", Kind: "Node", Name: node.Name, UID: node.UID}},
-		},
-		Spec: coordinationv1.LeaseSpec{HolderIdentity: &node.Name, LeaseDurationSeconds: new(int32(leaseSeconds)), RenewTime: new(metav1.NowMicro())},
-	}, metav1.UpdateOptions{})
+	return k.renewLease(ctx, node)
+}
+
+func (k *kubelet) renewLease(ctx context.Context, node *corev1.Node) error {
+	leases := k.Client.CoordinationV1().Leases(corev1.NamespaceNodeLease)
+	lease, err := leases.Get(ctx, node.Name, metav1.GetOptions{})
+	if err != nil && !apierrors.IsNotFound(err) {
+		return err
+	}
+	lease.Name, lease.OwnerReferences = node.Name, []metav1.OwnerReference{{APIVersion: "v1", Kind: "Node", Name: node.Name, UID: node.UID}}
+	lease.Spec = coordinationv1.LeaseSpec{HolderIdentity: &node.Name, LeaseDurationSeconds: new(int32(leaseSeconds)), RenewTime: new(metav1.NowMicro())}
+	_, err = leases.Update(ctx, lease, metav1.UpdateOptions{}) // which creates a Lease that is not there
 	return err
 }
 

@@ -103,10 +103,9 @@ func (s podState) recall(pod *corev1.Pod, now time.Time) {
 		}
 		attempt := uint32(reported.RestartCount)
 		if reported.State.Running != nil {
-			s.addLost(reported, id, attempt, &corev1.ContainerStateTerminated{
-				ExitCode: 137, Reason: "ContainerStatusUnknown", Message: "The container could not be located when the pod was terminated",
-				StartedAt: reported.State.Running.StartedAt, FinishedAt: timestamp(now.UnixNano()),
-			})
+			end := unknownEnd()
+			end.StartedAt, end.FinishedAt = reported.State.Running.StartedAt, timestamp(now.UnixNano())
+			s.addLost(reported, id, attempt, end)
 		}
 		s.addLost(reported, id, attempt, reported.State.Terminated)
 		if last := reported.LastTerminationState.Terminated; last != nil {

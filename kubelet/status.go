@@ -33,6 +33,11 @@ func generatePodStatus(pod *corev1.Pod, state podState, waiting map[string]corev
 	if !pods.Finished(pod) {
 		status.Phase = getPhase(pod, state)
 	}
+	for i, container := range status.ContainerStatuses {
+		if status.Phase == corev1.PodFailed && container.State.Waiting != nil { // it was deleted before it could start
+			status.ContainerStatuses[i].State = corev1.ContainerState{Terminated: unknownEnd()}
+		}
+	}
 	setConditions(&status, pod, state.sandbox() != "", now)
 	return status
 }
@@ -65,6 +70,13 @@ func stateOf(r run, runtime string) corev1.ContainerState {
 		ContainerID: runtime + "://" + r.Id, ExitCode: r.ExitCode, Reason: r.Reason, Message: r.Message,
 		StartedAt: timestamp(r.StartedAt), FinishedAt: timestamp(r.FinishedAt),
 	}}
+}
+
+// unknownEnd is how a container is reported that the runtime does not have, and never will.
+func unknownEnd() *corev1.ContainerStateTerminated {
+	return &corev1.ContainerStateTerminated{
+		ExitCode: 137, Reason: "ContainerStatusUnknown", Message: "The container could not be located when the pod was terminated",
+	}
 }
 
 // getPhase is coarser than one might think. A pod whose only container crashes again and again is Running, because

@@ -12,6 +12,7 @@ import (
 	"k8s.io/apimachinery/pkg/types"
 	runtimeapi "k8s.io/cri-api/pkg/apis/runtime/v1"
 
+	"github.com/orrery-k8s/orrery/internal/cause"
 	"github.com/orrery-k8s/orrery/internal/loop"
 )
 
@@ -24,13 +25,11 @@ func (w *podWorker) killContainers(ctx context.Context, doomed []killing) error 
 	for _, container := range doomed {
 		group.Go(func() error {
 			name := container.Metadata.Name
-			w.event(name, corev1.EventTypeNormal, "Killing", "%s", container.event)
-			_, err := w.runtime.StopContainer(w.patient,
-				&runtimeapi.StopContainerRequest{ContainerId: container.Id, Timeout: graceSeconds(w.pod)})
-			if err == nil {
-				loop.Tell(loop.Because(ctx, "%s", container.why), "stopped container %s of Pod %s", name, loop.KeyOf(w.pod))
-			}
-			return err
+			return w.call(loop.With(ctx, container.why), "StopContainer", cause.Stopped, "container "+name, func() error {
+				w.event(name, corev1.EventTypeNormal, "Killing", "%s", container.event)
+				_, err := w.runtime.StopContainer(w.patient, &runtimeapi.StopContainerRequest{ContainerId: container.Id, Timeout: graceSeconds(w.pod)})
+				return err
+			})
 		})
 	}
 	return group.Wait()
@@ -47,11 +46,18 @@ func graceSeconds(pod *corev1.Pod) int64 {
 // stopSandboxes gives back the pod's address. Even a sandbox that has died holds one until it is stopped.
 func (w *podWorker) stopSandboxes(ctx context.Context) error {
 	for _, sandbox := range w.state.sandboxes {
-		if _, err := w.runtime.StopPodSandbox(ctx, &runtimeapi.StopPodSandboxRequest{PodSandboxId: sandbox.Id}); err != nil {
+		stop := func() error {
+			_, err := w.runtime.StopPodSandbox(ctx, &runtimeapi.StopPodSandboxRequest{PodSandboxId: sandbox.Id})
 			return err
 		}
+		var err error
 		if sandbox.State == runtimeapi.PodSandboxState_SANDBOX_READY {
-			loop.Tell(ctx, "stopped the sandbox of Pod %s", loop.KeyOf(w.pod))
+			err = w.call(ctx, "StopPodSandbox", cause.Stopped, "the sandbox", stop)
+		} else {
+			err = stop() // nothing to see, so no step
+		}
+		if err != nil {
+			return err
 		}
 	}
 	return nil
@@ -122,7 +128,7 @@ func (k *kubelet) removeStrays(ctx context.Context, key loop.Key, pod *corev1.Po
 		if err := stray.look(ctx); err != nil {
 			return err
 		}
-		if err := stray.act(ctx, killPod(stray.state, "the API server no longer has the pod")); err != nil {
+		if err := stray.act(ctx, killPod(stray.state, cause.Because("the API server no longer has the pod"))); err != nil {
 			return err
 		}
 		if err := stray.removeSandboxes(ctx); err != nil {

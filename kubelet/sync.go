@@ -11,6 +11,8 @@ import (
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
+	"github.com/orrery-k8s/orrery/internal/cause"
+	"github.com/orrery-k8s/orrery/internal/inside"
 	"github.com/orrery-k8s/orrery/internal/loop"
 	"github.com/orrery-k8s/orrery/internal/pods"
 )
@@ -49,6 +51,9 @@ func (k *kubelet) syncPod(ctx context.Context, key loop.Key) error {
 	}
 	actions := computePodActions(w.pod, w.state, time.Now(), k.Speed)
 	actErr := w.act(ctx, actions)
+	if w.patient.Err() != nil {
+		return nil // it has been deleted meanwhile, and that has queued it again
+	}
 	if err := w.look(ctx); err != nil {
 		return errors.Join(actErr, err)
 	}
@@ -72,19 +77,19 @@ func (w *podWorker) act(ctx context.Context, actions podActions) error {
 	if err := w.killContainers(ctx, actions.kill); err != nil {
 		return err
 	}
-	if actions.stopSandboxes != "" {
-		if err := w.stopSandboxes(loop.Because(ctx, "%s", actions.stopSandboxes)); err != nil {
+	if actions.stopSandboxes != nil {
+		if err := w.stopSandboxes(loop.With(ctx, *actions.stopSandboxes)); err != nil {
 			return err
 		}
 	}
-	if actions.createSandbox != "" {
-		if err := w.createSandbox(loop.Because(ctx, "%s", actions.createSandbox)); err != nil {
+	if actions.createSandbox != nil {
+		if err := w.createSandbox(loop.With(ctx, *actions.createSandbox)); err != nil {
 			return err
 		}
 	}
 	var errs []error
 	for _, next := range actions.start { // one container's trouble does not keep the next from starting
-		errs = append(errs, w.startContainer(loop.Because(ctx, "%s", next.why), next))
+		errs = append(errs, w.startContainer(loop.With(ctx, next.why), next))
 	}
 	for _, next := range actions.backOff {
 		w.WakeAfter(loop.KeyOf(w.pod), time.Until(next.at))
@@ -104,6 +109,8 @@ func (w *podWorker) report(ctx context.Context) error {
 	}
 	pod := w.pod.DeepCopy()
 	pod.Status = status
+	ctx, cancel := w.UnlessHung(ctx)
+	defer cancel()
 	pod, err := w.Client.CoreV1().Pods(pod.Namespace).UpdateStatus(loop.Because(ctx, "%s", describe(status)), pod, metav1.UpdateOptions{})
 	if err == nil {
 		w.pod = pod
@@ -128,6 +135,20 @@ func (w *podWorker) tidy(ctx context.Context) error {
 		return nil
 	}
 	return err
+}
+
+// call makes a call to the runtime that is a step of its own. A deletion of the pod calls off one that still waits.
+func (w *podWorker) call(ctx context.Context, method string, verb cause.Verb, part string, do func() error) error {
+	ctx, cancel := context.WithCancel(ctx)
+	defer cancel()
+	defer context.AfterFunc(w.patient, cancel)()
+	call := inside.Call{Method: method, Verb: verb, Part: part, Namespace: w.pod.Namespace, Name: w.pod.Name, UID: string(w.pod.UID)}
+	return w.Call(ctx, call, func() error {
+		if err := do(); err != nil {
+			return errors.New(message(err))
+		}
+		return nil
+	})
 }
 
 // wait notes why a container is not being started, and reports whether that is news.

@@ -8,36 +8,41 @@ import (
 
 	corev1 "k8s.io/api/core/v1"
 
+	"github.com/orrery-k8s/orrery/internal/cause"
 	"github.com/orrery-k8s/orrery/internal/story"
 )
 
 // A choice is a node, or none, and the reason.
 type choice struct {
 	node string
-	why  string
+	why  cause.Reason
 }
 
 // schedulePod is the whole decision: which nodes could run the pod, and which of those is best.
 func schedulePod(pod *podInfo, nodes []*nodeInfo) choice {
 	if len(nodes) == 0 {
-		return choice{why: "no nodes available to schedule pods"}
+		return choice{why: cause.Because("no nodes available to schedule pods")}
 	}
 	fitting, objections := findNodesThatFitPod(pod, nodes)
 	if len(fitting) == 0 {
-		return choice{why: fmt.Sprintf("0/%d nodes are available: %s.", len(nodes), tally(objections))}
+		why := cause.Because("0/%d nodes are available: %s.", len(nodes), tally(objections))
+		for _, objection := range objections {
+			why.Details = append(why.Details, objection.node+": "+objection.detail)
+		}
+		return choice{why: why}
 	}
 	best, second := prioritizeNodes(pod, fitting)
 	why := fmt.Sprintf("%d of %s fit; %s scores %.0f", len(fitting), story.Count(len(nodes), "node"), best.Name, best.score)
 	if second.nodeInfo != nil {
 		why += fmt.Sprintf(", %s %.0f", second.Name, second.score)
 	}
-	return choice{best.Name, why}
+	return choice{best.Name, cause.Because("%s", why)}
 }
 
 // findNodesThatFitPod runs the filters. A node is out at the first that objects, so its other faults go unmentioned.
-func findNodesThatFitPod(pod *podInfo, nodes []*nodeInfo) (fitting []*nodeInfo, objections []string) {
+func findNodesThatFitPod(pod *podInfo, nodes []*nodeInfo) (fitting []*nodeInfo, objections []objection) {
 	for _, node := range nodes {
-		var against []string
+		var against []objection
 		for i := 0; i < len(filters) && against == nil; i++ {
 			against = filters[i](pod, node)
 		}
@@ -49,10 +54,10 @@ func findNodesThatFitPod(pod *podInfo, nodes []*nodeInfo) (fitting []*nodeInfo, 
 }
 
 // tally returns "1 Insufficient cpu, 2 node(s) were unschedulable".
-func tally(objections []string) string {
+func tally(objections []objection) string {
 	counts := map[string]int{}
 	for _, objection := range objections {
-		counts[objection]++
+		counts[objection.reason]++
 	}
 	var lines []string
 	for objection, count := range counts {

@@ -64,7 +64,7 @@ func TestChoice(t *testing.T) {
 		{"", []string{"status: {allocatable: {pods: 0}}"}, "0/1 nodes are available: 1 Too many pods."},
 	} {
 		choice, _ := clusterOf(t, c.nodes...).place(podOf(t, c.pod, ""))
-		if choice.node != c.want && (choice.node != "" || choice.why != c.want) {
+		if choice.node != c.want && (choice.node != "" || choice.why.Sentence != c.want) {
 			t.Errorf("pod %q on %q: got %+v, want %s", c.pod, c.nodes, choice, c.want)
 		}
 	}

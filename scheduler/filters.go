@@ -2,6 +2,9 @@ package scheduler
 
 import (
 	"fmt"
+	"maps"
+	"slices"
+	"strings"
 
 	corev1 "k8s.io/api/core/v1"
 	helpers "k8s.io/component-helpers/scheduling/corev1"
@@ -9,7 +12,14 @@ import (
 )
 
 // A filter returns its objections to putting a pod on a node, or nil.
-type filter func(pod *podInfo, node *nodeInfo) []string
+type filter func(pod *podInfo, node *nodeInfo) []objection
+
+// An objection is one thing that is wrong with a node, in Kubernetes' words and in particular.
+type objection struct{ node, reason, detail string }
+
+func (n *nodeInfo) objects(reason, format string, args ...any) []objection {
+	return []objection{{n.Name, reason, fmt.Sprintf(format, args...)}}
+}
 
 // filters run in this order. They have the names of Kubernetes' plugins.
 var filters = []filter{
@@ -20,18 +30,19 @@ var filters = []filter{
 }
 
 // nodeUnschedulable keeps pods off a cordoned node.
-func nodeUnschedulable(pod *podInfo, node *nodeInfo) []string {
+func nodeUnschedulable(pod *podInfo, node *nodeInfo) []objection {
 	if node.Spec.Unschedulable && !tolerates(pod, corev1.Taint{Key: corev1.TaintNodeUnschedulable, Effect: corev1.TaintEffectNoSchedule}) {
-		return []string{"node(s) were unschedulable"}
+		return node.objects("node(s) were unschedulable", "is cordoned")
 	}
 	return nil
 }
 
 // taintToleration lets a node turn pods away. A toleration permits the node, and does not attract the pod to it.
-func taintToleration(pod *podInfo, node *nodeInfo) []string {
+func taintToleration(pod *podInfo, node *nodeInfo) []objection {
 	for _, taint := range node.Spec.Taints {
 		if taint.Effect != corev1.TaintEffectPreferNoSchedule && !tolerates(pod, taint) {
-			return []string{fmt.Sprintf("node(s) had untolerated taint {%s: %s}", taint.Key, taint.Value)}
+			return node.objects(fmt.Sprintf("node(s) had untolerated taint {%s: %s}", taint.Key, taint.Value),
+				"has the taint %s, which the pod does not tolerate", taint.ToString())
 		}
 	}
 	return nil
@@ -42,22 +53,47 @@ func tolerates(pod *podInfo, taint corev1.Taint) bool {
 }
 
 // nodeAffinity lets a pod ask for nodes by their labels, in nodeSelector or in required node affinity.
-func nodeAffinity(pod *podInfo, node *nodeInfo) []string {
+func nodeAffinity(pod *podInfo, node *nodeInfo) []objection {
 	if matches, _ := pod.affinity.Match(node.Node); !matches { // a term that cannot be parsed matches nothing
-		return []string{"node(s) didn't match Pod's node affinity/selector"}
+		return node.objects("node(s) didn't match Pod's node affinity/selector", "%s", missingLabels(pod, node))
 	}
 	return nil
 }
 
+// missingLabels says what a node would need to match a pod's nodeSelector, or else its node affinity.
+func missingLabels(pod *podInfo, node *nodeInfo) string {
+	var missing []string
+	for _, key := range slices.Sorted(maps.Keys(pod.Spec.NodeSelector)) {
+		if has, labelled := node.Labels[key]; !labelled {
+			missing = append(missing, fmt.Sprintf("lacks the label %s=%s", key, pod.Spec.NodeSelector[key]))
+		} else if has != pod.Spec.NodeSelector[key] {
+			missing = append(missing, fmt.Sprintf("lacks the label %s=%s (it has %s=%s)", key, pod.Spec.NodeSelector[key], key, has))
+		}
+	}
+	if missing != nil {
+		return strings.Join(missing, ", and ")
+	}
+	for _, term := range pod.Spec.Affinity.NodeAffinity.RequiredDuringSchedulingIgnoredDuringExecution.NodeSelectorTerms {
+		var all []string
+		for _, r := range slices.Concat(term.MatchExpressions, term.MatchFields) {
+			all = append(all, strings.TrimSuffix(fmt.Sprintf("%s %s %v", r.Key, r.Operator, r.Values), " []"))
+		}
+		missing = append(missing, strings.Join(all, " and "))
+	}
+	return "does not match the node affinity " + strings.Join(missing, ", or ")
+}
+
 // nodeResourcesFit compares requests with what is not yet requested. An idle node can be full.
-func nodeResourcesFit(pod *podInfo, node *nodeInfo) (objections []string) {
-	for name, wanted := range pod.requests {
-		switch {
-		case wanted == 0 || wanted <= node.allocatable[name]-node.requested[name]:
+func nodeResourcesFit(pod *podInfo, node *nodeInfo) (objections []objection) {
+	for _, name := range pod.resources {
+		wanted, has := pod.requests[name], node.allocatable[name]
+		switch free := has - node.requested[name]; {
+		case wanted == 0 || wanted <= free:
 		case name == corev1.ResourcePods:
-			objections = append(objections, "Too many pods")
+			objections = append(objections, node.objects("Too many pods", "has room for %d pods, and is full", has)...)
 		default:
-			objections = append(objections, "Insufficient "+string(name))
+			objections = append(objections, node.objects("Insufficient "+string(name), "lacks %s %s: the pod requests %s, and %s of %s are unrequested",
+				quantity(name, wanted-max(free, 0)), name, quantity(name, wanted), quantity(name, max(free, 0)), quantity(name, has))...)
 		}
 	}
 	return objections

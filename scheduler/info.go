@@ -1,6 +1,9 @@
 package scheduler
 
 import (
+	"maps"
+	"slices"
+
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/api/resource"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
@@ -30,6 +33,14 @@ func amountsOf(list corev1.ResourceList) amounts {
 	return a
 }
 
+// quantity shows an amount as a manifest would.
+func quantity(name corev1.ResourceName, amount int64) string {
+	if name == corev1.ResourceCPU {
+		return resource.NewMilliQuantity(amount, resource.DecimalSI).String()
+	}
+	return resource.NewQuantity(amount, resource.BinarySI).String()
+}
+
 // nominalRequests is what scoring takes a container to use if it requests nothing. Otherwise a node with a hundred
 // such pods would look empty.
 var nominalRequests = corev1.ResourceList{
@@ -40,6 +51,7 @@ var nominalRequests = corev1.ResourceList{
 type podInfo struct {
 	*corev1.Pod
 	requests, nominal amounts
+	resources         []corev1.ResourceName // that it requests, in order
 	affinity          nodeaffinity.RequiredNodeAffinity
 	owner             types.UID
 
@@ -54,6 +66,7 @@ func newPodInfo(pod *corev1.Pod) *podInfo {
 		nominal:  amountsOf(resourcehelper.PodRequests(pod, resourcehelper.PodResourcesOptions{NonMissingContainerRequests: nominalRequests})),
 	}
 	info.requests[corev1.ResourcePods] = 1
+	info.resources = slices.Sorted(maps.Keys(info.requests))
 	if owner := metav1.GetControllerOfNoCopy(pod); owner != nil {
 		info.owner = owner.UID
 	}

@@ -10,6 +10,8 @@ package scheduler
 import (
 	"context"
 	"io"
+	"strings"
+	"sync"
 	"time"
 
 	corev1 "k8s.io/api/core/v1"
@@ -17,6 +19,8 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/client-go/rest"
 
+	"github.com/orrery-k8s/orrery/internal/cause"
+	"github.com/orrery-k8s/orrery/internal/inside"
 	"github.com/orrery-k8s/orrery/internal/loop"
 	"github.com/orrery-k8s/orrery/internal/pods"
 )
@@ -29,8 +33,9 @@ type Options struct {
 
 type scheduler struct {
 	*loop.Loop
-	pods    loop.Cache[*corev1.Pod]
-	cluster *cluster
+	pods     loop.Cache[*corev1.Pod]
+	cluster  *cluster
+	verdicts sync.Map // the last that were recorded for each pod that fits nowhere, by UID
 }
 
 // Run schedules pods until the context ends.
@@ -58,9 +63,9 @@ func (s *scheduler) scheduleOne(ctx context.Context, key loop.Key) error {
 	case !ok:
 		return nil
 	case choice.node == "":
-		return s.reportUnschedulable(loop.Because(ctx, "%s", choice.why), pod, choice.why)
+		return s.reportUnschedulable(loop.With(ctx, choice.why), pod, choice.why)
 	}
-	err := s.Client.CoreV1().Pods(pod.Namespace).Bind(loop.Because(ctx, "%s", choice.why), &corev1.Binding{
+	err := s.Client.CoreV1().Pods(pod.Namespace).Bind(loop.With(ctx, choice.why), &corev1.Binding{
 		ObjectMeta: metav1.ObjectMeta{Name: pod.Name, UID: pod.UID},
 		Target:     corev1.ObjectReference{Kind: "Node", Name: choice.node},
 	}, metav1.CreateOptions{})
@@ -77,8 +82,13 @@ func needsNode(pod *corev1.Pod) bool {
 		pod.Spec.SchedulerName == corev1.DefaultSchedulerName && len(pod.Spec.SchedulingGates) == 0
 }
 
-func (s *scheduler) reportUnschedulable(ctx context.Context, pod *corev1.Pod, message string) error {
+func (s *scheduler) reportUnschedulable(ctx context.Context, pod *corev1.Pod, why cause.Reason) error {
+	message, verdicts := why.Sentence, strings.Join(why.Details, "\n")
 	if pods.Condition(&pod.Status, corev1.PodScheduled).Message == message {
+		// There is nothing to write, but "orrery why" should not show amounts that no longer hold.
+		if last, _ := s.verdicts.Swap(pod.UID, verdicts); last != verdicts {
+			s.Note(ctx, inside.Call{Verb: cause.Reconsidered, Part: "the nodes", Namespace: pod.Namespace, Name: pod.Name, UID: string(pod.UID)})
+		}
 		return nil
 	}
 	pod = pod.DeepCopy()
@@ -89,6 +99,7 @@ func (s *scheduler) reportUnschedulable(ctx context.Context, pod *corev1.Pod, me
 	if _, err := s.Client.CoreV1().Pods(pod.Namespace).UpdateStatus(ctx, pod, metav1.UpdateOptions{}); err != nil {
 		return err
 	}
+	s.verdicts.Store(pod.UID, verdicts)
 	s.Events.Event(pod, corev1.EventTypeWarning, "FailedScheduling", message)
 	return nil
 }
@@ -98,6 +109,7 @@ func (s *scheduler) reportUnschedulable(ctx context.Context, pod *corev1.Pod, me
 func (s *scheduler) podChanged(old, now *corev1.Pod, revision int64) {
 	switch {
 	case now == nil:
+		s.verdicts.Delete(old.UID)
 		s.wakeAll(s.cluster.removePod(old), revision)
 	case pods.Finished(now):
 		s.wakeAll(s.cluster.removePod(now), revision)

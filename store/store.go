@@ -8,10 +8,12 @@
 package store
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
 	"iter"
+	"sort"
 
 	"go.etcd.io/etcd/api/v3/v3rpc/rpctypes"
 	clientv3 "go.etcd.io/etcd/client/v3"
@@ -20,6 +22,9 @@ import (
 // causeKey is overwritten by every write, in the same transaction. Read at a past revision it tells why that revision
 // was made, and compaction drops a cause together with the version of the object that it explains.
 const causeKey = "/orrery/cause"
+
+// AnyRevision as a Write's IfRevision makes it unconditional.
+const AnyRevision = -1
 
 var (
 	// ErrConflict means that the key was not at the revision that a Write expected.
@@ -39,7 +44,6 @@ type Entry struct {
 	Key      string
 	Value    []byte // nil if the write deleted the key
 	Revision int64
-	Cause    []byte // filled in by Watch only
 }
 
 // A Write replaces or deletes one key, provided that it has not changed.
@@ -47,19 +51,23 @@ type Write struct {
 	Key        string
 	Value      []byte // nil deletes the key
 	IfRevision int64  // the revision of the key's last write, or 0 for "does not exist"
-	Cause      []byte // stored in the same transaction
+	Cause      []byte // stored in the same transaction, unless nil
 }
 
 // Commit makes a write durable and returns its revision, or fails with ErrConflict.
 func (s *Store) Commit(ctx context.Context, w Write) (int64, error) {
-	change := clientv3.OpPut(w.Key, string(w.Value))
+	operations := []clientv3.Op{clientv3.OpPut(w.Key, string(w.Value))}
 	if w.Value == nil {
-		change = clientv3.OpDelete(w.Key)
+		operations[0] = clientv3.OpDelete(w.Key)
 	}
-	reply, err := s.client.Txn(ctx).
-		If(clientv3.Compare(clientv3.ModRevision(w.Key), "=", w.IfRevision)).
-		Then(clientv3.OpPut(causeKey, string(w.Cause)), change).
-		Commit()
+	if w.Cause != nil {
+		operations = append(operations, clientv3.OpPut(causeKey, string(w.Cause)))
+	}
+	transaction := s.client.Txn(ctx)
+	if w.IfRevision != AnyRevision {
+		transaction = transaction.If(clientv3.Compare(clientv3.ModRevision(w.Key), "=", w.IfRevision))
+	}
+	reply, err := transaction.Then(operations...).Commit()
 	if err != nil {
 		return 0, fmt.Errorf("writing %s: %w", w.Key, err)
 	}
@@ -77,6 +85,33 @@ func (s *Store) Revision(ctx context.Context) (int64, error) {
 		return 0, err
 	}
 	return reply.Header.Revision, nil
+}
+
+// Get returns a key as it was at a revision, or as it is for 0. Its Value is nil if it did not exist.
+func (s *Store) Get(ctx context.Context, key string, revision int64) (Entry, error) {
+	reply, err := s.client.Get(ctx, key, clientv3.WithRev(revision), clientv3.WithSerializable())
+	if err != nil || len(reply.Kvs) == 0 {
+		return Entry{Key: key}, translate(err)
+	}
+	return Entry{key, reply.Kvs[0].Value, reply.Kvs[0].ModRevision}, nil
+}
+
+// Cause returns the cause of the last write up to a revision that had one, with that write's revision.
+func (s *Store) Cause(ctx context.Context, revision int64) (Entry, error) {
+	return s.Get(ctx, causeKey, revision)
+}
+
+// Oldest returns the revision that history was last compacted to, or 0 if it is whole.
+func (s *Store) Oldest(ctx context.Context) (int64, error) {
+	latest, err := s.Revision(ctx)
+	oldest := 1 + sort.Search(int(latest), func(i int) bool { // etcd has no call that says it
+		_, getErr := s.Get(ctx, formatKey, int64(i+1))
+		return !errors.Is(getErr, ErrCompacted)
+	})
+	if oldest == 1 {
+		oldest = 0
+	}
+	return int64(oldest), cmp.Or(err, ctx.Err())
 }
 
 // List returns the keys that begin with prefix as they were at a revision, in key order.
@@ -98,7 +133,6 @@ func (s *Store) Watch(ctx context.Context, after int64) iter.Seq2[Entry, error] 
 	return func(yield func(Entry, error) bool) {
 		ctx, cancel := context.WithCancel(ctx)
 		defer cancel()
-		var cause Entry
 		for batch := range s.client.Watch(ctx, "", clientv3.WithPrefix(), clientv3.WithRev(after+1)) {
 			if err := batch.Err(); err != nil {
 				yield(Entry{}, translate(err))
@@ -106,14 +140,7 @@ func (s *Store) Watch(ctx context.Context, after int64) iter.Seq2[Entry, error] 
 			}
 			for _, event := range batch.Events {
 				entry := Entry{Key: string(event.Kv.Key), Value: event.Kv.Value, Revision: event.Kv.ModRevision}
-				if entry.Key == causeKey && event.Type == clientv3.EventTypePut {
-					cause = entry // comes first in its transaction
-					continue
-				}
-				if cause.Revision == entry.Revision {
-					entry.Cause = cause.Value
-				}
-				if !yield(entry, nil) {
+				if entry.Key != causeKey && !yield(entry, nil) {
 					return
 				}
 			}

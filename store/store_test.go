@@ -54,7 +54,11 @@ func TestWritesAreComparedAndCarryTheirCause(t *testing.T) {
 		if err != nil {
 			t.Fatal(err)
 		}
-		if seen = append(seen, string(entry.Value)+":"+string(entry.Cause)); entry.Revision == deleted {
+		cause, err := s.Cause(t.Context(), entry.Revision)
+		if err != nil || cause.Revision != entry.Revision {
+			t.Fatalf("the cause of revision %d: %v, %v", entry.Revision, cause, err)
+		}
+		if seen = append(seen, string(entry.Value)+":"+string(cause.Value)); entry.Revision == deleted {
 			break
 		}
 	}
@@ -73,6 +77,9 @@ func TestCompaction(t *testing.T) {
 	}
 	if err := errors.Join(s.Compact(t.Context(), second), s.Compact(t.Context(), second)); err != nil {
 		t.Fatal(err)
+	}
+	if oldest, err := s.Oldest(t.Context()); oldest != second || err != nil {
+		t.Errorf("history begins at %d, %v", oldest, err)
 	}
 	if _, err := s.List(t.Context(), "/a", first); !errors.Is(err, ErrCompacted) {
 		t.Errorf("listing a compacted revision: %v", err)

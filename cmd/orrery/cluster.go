@@ -7,11 +7,13 @@ import (
 	"maps"
 	"os"
 	"slices"
+	"time"
 
 	"github.com/spf13/cobra"
 
 	"github.com/orrery-k8s/orrery/cluster"
 	"github.com/orrery-k8s/orrery/internal/folder"
+	"github.com/orrery-k8s/orrery/internal/inside"
 )
 
 func upCommand() *cobra.Command {
@@ -72,10 +74,28 @@ func downCommand() *cobra.Command {
 	return cmd
 }
 
+// A fullStatus is what the supervisor knows, and what the API server knows if it answers.
+type fullStatus struct {
+	cluster.Status
+	Gate *inside.GateStatus `json:"gate,omitempty"`
+}
+
+func getStatus(ctx context.Context, _ []string) (status fullStatus, err error) {
+	var c connection
+	if status.Status, err = cluster.GetStatus(ctx, dir); !status.Running || c.open() != nil {
+		return status, err
+	}
+	ctx, cancel := context.WithTimeout(ctx, 3*time.Second)
+	defer cancel()
+	if gate, err := c.inside.Status(ctx); err == nil {
+		status.Gate = &gate
+	}
+	return status, nil
+}
+
 func statusCommand() *cobra.Command {
-	return reporting(&cobra.Command{Use: "status", Args: cobra.NoArgs, Short: "Show the cluster's processes"},
-		func(ctx context.Context, _ []string) (cluster.Status, error) { return cluster.GetStatus(ctx, dir) },
-		func(w io.Writer, status cluster.Status) {
+	return reporting(&cobra.Command{Use: "status", Args: cobra.NoArgs, Short: "Show the cluster's processes, and what waits to be stepped"}, getStatus,
+		func(w io.Writer, status fullStatus) {
 			if !status.Running {
 				fmt.Fprintf(w, "The cluster in %s is stopped.\n", status.Dir)
 				return
@@ -92,6 +112,9 @@ func statusCommand() *cobra.Command {
 					pid = fmt.Sprint(c.PID)
 				}
 				fmt.Fprintf(w, "%s\t%s\t%s\t%d\n", c.Name, c.Node, pid, c.Restarts)
+			}
+			if status.Gate != nil {
+				showGate(w, *status.Gate)
 			}
 		})
 }

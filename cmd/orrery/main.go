@@ -3,6 +3,7 @@ package main
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"os"
 	"os/signal"
@@ -30,11 +31,15 @@ func main() {
 	})
 	cobra.EnableCommandSorting = false
 	addGroup(root, "Run a cluster:", upCommand(), downCommand(), statusCommand(), envCommand(), logsCommand(), imageCommand(), doctorCommand())
+	addGroup(root, "See inside it:", pauseCommand(), stepCommand(), breakCommand(), resumeCommand(), traceCommand(), whyCommand(), historyCommand())
 	addGroup(root, "Run one component by hand:", apiserverCommand(), schedulerCommand(), controllerManagerCommand(), kubeletCommand())
 	root.AddCommand(versionCommand(), internalCommand())
 
 	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM, syscall.SIGHUP)
-	err := root.ExecuteContext(ctx)
+	err := withCure(root.ExecuteContext(ctx))
+	if ctx.Err() != nil && errors.Is(err, context.Canceled) {
+		os.Exit(130) // as for any program that Ctrl-C ends
+	}
 	stop()
 	if err != nil {
 		for line := range strings.Lines("orrery: " + err.Error()) {

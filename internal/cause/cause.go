@@ -6,109 +6,112 @@
 package cause
 
 import (
-	"net/http"
-	"net/url"
-	"strconv"
+	"fmt"
+	"path"
+	"runtime"
 	"strings"
 	"time"
 )
 
-// Limits keep a record small whatever a client sends.
-const (
-	MaxCauses = 16
-	maxText   = 1024
-)
-
-// Headers of a request, and of the answer to a write that was stored.
-const (
-	causesHeader = "Orrery-Causes"
-	reasonHeader = "Orrery-Reason"
-
-	revisionHeader = "Orrery-Revision"
-	keyHeader      = "Orrery-Key"
-	actionHeader   = "Orrery-Action"
-)
-
-// Why is what an actor says about a write. A client that knows nothing of Orrery says nothing.
-type Why struct {
-	Causes []int64 `json:"causes,omitempty"` // the revisions that woke the actor
-	Reason string  `json:"reason,omitempty"` // its conclusion, in a sentence
-}
-
 // A Record explains one revision. Its JSON is part of the store's format: add fields, and change none.
 type Record struct {
-	Time  time.Time `json:"time"`
-	Actor string    `json:"actor"` // the product in the User-Agent
-	User  string    `json:"user"`  // who the credentials say it is
+	Revision int64     `json:"revision,omitempty"` // filled in when it is read
+	Time     time.Time `json:"time"`
+	Actor    string    `json:"actor"` // the product in the User-Agent
+	User     string    `json:"user"`  // who the credentials say it is
 
-	Verb        string `json:"verb"` // created, updated, deleted, bound, ...
+	Verb        Verb   `json:"verb"`
 	Kind        string `json:"kind"`
 	Namespace   string `json:"namespace,omitempty"`
 	Name        string `json:"name"`
 	UID         string `json:"uid"`
+	Owner       string `json:"owner,omitempty"` // the UID of its controller
 	Subresource string `json:"subresource,omitempty"`
+
+	// Part is set if the actor did not write the object, but did something about it: "container web", "the sandbox".
+	Part  string `json:"part,omitempty"`
+	Error string `json:"error,omitempty"` // if that failed
 
 	Why
 }
 
-// Action returns what was done in words, such as "created Pod default/web-x2k8q".
-func (r Record) Action() string {
-	return r.Verb + " " + r.Kind + " " + strings.TrimPrefix(r.Namespace+"/"+r.Name, "/")
+// Why is what an actor says about a write. A client that knows nothing of Orrery says nothing.
+type Why struct {
+	Causes []int64 `json:"causes,omitempty"` // the revisions that woke the actor
+	Reason
 }
 
-// Send puts w into the headers of a request.
-func (w Why) Send(h http.Header) {
-	for _, revision := range w.Causes {
-		h.Add(causesHeader, strconv.FormatInt(revision, 10))
+// A Reason is an actor's conclusion.
+type Reason struct {
+	Sentence string   `json:"reason,omitempty"`
+	Details  []string `json:"details,omitempty"` // such as the scheduler's verdict on each node
+	Source   string   `json:"source,omitempty"`  // the function that decided, with its file and line
+}
+
+// Because returns a reason whose source is the caller.
+func Because(format string, args ...any) Reason { return From(1, fmt.Sprintf(format, args...)) }
+
+// From returns a reason whose source is some calls above the caller, for helpers of the function that decides.
+func From(above int, sentence string) Reason {
+	var pc [1]uintptr
+	runtime.Callers(2+above, pc[:])
+	frame, _ := runtime.CallersFrames(pc[:]).Next()
+	dir, function := path.Split(strings.TrimPrefix(frame.Function, "github.com/orrery-k8s/orrery/"))
+	pkg, function, _ := strings.Cut(function, ".")
+	function = strings.NewReplacer("(*", "", ")", "", "[...]", "").Replace(function)
+	return Reason{Sentence: sentence, Source: fmt.Sprintf("%s in %s:%d", function, path.Join(dir, pkg, path.Base(frame.File)), frame.Line)}
+}
+
+// A Verb is what was done, in the past tense.
+type Verb string
+
+// The verbs.
+const (
+	Created       Verb = "created"
+	Updated       Verb = "updated"
+	Reported      Verb = "reported" // wrote the status
+	Scaled        Verb = "scaled"
+	Bound         Verb = "bound"
+	Finalized     Verb = "finalized"
+	BeganToDelete Verb = "began to delete" // set the deletionTimestamp
+	Deleted       Verb = "deleted"
+
+	Pulled       Verb = "pulled"
+	Started      Verb = "started"
+	Stopped      Verb = "stopped"
+	Reconsidered Verb = "reconsidered" // and came to the same result, for other reasons
+)
+
+var infinitives = map[Verb]string{
+	Created: "create", Updated: "update", Reported: "report", Scaled: "scale", Bound: "bind", Finalized: "finalize",
+	BeganToDelete: "delete", Deleted: "delete", Pulled: "pull", Started: "start", Stopped: "stop", Reconsidered: "reconsider",
+}
+
+// Infinitive returns "create" for "created", or "" for what is no verb.
+func (v Verb) Infinitive() string { return infinitives[v] }
+
+// Action returns what was done in words: "created Pod default/web-x2k8q", "started container web of Pod ...".
+// An object in the namespace "here" is named without it.
+func (r Record) Action(here string) string {
+	if r.Error != "" {
+		return "failed to " + r.Intent(here)
 	}
-	if w.Reason != "" {
-		h.Set(reasonHeader, url.QueryEscape(clip(w.Reason)))
+	return string(r.Verb) + " " + r.target(here)
+}
+
+// Intent is Action for what has not been done yet: "create Pod default/web-x2k8q".
+func (r Record) Intent(here string) string { return r.Verb.Infinitive() + " " + r.target(here) }
+
+func (r Record) target(here string) string {
+	object := r.Kind + " " + r.Name
+	if r.Namespace != "" && r.Namespace != here {
+		object = r.Kind + " " + r.Namespace + "/" + r.Name
 	}
-}
-
-// Received returns what a request says about itself. It is only ever shown, so what cannot be read is left out.
-func Received(h http.Header) Why {
-	var w Why
-	for _, text := range h.Values(causesHeader) {
-		if revision, err := strconv.ParseInt(text, 10, 64); err == nil && len(w.Causes) < MaxCauses {
-			w.Causes = append(w.Causes, revision)
-		}
+	switch {
+	case r.Part == "":
+		return object
+	case r.Verb == Pulled || r.Verb == Reconsidered:
+		return r.Part + " for " + object
 	}
-	reason, _ := url.QueryUnescape(h.Get(reasonHeader))
-	w.Reason = clip(reason)
-	return w
-}
-
-// Actor returns the product in a User-Agent: "kubectl" for "kubectl/v1.34.3 (linux/amd64)".
-func Actor(userAgent string) string {
-	product, _, _ := strings.Cut(userAgent, "/")
-	return clip(product)
-}
-
-func clip(text string) string { return strings.ToValidUTF8(text[:min(len(text), maxText)], "") }
-
-// A Receipt tells a client where its write went. It covers deletions too, whose answers carry no resourceVersion.
-type Receipt struct {
-	Revision int64
-	Key      string // in etcd
-	Action   string
-}
-
-// Send puts r into the headers of a response.
-func (r Receipt) Send(h http.Header) {
-	h.Set(revisionHeader, strconv.FormatInt(r.Revision, 10))
-	h.Set(keyHeader, r.Key)
-	h.Set(actionHeader, r.Action)
-}
-
-// ReceiptOf returns the receipt in a response, if the request stored anything.
-func ReceiptOf(h http.Header) (Receipt, bool) {
-	revision, err := strconv.ParseInt(h.Get(revisionHeader), 10, 64)
-	return Receipt{revision, h.Get(keyHeader), h.Get(actionHeader)}, err == nil
-}
-
-// Resource returns the resource that was written, such as "pods".
-func (r Receipt) Resource() string {
-	resource, _, _ := strings.Cut(strings.TrimPrefix(r.Key, "/registry/"), "/")
-	return resource
+	return r.Part + " of " + object
 }

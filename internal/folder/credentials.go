@@ -10,6 +10,7 @@ import (
 
 	"github.com/moby/sys/atomicwriter"
 	"k8s.io/client-go/rest"
+	"k8s.io/client-go/tools/clientcmd"
 
 	"github.com/orrery-k8s/orrery/internal/pki"
 )
@@ -78,4 +79,13 @@ func (f *Folder) AdminConfig() *rest.Config {
 	return &rest.Config{Host: f.Server(), QPS: -1, UserAgent: "orrery", TLSClientConfig: rest.TLSClientConfig{
 		CAFile: f.Path(Authority), CertFile: f.Path(AdminCert), KeyFile: f.Path(AdminKey),
 	}}
+}
+
+// Namespace returns the namespace that the user has chosen in the kubeconfig, or the default one.
+func (f *Folder) Namespace() string {
+	config, err := clientcmd.LoadFromFile(f.Path(Kubeconfig))
+	if err != nil || config.Contexts[config.CurrentContext] == nil {
+		return "default"
+	}
+	return cmp.Or(config.Contexts[config.CurrentContext].Namespace, "default")
 }

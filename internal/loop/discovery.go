@@ -47,9 +47,7 @@ func (p *Process) Insist(ctx context.Context, what string, try func() error) err
 		if wait > 200*time.Millisecond && ctx.Err() == nil {
 			p.Log.Tell(p.name, "cannot %s yet: %v", what, err)
 		}
-		select {
-		case <-time.After(wait):
-		case <-ctx.Done():
+		if !sleep(ctx, wait) {
 			return ctx.Err()
 		}
 	}

@@ -38,7 +38,7 @@ func (f Family[Owner, Dependent]) Watch(l *Loop) {
 		}
 		if now != none && metav1.GetControllerOfNoCopy(now) == nil {
 			for _, owner := range f.Owners.In(now.GetNamespace()) {
-				if f.selector(owner).Matches(labels.Set(now.GetLabels())) {
+				if f.Wants(owner, now) {
 					l.Wake(KeyOf(owner), revision)
 				}
 			}
@@ -53,6 +53,11 @@ func (f Family[Owner, Dependent]) OwnerKey(dependent Dependent) (Key, bool) {
 		return Key{}, false
 	}
 	return Key{Namespace: dependent.GetNamespace(), Name: ref.Name}, true
+}
+
+// Wants reports whether an owner's selector matches an object.
+func (f Family[Owner, Dependent]) Wants(owner Owner, obj Dependent) bool {
+	return f.selector(owner).Matches(labels.Set(obj.GetLabels()))
 }
 
 // Reference returns the owner references for a new dependent.

@@ -35,6 +35,7 @@ type Process struct {
 	client   kubernetes.Interface // for the caches
 	metadata metadata.Interface
 	loops    []*Loop
+	gate     gateCopy
 	caches   map[cacheID]*informer
 }
 
@@ -76,12 +77,16 @@ func (p *Process) Run(ctx context.Context, tasks ...func(context.Context)) {
 	}
 	var running sync.WaitGroup
 	defer running.Wait()
+	gateKnown := make(chan struct{})
+	running.Go(func() { p.followGate(ctx, gateKnown) })
+	filled := []<-chan struct{}{gateKnown}
 	for _, cache := range p.caches {
 		running.Go(func() { cache.controller.RunWithContext(ctx) })
+		filled = append(filled, cache.controller.HasSyncedChecker().Done())
 	}
-	for _, cache := range p.caches {
+	for _, done := range filled {
 		select {
-		case <-cache.controller.HasSyncedChecker().Done():
+		case <-done:
 		case <-ctx.Done():
 			return
 		}

@@ -1,6 +1,7 @@
 package loop
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"net/http"
@@ -11,11 +12,11 @@ import (
 
 // A turn is one call of reconcile. It travels in the context, down to the HTTP requests that the call makes.
 type turn struct {
-	loop   *Loop
-	causes []int64
+	loop *Loop
 
-	mu    sync.Mutex
-	wrote map[string]int64 // the last revision written to each resource
+	mu     sync.Mutex
+	causes []int64
+	wrote  map[string]int64 // the last revision written to each resource
 }
 
 type (
@@ -26,24 +27,34 @@ type (
 // Because gives the reason for whatever is done with the context that it returns. The sentence goes into the log,
 // and into the cause record of each write.
 func Because(ctx context.Context, format string, args ...any) context.Context {
-	return context.WithValue(ctx, reasonKey{}, fmt.Sprintf(format, args...))
+	return With(ctx, cause.From(1, fmt.Sprintf(format, args...)))
 }
 
-// Tell logs something that a turn did other than through the API, with its reason.
-func Tell(ctx context.Context, format string, args ...any) {
-	ctx.Value(turnKey{}).(*turn).tell(ctx, fmt.Sprintf(format, args...))
+// With is Because for a reason that a deciding function has returned.
+func With(ctx context.Context, reason cause.Reason) context.Context {
+	return context.WithValue(ctx, reasonKey{}, reason)
 }
 
-func (t *turn) tell(ctx context.Context, action string) {
-	if reason := reasonOf(ctx); reason != "" {
-		action += ": " + reason
+func (t *turn) why(ctx context.Context) cause.Why {
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	reason, _ := ctx.Value(reasonKey{}).(cause.Reason)
+	return cause.Why{Causes: t.causes, Reason: reason}
+}
+
+// follow makes a revision the cause of the rest of the turn.
+func (t *turn) follow(revision int64) {
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	t.causes = []int64{revision}
+}
+
+// tell logs an action with its reason, or with its error if it has one.
+func (t *turn) tell(ctx context.Context, action, failure string) {
+	if remark := cmp.Or(failure, t.why(ctx).Sentence); remark != "" {
+		action += ": " + remark
 	}
 	t.loop.Log.Tell(t.loop.Name, "%s", action)
-}
-
-func reasonOf(ctx context.Context) string {
-	reason, _ := ctx.Value(reasonKey{}).(string)
-	return reason
 }
 
 // explainer adds a turn's causes and reason to its writes, and notes what they stored.
@@ -56,14 +67,14 @@ func (e explainer) RoundTrip(request *http.Request) (*http.Response, error) {
 		return e.next.RoundTrip(request)
 	}
 	request = request.Clone(ctx)
-	cause.Why{Causes: t.causes, Reason: reasonOf(ctx)}.Send(request.Header)
+	t.why(ctx).Send(request.Header)
 	response, err := e.next.RoundTrip(request)
 	if err != nil {
 		return nil, err
 	}
 	if receipt, stored := cause.ReceiptOf(response.Header); stored {
 		t.note(receipt)
-		t.tell(ctx, receipt.Action)
+		t.tell(ctx, receipt.Action, "")
 	}
 	return response, nil
 }

@@ -19,9 +19,10 @@ var (
 	HealthyRun   = Wait{10 * time.Minute, 2 * time.Second} // a container that ran this long has its crashes forgiven
 )
 
-// ProgressDeadline is the wait that a Deployment's progressDeadlineSeconds asks for.
-func ProgressDeadline(seconds int32) Wait {
-	return Wait{time.Duration(seconds) * time.Second, 5 * time.Second}
+// ProgressDeadline is the wait that a Deployment's progressDeadlineSeconds asks for. It leaves time for pods to
+// start, and for some seconds of other waits that no speed shortens.
+func ProgressDeadline(seconds int32, unscaled int64) Wait {
+	return Wait{time.Duration(seconds) * time.Second, time.Duration(15+unscaled) * time.Second}
 }
 
 // Speed is how many times faster than Kubernetes a cluster runs. Zero means 1.
@@ -41,4 +42,18 @@ func (s Speed) BackOff(n int) time.Duration {
 		return 0
 	}
 	return min(s.Of(FirstBackOff)<<min(n-1, 10), s.Of(MaxBackOff))
+}
+
+// A Clock is how time passes for a cluster's deadlines: at its speed, and not at all while it is paused.
+type Clock struct {
+	Speed
+	PausedBetween func(from, until time.Time) time.Duration // nil for a cluster that is never paused
+}
+
+// Deadline returns when a wait that began at some time is over, as far as is known now.
+func (c Clock) Deadline(began time.Time, w Wait, now time.Time) time.Time {
+	if c.PausedBetween != nil {
+		began = began.Add(c.PausedBetween(began, now))
+	}
+	return began.Add(c.Of(w))
 }

@@ -82,7 +82,13 @@ func validateResources(c check, resources corev1.ResourceRequirements) {
 	validateAmounts(c.at("requests"), resources.Requests)
 	for _, name := range slices.Sorted(maps.Keys(resources.Requests)) {
 		request := resources.Requests[name]
-		if limit, ok := resources.Limits[name]; ok && request.Cmp(limit) > 0 {
+		extended := strings.Contains(string(name), "/") && !strings.Contains(string(name), corev1.ResourceDefaultNamespacePrefix)
+		switch limit, limited := resources.Limits[name]; {
+		case extended && !limited:
+			c.at("limits").missing("Limit must be set for non overcommitable resources")
+		case extended && !request.Equal(limit):
+			c.at("requests").invalid(request.String(), fmt.Sprintf("must be equal to %s limit of %s", name, &limit))
+		case limited && request.Cmp(limit) > 0:
 			c.at("requests").invalid(request.String(), fmt.Sprintf("must be less than or equal to %s limit of %s", name, &limit))
 		}
 	}

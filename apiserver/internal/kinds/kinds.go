@@ -9,6 +9,7 @@
 package kinds
 
 import (
+	"slices"
 	"strings"
 
 	"k8s.io/apimachinery/pkg/api/validation"
@@ -50,6 +51,7 @@ type Kind struct {
 	validName       validation.ValidateNameFunc // a DNS subdomain, if nil
 	countsSpecs     bool                        // whether metadata.generation counts the changes of its spec
 	CreatedByUpdate bool                        // whether a PUT may create it
+	NeedsVersion    bool                        // whether a PUT must name the resourceVersion that it replaces
 	ReturnsDeleted  bool                        // whether a DELETE answers with the object, and not with a Status
 	NoBulkDelete    bool                        // whether a DELETE of the whole collection is refused
 
@@ -60,6 +62,17 @@ type Kind struct {
 func Find(resource schema.GroupVersionResource) *Kind {
 	for _, kind := range All {
 		if kind.GroupVersion().WithResource(kind.Resource) == resource {
+			return kind
+		}
+	}
+	return nil
+}
+
+// Named returns the kind that goes by a name, in any of the forms that kubectl takes, or nil.
+func Named(name string) *Kind {
+	name = strings.ToLower(name)
+	for _, kind := range All {
+		if name == kind.Singular() || name == kind.Resource || slices.Contains(kind.ShortNames, name) {
 			return kind
 		}
 	}

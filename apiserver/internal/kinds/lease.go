@@ -11,6 +11,7 @@ var Lease = &Kind{
 	Resource:         "leases",
 	Namespaced:       true,
 	CreatedByUpdate:  true,
+	NeedsVersion:     true,
 	Rules: rules[*coordinationv1.Lease]{
 		validate: validateLease,
 		columns: []column[*coordinationv1.Lease]{

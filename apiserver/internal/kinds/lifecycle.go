@@ -2,6 +2,8 @@ package kinds
 
 import (
 	"reflect"
+	"slices"
+	"strings"
 	"time"
 
 	"k8s.io/apimachinery/pkg/api/equality"
@@ -73,6 +75,12 @@ func (k *Kind) Validate(obj, old Object) error {
 		validName = validation.NameIsDNSSubdomain
 	}
 	errs := validation.ValidateObjectMetaAccessor(obj, k.Namespaced, validName, metadata)
+	for i, finalizer := range obj.GetFinalizers() {
+		standard := slices.Contains([]string{"kubernetes", metav1.FinalizerOrphanDependents, metav1.FinalizerDeleteDependents}, finalizer)
+		if !standard && !strings.Contains(finalizer, "/") {
+			errs = append(errs, field.Invalid(metadata.Child("finalizers").Index(i), finalizer, "name is neither a standard finalizer name nor is it fully qualified"))
+		}
+	}
 	if old != nil {
 		errs = append(errs, validation.ValidateObjectMetaAccessorUpdate(obj, old, metadata)...)
 	}

@@ -1,7 +1,9 @@
 package kinds
 
 import (
+	"cmp"
 	"fmt"
+	"net/netip"
 	"slices"
 	"strconv"
 	"strings"
@@ -15,6 +17,7 @@ import (
 	"k8s.io/apimachinery/pkg/util/validation/field"
 	"k8s.io/utils/ptr"
 
+	"github.com/orrery-k8s/orrery/internal/cause"
 	"github.com/orrery-k8s/orrery/internal/pods"
 )
 
@@ -51,7 +54,7 @@ var Pod = &Kind{
 
 // binding is all that a scheduler does to the world: it writes a node's name into a pod, once.
 var binding = &Subresource{
-	Name: "binding", Verbs: []string{"create"}, Did: "bound", Shape: corev1.SchemeGroupVersion.WithKind("Binding"),
+	Name: "binding", Verbs: []string{"create"}, Did: cause.Bound, Shape: corev1.SchemeGroupVersion.WithKind("Binding"),
 	merge: func(stored, sent Object) (Object, error) {
 		pod, target := stored.(*corev1.Pod), sent.(*corev1.Binding).Target
 		c := check{field.NewPath("target"), new(field.ErrorList)}
@@ -138,6 +141,10 @@ func validatePod(c check, pod *corev1.Pod) {
 
 // validatePodUpdate lets next to nothing change. That is why a Deployment replaces pods and never edits them.
 func validatePodUpdate(c check, pod, old *corev1.Pod) {
+	c.at("status", "qosClass").immutable(cmp.Or(pod.Status.QOSClass, old.Status.QOSClass), old.Status.QOSClass)
+	if _, err := netip.ParseAddr(pod.Status.PodIP); err != nil && pod.Status.PodIP != "" {
+		c.at("status", "podIPs").index(0).invalid(pod.Status.PodIP, "must be a valid IP address, (e.g. 10.9.8.7 or 2001:db8::ffff)")
+	}
 	c = c.at("spec")
 	if len(pod.Spec.Containers) != len(old.Spec.Containers) {
 		c.at("containers").forbidden("pod updates may not add or remove containers")

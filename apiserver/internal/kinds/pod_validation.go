@@ -41,6 +41,10 @@ func validatePodSpec(c check, spec *corev1.PodSpec) {
 	if seconds := spec.ActiveDeadlineSeconds; seconds != nil && (*seconds < 1 || *seconds > math.MaxInt32) {
 		c.at("activeDeadlineSeconds").invalid(*seconds, validation.InclusiveRangeError(1, math.MaxInt32))
 	}
+	validateAmounts(c.at("overhead"), spec.Overhead)
+	if spec.Resources != nil {
+		validateResources(c.at("resources"), *spec.Resources)
+	}
 	if spec.Affinity != nil && spec.Affinity.NodeAffinity != nil {
 		validateNodeAffinity(c.at("affinity", "nodeAffinity"), spec.Affinity.NodeAffinity)
 	}

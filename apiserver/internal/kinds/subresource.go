@@ -3,12 +3,15 @@ package kinds
 import (
 	"slices"
 
+	appsv1 "k8s.io/api/apps/v1"
 	autoscalingv1 "k8s.io/api/autoscaling/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	"k8s.io/apimachinery/pkg/api/validation"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/runtime/schema"
 	"k8s.io/apimachinery/pkg/util/validation/field"
+
+	"github.com/orrery-k8s/orrery/internal/cause"
 )
 
 // A Subresource is a narrow window on an object, with a URL of its own. It lets each party write its own part and
@@ -16,7 +19,7 @@ import (
 type Subresource struct {
 	Name  string
 	Verbs []string
-	Did   string // what a write to it is called in logs and cause records
+	Did   cause.Verb // what a write to it is called in logs and cause records
 
 	// Shape is the kind of what it reads and writes, if that is not the object itself.
 	Shape schema.GroupVersionKind
@@ -27,7 +30,7 @@ type Subresource struct {
 }
 
 // whole is the window at the object's own URL. It takes everything but the status.
-var whole = &Subresource{Did: "updated", merge: func(stored, sent Object) (Object, error) {
+var whole = &Subresource{Did: cause.Updated, merge: func(stored, sent Object) (Object, error) {
 	if status := part(sent, "Status"); status.IsValid() {
 		status.Set(part(stored, "Status"))
 	}
@@ -36,9 +39,12 @@ var whole = &Subresource{Did: "updated", merge: func(stored, sent Object) (Objec
 
 // status takes everything but the spec.
 var status = &Subresource{
-	Name: "status", Verbs: []string{"get", "patch", "update"}, Did: "reported",
+	Name: "status", Verbs: []string{"get", "patch", "update"}, Did: cause.Reported,
 	merge: func(stored, sent Object) (Object, error) {
 		part(sent, "Spec").Set(part(stored, "Spec"))
+		if _, ok := sent.(*appsv1.Deployment); ok { // no other kind minds
+			sent.SetLabels(stored.GetLabels())
+		}
 		return sent, nil
 	},
 }
@@ -47,7 +53,7 @@ var status = &Subresource{
 func scale[T Object](parts func(T) (wanted *int32, current int32, selector *metav1.LabelSelector)) *Subresource {
 	shape := autoscalingv1.SchemeGroupVersion.WithKind("Scale")
 	return &Subresource{
-		Name: "scale", Verbs: []string{"get", "patch", "update"}, Did: "scaled", Shape: shape,
+		Name: "scale", Verbs: []string{"get", "patch", "update"}, Did: cause.Scaled, Shape: shape,
 		view: func(stored Object) Object {
 			wanted, current, selector := parts(stored.(T))
 			return &autoscalingv1.Scale{

@@ -11,6 +11,7 @@ import (
 
 	"github.com/orrery-k8s/orrery/apiserver/internal/cache"
 	"github.com/orrery-k8s/orrery/apiserver/internal/kinds"
+	"github.com/orrery-k8s/orrery/internal/cause"
 )
 
 // Delete asks for an object to go. It goes at once unless it has a grace period or finalizers. Otherwise it only gets
@@ -19,14 +20,16 @@ func (r *Registry) Delete(ctx context.Context, req *Request, options *metav1.Del
 	if req.Kind == kinds.Namespace && slices.Contains(immortalNamespaces, req.Name) {
 		return nil, apierrors.NewForbidden(req.Kind.GroupResource(), req.Name, errors.New("this namespace may not be deleted"))
 	}
-	return r.rewrite(ctx, req, func(old kinds.Object) (kinds.Object, string, error) {
+	return r.rewrite(ctx, req, func(old kinds.Object) (kinds.Object, cause.Verb, error) {
 		if err := checkPreconditions(req, options.Preconditions, old); err != nil {
 			return nil, "", err
 		}
 		obj := kinds.Copy(old)
-		setPropagation(obj, options)
+		if req.Kind != kinds.Event { // the garbage collector does not watch them
+			setPropagation(obj, options)
+		}
 		req.Kind.PrepareForDelete(obj, options.GracePeriodSeconds, time.Now())
-		return obj, "began to delete", nil
+		return obj, cause.BeganToDelete, nil
 	})
 }
 

@@ -1,4 +1,4 @@
-// Package registry is what happens to a write between HTTP and etcd: default, admit, validate, store.
+// Package registry is what happens to a write between HTTP and etcd: default, admit, validate, wait at the gate, store.
 //
 // There is no lock anywhere in it. A write reads the object, works out the new one, and stores that only if the
 // object is still as it was read. Kubernetes' counterpart is the generic registry of k8s.io/apiserver.
@@ -7,30 +7,37 @@ package registry
 
 import (
 	"context"
-	"encoding/json"
 	"errors"
 	"fmt"
+	"strings"
 	"time"
 
 	"k8s.io/apimachinery/pkg/api/equality"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/util/rand"
+	"k8s.io/apimachinery/pkg/util/validation/field"
 
 	"github.com/orrery-k8s/orrery/apiserver/internal/cache"
+	"github.com/orrery-k8s/orrery/apiserver/internal/gate"
 	"github.com/orrery-k8s/orrery/apiserver/internal/kinds"
 	"github.com/orrery-k8s/orrery/internal/cause"
+	"github.com/orrery-k8s/orrery/internal/inside"
 	"github.com/orrery-k8s/orrery/internal/story"
 	"github.com/orrery-k8s/orrery/store"
 )
 
-// maxObjectBytes is etcd's limit of 1.5 MiB for a transaction, less room for the key and the cause.
-const maxObjectBytes = 1536<<10 - 16<<10
-
 // A Registry writes objects.
 type Registry struct {
-	Store *store.Store
+	Store interface {
+		Commit(context.Context, store.Write) (int64, error)
+	}
 	Cache *cache.Cache
+	Gate  *gate.Gate
 	Log   story.Log
+
+	// Woken returns the watchers that a change is sent to. Either version is nil if there is none.
+	Woken func(kind *kinds.Kind, old, now kinds.Object) []inside.Watcher
 }
 
 // A Request is one client's write to one object.
@@ -39,20 +46,25 @@ type Request struct {
 	Subresource     *kinds.Subresource
 	Namespace, Name string
 	DryRun          bool
-	Record          cause.Record // who asks, and why; the registry adds what was done
+
+	Record     cause.Record // who asks, and why; the registry adds what was done
+	Admin      bool         // whether that is an administrator
+	Verb, Line string       // "patch", and "PATCH /api/v1/..."
 
 	Receipt *cause.Receipt // set once something has been stored
 }
 
 // Create stores a new object.
-func (r *Registry) Create(ctx context.Context, req *Request, sent kinds.Object) (*cache.Item, error) {
+func (r *Registry) Create(ctx context.Context, req *Request, sent kinds.Object) (_ *cache.Item, err error) {
+	a := &attempt{Registry: r, Request: req}
+	defer func() { a.finish(err) }()
 	if sent.GetResourceVersion() != "" {
 		return nil, apierrors.NewBadRequest("resourceVersion should not be set on objects to be created")
 	}
 	if err := r.Cache.CatchUp(ctx); err != nil {
 		return nil, err
 	}
-	for attempt := 1; ; attempt++ {
+	for try := 1; ; try++ {
 		obj, generated := sent, sent.GetName() == "" && sent.GetGenerateName() != ""
 		if generated {
 			obj = kinds.Copy(sent)
@@ -65,11 +77,11 @@ func (r *Registry) Create(ctx context.Context, req *Request, sent kinds.Object) 
 		if err := req.Kind.Validate(obj, nil); err != nil {
 			return nil, err
 		}
-		item, err := r.commit(ctx, req, "created", nil, obj)
+		item, err := a.commit(ctx, cause.Created, nil, obj)
 		if !errors.Is(err, store.ErrConflict) {
 			return item, err
 		}
-		if !generated || attempt == 8 {
+		if !generated || try == 8 {
 			return nil, apierrors.NewAlreadyExists(req.Kind.GroupResource(), obj.GetName())
 		}
 	}
@@ -81,12 +93,15 @@ func generateName(prefix string) string { return prefix[:min(len(prefix), 58)] +
 // Update replaces an object with what edit makes of it. edit is given the object as the subresource shows it, and is
 // called again if another write comes in between. A client that names a resourceVersion gets a 409 instead.
 func (r *Registry) Update(ctx context.Context, req *Request, edit func(kinds.Object) (kinds.Object, error)) (*cache.Item, error) {
-	return r.rewrite(ctx, req, func(old kinds.Object) (kinds.Object, string, error) {
+	return r.rewrite(ctx, req, func(old kinds.Object) (kinds.Object, cause.Verb, error) {
 		sent, err := edit(req.Subresource.View(old))
 		if err != nil {
 			return nil, "", err
 		}
-		if version := sent.GetResourceVersion(); version != "" && version != old.GetResourceVersion() {
+		if version := sent.GetResourceVersion(); version == "" && req.Kind.NeedsVersion {
+			return nil, "", apierrors.NewInvalid(req.Kind.GroupKind(), req.Name,
+				field.ErrorList{field.Invalid(field.NewPath("metadata", "resourceVersion"), 0, "must be specified for an update")})
+		} else if version != "" && version != "0" && version != old.GetResourceVersion() {
 			return nil, "", conflict(req, "the object has been modified; please apply your changes to the latest version and try again")
 		}
 		if uid := sent.GetUID(); uid != "" && uid != old.GetUID() {
@@ -98,7 +113,9 @@ func (r *Registry) Update(ctx context.Context, req *Request, edit func(kinds.Obj
 }
 
 // rewrite is read, change, compare-and-swap, until no other write gets in between. change also names what it did.
-func (r *Registry) rewrite(ctx context.Context, req *Request, change func(old kinds.Object) (kinds.Object, string, error)) (*cache.Item, error) {
+func (r *Registry) rewrite(ctx context.Context, req *Request, change func(old kinds.Object) (kinds.Object, cause.Verb, error)) (_ *cache.Item, err error) {
+	a := &attempt{Registry: r, Request: req}
+	defer func() { a.finish(err) }()
 	for {
 		if err := r.Cache.CatchUp(ctx); err != nil {
 			return nil, err
@@ -114,53 +131,27 @@ func (r *Registry) rewrite(ctx context.Context, req *Request, change func(old ki
 		if equality.Semantic.DeepEqual(obj, old.Object) {
 			return old, nil // no new revision, so no watcher wakes
 		}
-		if item, err := r.commit(ctx, req, verb, old, obj); !errors.Is(err, store.ErrConflict) {
+		if item, err := a.commit(ctx, verb, old, obj); !errors.Is(err, store.ErrConflict) {
 			return item, err
 		}
 	}
 }
 
-// commit is the one place where the cluster's state changes. It replaces old, which is nil for a new object, with
-// obj. If obj is being deleted and nothing keeps it any longer, it removes the object instead.
-func (r *Registry) commit(ctx context.Context, req *Request, verb string, old *cache.Item, obj kinds.Object) (*cache.Item, error) {
-	write := store.Write{Key: req.Kind.Key(obj.GetNamespace(), obj.GetName())}
-	if old != nil {
-		write.IfRevision = old.Revision
-	}
-	obj.SetResourceVersion("")
-	var err error
-	if req.Kind.Removable(obj) {
-		verb = "deleted"
-	} else if write.Value, err = json.Marshal(obj); err != nil {
-		return nil, err
-	}
-	if len(write.Value) > maxObjectBytes {
-		return nil, apierrors.NewRequestEntityTooLargeError(fmt.Sprintf("an object may have %d bytes as JSON", maxObjectBytes))
-	}
-	if req.DryRun {
-		if old == nil && r.Cache.Get(req.Kind, obj.GetNamespace(), obj.GetName()) != nil {
-			return nil, store.ErrConflict
-		}
-		return cache.NewItem(obj, write.IfRevision), nil
-	}
-
-	record := req.Record
-	record.Time, record.Verb, record.Subresource = time.Now().UTC(), verb, req.Subresource.Name
-	record.Kind, record.Namespace, record.Name, record.UID = req.Kind.Kind, obj.GetNamespace(), obj.GetName(), string(obj.GetUID())
-	if write.Cause, err = json.Marshal(record); err != nil {
-		return nil, err
-	}
-	revision, err := r.Store.Commit(ctx, write)
-	if err != nil {
-		return nil, err
-	}
-	req.Receipt = &cause.Receipt{Revision: revision, Key: write.Key, Action: record.Action()}
-	if req.Kind != kinds.Lease && req.Kind != kinds.Event {
-		r.Log.Tell(record.Actor, "%s, stored as revision %d", record.Action(), revision)
-	}
-	return cache.NewItem(obj, revision), nil
-}
-
 func conflict(req *Request, format string, args ...any) error {
 	return apierrors.NewConflict(req.Kind.GroupResource(), req.Name, fmt.Errorf(format, args...))
+}
+
+// Summary is what logs and steps say of a refusal. A message about a body can quote it, and a body can be a Secret.
+func Summary(status *metav1.Status) string {
+	switch status.Reason {
+	case metav1.StatusReasonBadRequest:
+		return string(status.Reason)
+	case metav1.StatusReasonInvalid:
+		var fields []string
+		for _, cause := range status.Details.Causes {
+			fields = append(fields, cause.Field)
+		}
+		return "Invalid: " + strings.Join(fields, ", ")
+	}
+	return string(status.Reason) + ": " + status.Message
 }

@@ -52,7 +52,7 @@ func (c *controller) reconcile(ctx context.Context, key loop.Key) error {
 	r := newRollout(d, sets, c.livePods)
 	steps := r.next()
 	for _, step := range steps {
-		if err := c.take(loop.Because(ctx, "%s", step.why), r, step); err != nil {
+		if err := c.take(loop.With(ctx, step.why), r, step); err != nil {
 			return err
 		}
 	}
@@ -73,7 +73,12 @@ func (c *controller) take(ctx context.Context, r rollout, step step) (err error)
 		return c.avoidCollision(ctx, r.Deployment, step.to.Name)
 	default:
 		step.to.OwnerReferences = c.family.Reference(r.Deployment)
-		if _, err = sets.Create(ctx, step.to, metav1.CreateOptions{}); err != nil {
+		if !c.family.Wants(r.Deployment, step.to) { // it would be released at once, and another made, without end
+			err = errors.New("the Deployment's selector must not name " + hashLabel)
+		} else {
+			_, err = sets.Create(ctx, step.to, metav1.CreateOptions{})
+		}
+		if err != nil {
 			c.Events.Eventf(r.Deployment, corev1.EventTypeWarning, reasonCreateError, "Failed to create new replica set %q: %v", step.to.Name, err)
 			return errors.Join(err, c.report(ctx, r, err))
 		}
@@ -100,7 +105,7 @@ func (c *controller) avoidCollision(ctx context.Context, d *appsv1.Deployment, t
 
 // report writes the status, if it has changed. failure is why the ReplicaSet could not be created, or nil.
 func (c *controller) report(ctx context.Context, r rollout, failure error) error {
-	d, deadline := r.withStatus(failure, time.Now(), c.Speed)
+	d, deadline := r.withStatus(failure, time.Now(), c.Clock())
 	if !deadline.IsZero() {
 		c.WakeAfter(loop.KeyOf(d), time.Until(deadline))
 	}

@@ -18,6 +18,8 @@ import (
 	"k8s.io/apimachinery/pkg/util/rand"
 	"k8s.io/apimachinery/pkg/util/validation"
 	"k8s.io/utils/ptr"
+
+	"github.com/orrery-k8s/orrery/internal/cause"
 )
 
 // A Deployment's history is nothing but its old ReplicaSets, scaled to 0 and numbered by an annotation.
@@ -48,7 +50,7 @@ func (r rollout) create(replicas int32) step {
 	}
 	r.setSize(rs, replicas)
 	r.stamp(rs)
-	return step{to: rs, why: "no ReplicaSet has this pod template yet"}
+	return step{to: rs, why: cause.From(1, "no ReplicaSet has this pod template yet")}
 }
 
 func templateHash(template *corev1.PodTemplateSpec, collisions int32) string {
@@ -75,9 +77,9 @@ func (r rollout) restamp() []step {
 	r.stamp(to)
 	switch {
 	case revision(to) != revision(r.current):
-		return []step{{r.current, to, fmt.Sprintf("it has the Deployment's template, so it becomes revision %d", revision(to))}}
+		return []step{{r.current, to, cause.Because("it has the Deployment's template, so it becomes revision %d", revision(to))}}
 	case !maps.Equal(to.Annotations, r.current.Annotations) || to.Spec.MinReadySeconds != r.current.Spec.MinReadySeconds:
-		return []step{{r.current, to, "it takes over the Deployment's annotations and minReadySeconds"}}
+		return []step{{r.current, to, cause.Because("it takes over the Deployment's annotations and minReadySeconds")}}
 	}
 	return nil
 }
@@ -121,7 +123,7 @@ func (r rollout) prune() (steps []step) {
 	limit := int(*r.Spec.RevisionHistoryLimit)
 	for _, rs := range old[:max(len(old)-limit, 0)] {
 		if size(rs) == 0 && rs.Status.Replicas == 0 && rs.Status.ObservedGeneration >= rs.Generation {
-			steps = append(steps, step{from: rs, why: fmt.Sprintf("revisionHistoryLimit keeps only %d old revisions", limit)})
+			steps = append(steps, step{from: rs, why: cause.Because("revisionHistoryLimit keeps only %d old revisions", limit)})
 		}
 	}
 	return steps

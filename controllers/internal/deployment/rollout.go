@@ -9,6 +9,7 @@ import (
 	appsv1 "k8s.io/api/apps/v1"
 	"k8s.io/apimachinery/pkg/util/intstr"
 
+	"github.com/orrery-k8s/orrery/internal/cause"
 	"github.com/orrery-k8s/orrery/internal/story"
 )
 
@@ -23,7 +24,7 @@ type rollout struct {
 // A step is one write to a ReplicaSet. from is nil to create it, and to is nil to delete it.
 type step struct {
 	from, to *appsv1.ReplicaSet
-	why      string
+	why      cause.Reason
 }
 
 func newRollout(d *appsv1.Deployment, sets []*appsv1.ReplicaSet, livePods func(*appsv1.ReplicaSet) int) rollout {

@@ -13,6 +13,8 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/util/intstr"
 	"pgregory.net/rapid"
+
+	"github.com/orrery-k8s/orrery/internal/timing"
 )
 
 // A world is a Deployment and its ReplicaSets, without an API server.
@@ -153,7 +155,7 @@ func TestTheDeadlineRunsFromTheLastProgress(t *testing.T) {
 	w, start := newWorld(2, "1", "0"), time.Unix(1e9, 0)
 	at := func(seconds int, want string) {
 		t.Helper()
-		w.d, _ = w.rollout().withStatus(nil, start.Add(time.Duration(seconds)*time.Second), 1)
+		w.d, _ = w.rollout().withStatus(nil, start.Add(time.Duration(seconds)*time.Second), timing.Clock{})
 		if got := find(w.d.Status, appsv1.DeploymentProgressing).Reason; got != want {
 			t.Fatalf("after %d s: %s, want %s", seconds, got, want)
 		}

@@ -11,6 +11,7 @@ import (
 	appsv1 "k8s.io/api/apps/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
+	"github.com/orrery-k8s/orrery/internal/cause"
 	"github.com/orrery-k8s/orrery/internal/story"
 )
 
@@ -79,7 +80,8 @@ func (r rollout) scaleProportionally(running []*appsv1.ReplicaSet) (steps []step
 func (r rollout) resize(rs *appsv1.ReplicaSet, replicas int32, why string) step {
 	to := rs.DeepCopy()
 	r.setSize(to, replicas)
-	return step{rs, to, why}
+	why = fmt.Sprintf("from %d to %d: %s", size(rs), replicas, why)
+	return step{rs, to, cause.From(1, why)}
 }
 
 func (r rollout) setSize(rs *appsv1.ReplicaSet, replicas int32) {

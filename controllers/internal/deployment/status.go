@@ -2,12 +2,14 @@ package deployment
 
 import (
 	"fmt"
+	"math"
 	"slices"
 	"time"
 
 	appsv1 "k8s.io/api/apps/v1"
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/utils/ptr"
 
 	"github.com/orrery-k8s/orrery/internal/timing"
 )
@@ -21,7 +23,7 @@ const (
 )
 
 // withStatus returns the Deployment as it should report itself, and when its rollout will time out, if ever.
-func (r rollout) withStatus(failure error, now time.Time, speed timing.Speed) (d *appsv1.Deployment, deadline time.Time) {
+func (r rollout) withStatus(failure error, now time.Time, clock timing.Clock) (d *appsv1.Deployment, deadline time.Time) {
 	d = r.DeepCopy()
 	d.Status = r.counts()
 	d.Status.Conditions = slices.Clone(r.Status.Conditions)
@@ -45,12 +47,21 @@ func (r rollout) withStatus(failure error, now time.Time, speed timing.Speed) (d
 	}
 	// The deadline runs from the last progress, not from the start. Passing it changes this condition and nothing else:
 	// nothing is rolled back. The extra second makes up for the timestamp's rounding.
-	deadline = last.LastUpdateTime.Add(speed.Of(timing.ProgressDeadline(*r.Spec.ProgressDeadlineSeconds)) + time.Second)
+	deadline = clock.Deadline(last.LastUpdateTime.Time, r.progressDeadline(), now).Add(time.Second)
 	if now.Before(deadline) {
 		return d, deadline
 	}
 	put(d, progressing(corev1.ConditionFalse, reasonTimedOut, r.subject()+" has timed out progressing."), now)
 	return d, time.Time{}
+}
+
+// progressDeadline is never sped up past the waits of a healthy rollout that are not sped up.
+func (r rollout) progressDeadline() timing.Wait {
+	unscaled := int64(r.Spec.MinReadySeconds)
+	if r.Spec.Strategy.Type == appsv1.RecreateDeploymentStrategyType {
+		unscaled += min(ptr.Deref(r.Spec.Template.Spec.TerminationGracePeriodSeconds, 0), math.MaxInt32)
+	}
+	return timing.ProgressDeadline(*r.Spec.ProgressDeadlineSeconds, unscaled)
 }
 
 // progress returns the Progressing condition, if there is any news since the status that was last written.

@@ -3,12 +3,13 @@
 // Deleting a Deployment deletes that one object and no other. Its ReplicaSets go because they name it in their
 // ownerReferences, and then their pods go likewise. The collector knows no kind: it reads only metadata, of all that
 // discovery lists. Kubernetes' counterpart is pkg/controller/garbagecollector. Left out: kinds that appear after it
-// has started, and breaking a cycle of owners that are all deleted in the foreground.
+// has started.
 package garbagecollector
 
 import (
 	"cmp"
 	"context"
+	"maps"
 	"slices"
 
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
@@ -88,7 +89,8 @@ func (c *collector) collectIfGarbage(ctx context.Context, key loop.Key, obj obje
 			ctx, lost = loop.Because(ctx, "its owner, %s %s, is gone", ref.Kind, ref.Name), append(lost, ref.UID)
 		case known && waitsForDependents(owner):
 			ctx, lost = loop.Because(ctx, "its owner, %s %s, waits for it to go", ref.Kind, ref.Name), append(lost, ref.UID)
-			if len(c.dependentsOf(obj.UID)) > 0 {
+			// It goes last in its turn, unless a dependent of its own is already waiting: those two may own each other.
+			if dependents := slices.Collect(maps.Values(c.dependentsOf(obj.UID))); len(dependents) > 0 && !slices.ContainsFunc(dependents, waitsForDependents) {
 				options.PropagationPolicy = new(metav1.DeletePropagationForeground)
 			}
 		}

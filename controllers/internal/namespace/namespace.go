@@ -1,13 +1,17 @@
 // Package namespace empties a namespace that is being deleted, and then lets it go.
 //
 // Deleting a namespace only marks it as Terminating. If it stays so, something in it has a finalizer that nobody
-// removes. Kubernetes' counterpart is pkg/controller/namespace. Left out: the conditions that say what remains.
+// removes. Kubernetes' counterpart is pkg/controller/namespace.
 package namespace
 
 import (
 	"cmp"
 	"context"
+	"fmt"
+	"maps"
 	"slices"
+	"strings"
+	"time"
 
 	corev1 "k8s.io/api/core/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
@@ -59,8 +63,13 @@ func (c *controller) reconcile(ctx context.Context, key loop.Key) error {
 	if !gone && (err != nil || namespace.DeletionTimestamp == nil) {
 		return err
 	}
-	empty, err := c.deleteContents(loop.Because(ctx, "its namespace is being deleted"), key.Name)
-	if err != nil || !empty || gone {
+	left, err := c.deleteContents(loop.Because(ctx, "its namespace is being deleted"), key.Name)
+	if err != nil || gone {
+		return err
+	}
+	if len(left.resources) > 0 {
+		left.report(&namespace.Status, time.Now())
+		_, err = c.Client.CoreV1().Namespaces().UpdateStatus(loop.Because(ctx, "it is not empty yet"), namespace, metav1.UpdateOptions{})
 		return err
 	}
 	namespace.Spec.Finalizers = slices.DeleteFunc(namespace.Spec.Finalizers, func(name corev1.FinalizerName) bool {
@@ -70,19 +79,50 @@ func (c *controller) reconcile(ctx context.Context, key loop.Key) error {
 	return err
 }
 
-// deleteContents asks everything in a namespace to go, and reports whether it all has.
-func (c *controller) deleteContents(ctx context.Context, namespace string) (empty bool, err error) {
-	empty = true
+// deleteContents asks everything in a namespace to go, and returns what has not gone yet.
+func (c *controller) deleteContents(ctx context.Context, namespace string) (remains, error) {
+	left := remains{map[string]int{}, map[string]int{}}
 	for _, resource := range c.contents {
 		objects := c.Metadata.Resource(resource.GroupVersionResource).Namespace(namespace)
 		if err := objects.DeleteCollection(ctx, metav1.DeleteOptions{}, metav1.ListOptions{}); err != nil {
-			return false, err
+			return left, err
 		}
-		left, err := objects.List(ctx, metav1.ListOptions{Limit: 1})
+		list, err := objects.List(ctx, metav1.ListOptions{})
 		if err != nil {
-			return false, err
+			return left, err
 		}
-		empty = empty && len(left.Items) == 0
+		for _, obj := range list.Items {
+			left.resources[resource.Resource+"."+resource.Group]++
+			for _, finalizer := range obj.Finalizers {
+				left.finalizers[finalizer]++
+			}
+		}
 	}
-	return empty, nil
+	return left, nil
+}
+
+// remains counts the objects that are left, by resource and by the finalizers that keep them.
+type remains struct{ resources, finalizers map[string]int }
+
+// report sets the conditions that say why a namespace is still there.
+func (r remains) report(status *corev1.NamespaceStatus, now time.Time) {
+	old := status.Conditions
+	status.Conditions = nil
+	add := func(kind corev1.NamespaceConditionType, reason, lead, format string, counts map[string]int) {
+		var parts []string
+		for _, name := range slices.Sorted(maps.Keys(counts)) {
+			parts = append(parts, fmt.Sprintf(format, name, counts[name]))
+		}
+		c := corev1.NamespaceCondition{
+			Type: kind, Status: corev1.ConditionTrue, Reason: reason, Message: lead + strings.Join(parts, ", "), LastTransitionTime: metav1.NewTime(now),
+		}
+		if i := slices.IndexFunc(old, func(o corev1.NamespaceCondition) bool { return o.Type == kind }); i >= 0 {
+			c.LastTransitionTime = old[i].LastTransitionTime
+		}
+		if parts != nil {
+			status.Conditions = append(status.Conditions, c)
+		}
+	}
+	add(corev1.NamespaceContentRemaining, "SomeResourcesRemain", "Some resources are remaining: ", "%s has %d resource instances", r.resources)
+	add(corev1.NamespaceFinalizersRemaining, "SomeFinalizersRemain", "Some content in the namespace has finalizers remaining: ", "%s in %d resource instances", r.finalizers)
 }

@@ -1,0 +1,54 @@
+package apiserver_test
+
+import (
+	"strconv"
+	"testing"
+
+	clientv3 "go.etcd.io/etcd/client/v3"
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+
+	"github.com/orrery-k8s/orrery/internal/apitest"
+	"github.com/orrery-k8s/orrery/internal/inside"
+)
+
+func TestHistorySaysWhatWasCompacted(t *testing.T) {
+	s, ctx := apitest.Start(t), t.Context()
+	maps, client := s.Client.CoreV1().ConfigMaps("default"), inside.ClientOf(s.Client)
+	write := func(name, value string) int64 {
+		written, err := maps.Update(ctx, configMap(name, value), metav1.UpdateOptions{})
+		if apierrors.IsNotFound(err) {
+			written, err = maps.Create(ctx, configMap(name, value), metav1.CreateOptions{})
+		}
+		apitest.Check(t, err)
+		revision, _ := strconv.ParseInt(written.ResourceVersion, 10, 64)
+		return revision
+	}
+	busy, quiet := inside.Object{Kind: "ConfigMap", Namespace: "default", Name: "busy"}, inside.Object{Kind: "ConfigMap", Namespace: "default", Name: "quiet"}
+	untouched, first, second, third := write("quiet", "1"), write("busy", "1"), write("busy", "2"), write("busy", "3")
+	if history, err := client.History(ctx, busy); err != nil || len(history.Versions) != 3 || history.Compacted != 0 {
+		t.Fatalf("before compaction: %+v, %v", history, err)
+	}
+
+	etcd, err := clientv3.New(clientv3.Config{Endpoints: []string{"unix://" + s.DataDir + "/etcd.sock"}})
+	apitest.Check(t, err)
+	_, err = etcd.Compact(ctx, second)
+	apitest.Check(t, err)
+	apitest.Check(t, etcd.Close())
+	for range 2 { // the second time, the server has to read it all from etcd
+		history, err := client.History(ctx, busy)
+		if err != nil || history.Compacted != second || len(history.Versions) != 2 || history.Versions[1].Revision != third ||
+			history.Versions[1].Changes[0] != (inside.Change{Path: "data.k", Old: `"2"`, New: `"3"`}) {
+			t.Errorf("after compaction: %+v, %v", history, err)
+		}
+		if _, err := client.At(ctx, busy, first); !apierrors.IsResourceExpired(err) {
+			t.Errorf("a compacted version: %v", err)
+		}
+		if _, err := client.At(ctx, quiet, untouched); err != nil {
+			t.Errorf("an old version that is still the current one: %v", err)
+		}
+		s.Stop()
+		s.Resume()
+		apitest.Await(t, "the server", func() bool { _, err := client.Status(ctx); return err == nil })
+	}
+}

@@ -1,0 +1,92 @@
+package gate
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"path"
+	"slices"
+	"strings"
+
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	"k8s.io/apimachinery/pkg/labels"
+	"k8s.io/apimachinery/pkg/runtime/schema"
+
+	"github.com/orrery-k8s/orrery/apiserver/internal/kinds"
+	"github.com/orrery-k8s/orrery/internal/inside"
+)
+
+const maxBreakpoints = 100
+
+var verbs = []string{"create", "update", "patch", "report", "scale", "bind", "finalize", "delete", "pull", "start", "stop"}
+
+// AddBreakpoint returns the breakpoint with its number.
+func (g *Gate) AddBreakpoint(ctx context.Context, b inside.Breakpoint) (inside.Breakpoint, error) {
+	if err := normalize(&b); err != nil {
+		return b, apierrors.NewBadRequest(err.Error())
+	}
+	_, err := g.change(ctx, func(state *inside.Gate) error {
+		if len(state.Breakpoints) == maxBreakpoints {
+			return apierrors.NewBadRequest(fmt.Sprintf("there may be %d breakpoints: clear some first", maxBreakpoints))
+		}
+		b.ID = 1
+		if n := len(state.Breakpoints); n > 0 {
+			b.ID = state.Breakpoints[n-1].ID + 1
+		}
+		state.Breakpoints = append(state.Breakpoints, b)
+		return nil
+	})
+	return b, err
+}
+
+// normalize refuses a breakpoint that could never match, which would look like a cluster that never does the thing.
+func normalize(b *inside.Breakpoint) error {
+	if kind := kinds.Named(b.Kind); kind == kinds.Lease || kind == kinds.Event {
+		return fmt.Errorf("writes to a %s always pass", kind.Kind)
+	} else if kind != nil {
+		b.Kind = kind.Kind
+	} else if strings.EqualFold(strings.TrimSuffix(b.Kind, "s"), inside.ContainerKind) {
+		b.Kind = inside.ContainerKind
+	} else if b.Kind != "" {
+		return fmt.Errorf(`there is no kind %q: "kubectl api-resources" lists them, and %s stands for the kubelet's runtime calls`, b.Kind, inside.ContainerKind)
+	}
+	_, nameErr := path.Match(b.Name, "")
+	_, selectorErr := labels.Parse(b.Selector)
+	switch {
+	case len(b.Actor)+len(b.Namespace)+len(b.Name)+len(b.Selector) > 1024:
+		return errors.New("a breakpoint may have 1024 bytes")
+	case b.Verb != "" && !slices.Contains(verbs, b.Verb):
+		return fmt.Errorf("there is no verb %q: choose from %s", b.Verb, strings.Join(verbs, ", "))
+	case nameErr != nil:
+		return fmt.Errorf("the name %q: %w", b.Name, nameErr)
+	}
+	return selectorErr
+}
+
+// ClearBreakpoints removes the breakpoint with a number, or all of them for 0.
+func (g *Gate) ClearBreakpoints(ctx context.Context, id int) (inside.Gate, error) {
+	return g.change(ctx, func(state *inside.Gate) error {
+		before := len(state.Breakpoints)
+		state.Breakpoints = slices.DeleteFunc(state.Breakpoints, func(b inside.Breakpoint) bool { return id == 0 || b.ID == id })
+		if id != 0 && len(state.Breakpoints) == before {
+			return apierrors.NewNotFound(schema.GroupResource{Resource: "breakpoint"}, fmt.Sprint(id))
+		}
+		return nil
+	})
+}
+
+// matches passes over an administrator's actions, unless the breakpoint names their actor.
+func (a Action) matches(b inside.Breakpoint) bool {
+	kind := a.Kind
+	if a.Part != "" {
+		kind = inside.ContainerKind
+	}
+	named, _ := path.Match(b.Name, a.Name)
+	selector, err := labels.Parse(b.Selector)
+	// "update" and "patch" are also taken as the API means them, whatever they did.
+	verb := b.Verb == a.Verb.Infinitive() || b.Verb == a.APIVerb && b.Verb != "create"
+	return (b.Actor == "" && !a.Admin || b.Actor != "" && b.Actor == a.Actor) &&
+		(b.Verb == "" || verb) && (b.Kind == "" || b.Kind == kind) &&
+		(b.Namespace == "" || b.Namespace == a.Namespace) && (b.Name == "" || named) &&
+		err == nil && selector.Matches(labels.Set(a.Labels))
+}

@@ -1,0 +1,137 @@
+// Package gate is what makes a cluster steppable: it holds writes just before they are stored.
+//
+// Components only ever act by writing, so holding their writes stops them all, without their knowing. To a held
+// client the server is merely slow. A write is held after it has been worked out, so one that goes stale meanwhile
+// meets the fate that it would in Kubernetes: an update gets a 409, and a create goes through.
+//
+// Kubernetes has nothing like it.
+package gate
+
+import (
+	"context"
+	"encoding/json"
+	"fmt"
+	"slices"
+	"sync"
+	"sync/atomic"
+	"time"
+
+	"github.com/orrery-k8s/orrery/internal/cause"
+	"github.com/orrery-k8s/orrery/internal/inside"
+	"github.com/orrery-k8s/orrery/store"
+)
+
+const (
+	key        = "/orrery/gate"
+	keptPauses = 100
+)
+
+// A Gate is safe for concurrent use. Its state is in etcd, and what waits at it is not: those are open requests,
+// which their clients send again after a restart.
+type Gate struct {
+	store *store.Store
+	armed atomic.Bool // all that a write looks at while nobody is stepping
+
+	mu       sync.Mutex
+	state    inside.Gate
+	changed  chan struct{} // closed and replaced when the state changes, or an action arrives
+	waiting  []*Ticket     // oldest first
+	underWay map[int]*Ticket
+}
+
+// Load reads the gate as it was left.
+func Load(ctx context.Context, s *store.Store) (*Gate, error) {
+	g := &Gate{store: s, changed: make(chan struct{}), underWay: map[int]*Ticket{}, state: inside.Gate{Breakpoints: []inside.Breakpoint{}}}
+	stored, err := s.Get(ctx, key, 0)
+	if err == nil && stored.Value != nil {
+		err = json.Unmarshal(stored.Value, &g.state)
+	}
+	if err != nil {
+		return nil, fmt.Errorf("reading %s: %w", key, err)
+	}
+	g.armed.Store(g.state.Armed())
+	return g, nil
+}
+
+// State returns the gate, and a channel that is closed when it may have changed.
+func (g *Gate) State() (inside.Gate, <-chan struct{}) {
+	g.mu.Lock()
+	defer g.mu.Unlock()
+	return g.state, g.changed
+}
+
+// Waiting returns the actions that are held, oldest first.
+func (g *Gate) Waiting() []cause.Record {
+	g.mu.Lock()
+	defer g.mu.Unlock()
+	records := make([]cause.Record, len(g.waiting))
+	for i, ticket := range g.waiting {
+		records[i] = ticket.action.Record
+	}
+	return records
+}
+
+// Pause begins to hold writes.
+func (g *Gate) Pause(ctx context.Context) (inside.Gate, error) {
+	return g.change(ctx, func(state *inside.Gate) error {
+		pause(state, 0)
+		return nil
+	})
+}
+
+func pause(state *inside.Gate, breakpoint int) {
+	if !state.Paused {
+		state.Paused, state.StoppedBy, state.Steps = true, breakpoint, 0
+		state.Pauses = append(state.Pauses[max(len(state.Pauses)-keptPauses, 0):], inside.Pause{From: time.Now().UTC()})
+	}
+}
+
+// Resume lets all that is held through.
+func (g *Gate) Resume(ctx context.Context) (inside.Gate, error) {
+	return g.change(ctx, func(state *inside.Gate) error {
+		if state.Paused {
+			state.Paused, state.StoppedBy, state.Pauses[len(state.Pauses)-1].Until = false, 0, time.Now().UTC()
+		}
+		return nil
+	})
+}
+
+func (g *Gate) change(ctx context.Context, edit func(*inside.Gate) error) (inside.Gate, error) {
+	g.mu.Lock()
+	defer g.mu.Unlock()
+	err := g.changeLocked(ctx, edit)
+	return g.state, err
+}
+
+// changeLocked stores an edit of the state, and then lets go of whatever that no longer holds.
+func (g *Gate) changeLocked(ctx context.Context, edit func(*inside.Gate) error) error {
+	next := g.state
+	next.Breakpoints, next.Pauses = slices.Clone(next.Breakpoints), slices.Clone(next.Pauses)
+	if err := edit(&next); err != nil {
+		return err
+	}
+	value, err := json.Marshal(next)
+	if err != nil {
+		return err
+	}
+	// A client that leaves must not cut this short, or etcd and this copy could disagree.
+	if _, err := g.store.Commit(context.WithoutCancel(ctx), store.Write{Key: key, Value: value, IfRevision: store.AnyRevision}); err != nil {
+		return err
+	}
+	g.state = next
+	g.armed.Store(next.Armed())
+	g.waiting = slices.DeleteFunc(g.waiting, func(ticket *Ticket) bool {
+		free := !g.holds(ticket.action)
+		if free {
+			close(ticket.released)
+		}
+		return free
+	})
+	g.announce()
+	return nil
+}
+
+func (g *Gate) announce() {
+	close(g.changed)
+	g.changed = make(chan struct{})
+}

@@ -1,0 +1,101 @@
+package cluster
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+	"time"
+
+	corev1 "k8s.io/api/core/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/util/wait"
+	"k8s.io/client-go/kubernetes"
+
+	"github.com/orrery-k8s/orrery/internal/folder"
+	"github.com/orrery-k8s/orrery/internal/inside"
+)
+
+// resumePatience is how long a resumed cluster's nodes are waited for.
+const resumePatience = 20 * time.Second
+
+// A condition is something to wait for. It returns what is still missing, or nil.
+type condition func(context.Context, kubernetes.Interface) error
+
+// await returns nil once a condition holds, or what was missing when the context ended.
+func (s *supervisor) await(ctx context.Context, holds condition) error {
+	client, err := kubernetes.NewForConfig(s.folder.AdminConfig())
+	if err != nil {
+		return err
+	}
+	var missing error
+	timeout := wait.PollUntilContextCancel(ctx, 10*time.Millisecond, true, func(ctx context.Context) (bool, error) {
+		err := holds(ctx, client)
+		if ctx.Err() == nil {
+			missing = err
+		}
+		return err == nil, nil
+	})
+	return cmp.Or(missing, timeout)
+}
+
+func answers(ctx context.Context, client kubernetes.Interface) error {
+	return client.CoreV1().RESTClient().Get().AbsPath("/readyz").Do(ctx).Error()
+}
+
+// awaitNodes waits until a pod can be created and run. In a resumed cluster the user may have stood in the way of
+// that, by pausing it or by deleting something. It then stays up all the same, or they could not undo it.
+func (s *supervisor) awaitNodes(ctx context.Context, began time.Time) error {
+	if !s.isNew {
+		var cancel context.CancelFunc
+		ctx, cancel = context.WithTimeout(ctx, resumePatience)
+		defer cancel()
+	}
+	var gate inside.GateStatus
+	err := s.await(ctx, func(ctx context.Context, client kubernetes.Interface) (err error) {
+		if gate, err = inside.ClientOf(client).Status(ctx); err != nil {
+			return err
+		}
+		for _, n := range s.folder.Nodes {
+			if err := nodeReady(ctx, client, n, began, gate.Paused); err != nil {
+				return fmt.Errorf("%s is not ready: %w", n.Name(), err)
+			}
+		}
+		if !gate.Paused {
+			_, err = client.CoreV1().ServiceAccounts(metav1.NamespaceDefault).Get(ctx, "default", metav1.GetOptions{})
+		}
+		return err
+	})
+	if gate.Paused {
+		s.say(`  The cluster is paused, as it was: "orrery resume" lets it run.`)
+	}
+	if err != nil && !s.isNew {
+		s.say("  Going on, though %v", err)
+		return nil
+	}
+	return err
+}
+
+// nodeReady wants a heartbeat from after a time, because a resumed cluster still has the last run's "Ready".
+func nodeReady(ctx context.Context, client kubernetes.Interface, n folder.Node, since time.Time, paused bool) error {
+	lease, leaseErr := client.CoordinationV1().Leases(corev1.NamespaceNodeLease).Get(ctx, n.Name(), metav1.GetOptions{})
+	node, err := client.CoreV1().Nodes().Get(ctx, n.Name(), metav1.GetOptions{})
+	ready := func(c corev1.NodeCondition) bool {
+		return c.Type == corev1.NodeReady && c.Status == corev1.ConditionTrue
+	}
+	notLifted := func(t corev1.Taint) bool {
+		return t.Effect == corev1.TaintEffectNoSchedule && (t.Key == corev1.TaintNodeNotReady || t.Key == corev1.TaintNodeUnreachable)
+	}
+	switch {
+	case err != nil || leaseErr != nil:
+		return cmp.Or(err, leaseErr)
+	case lease.Spec.RenewTime == nil || lease.Spec.RenewTime.Time.Before(since):
+		return errors.New("its kubelet has not renewed its Lease")
+	case !slices.ContainsFunc(node.Status.Conditions, ready):
+		return errors.New("its kubelet does not report it Ready")
+	case !paused && slices.ContainsFunc(node.Spec.Taints, notLifted):
+		return errors.New("the node controller has not lifted its taint")
+	}
+	return nil
+}

@@ -1,0 +1,68 @@
+package main
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"io"
+	"strconv"
+
+	"github.com/spf13/cobra"
+
+	"github.com/orrery-k8s/orrery/internal/inside"
+)
+
+func breakCommand() *cobra.Command {
+	cmd := &cobra.Command{
+		Use: "break", Args: cobra.NoArgs,
+		Short: "Pause before an action that matches. Without flags, list the breakpoints",
+		Example: `  orrery break --verb bind -l app=web
+  orrery break --kind Container --verb start --name 'web-*'
+  orrery break --actor my-operator`,
+	}
+	c, flags := connected(cmd), cmd.Flags()
+	var b inside.Breakpoint
+	flags.StringVar(&b.Actor, "actor", "", "who acts: the product in its User-Agent. This also holds a client that uses the admin's kubeconfig")
+	flags.StringVar(&b.Verb, "verb", "", "create, update, patch, report, scale, bind, finalize, delete, pull, start or stop")
+	flags.StringVar(&b.Kind, "kind", "", "the object's kind, or Container for the kubelet's calls to its runtime")
+	flags.StringVar(&b.Name, "name", "", "the object's name, with * and ? as in a shell")
+	flags.StringVarP(&b.Namespace, "namespace", "n", "", "the object's namespace (default any)")
+	flags.StringVarP(&b.Selector, "label", "l", "", "a selector on the object's labels")
+	list := func(ctx context.Context, _ []string) ([]inside.Breakpoint, error) {
+		status, err := c.inside.Status(ctx)
+		return status.Breakpoints, err
+	}
+	cmd.AddCommand(
+		reporting(&cobra.Command{Use: "list", Args: cobra.NoArgs, Short: "List the breakpoints"}, list, showBreakpoints),
+		reporting(&cobra.Command{Use: "clear [NUMBER]", Args: cobra.MaximumNArgs(1), Short: "Remove one breakpoint, or all"},
+			func(ctx context.Context, args []string) ([]inside.Breakpoint, error) {
+				id, err := strconv.Atoi(append(args, "0")[0])
+				if err != nil || len(args) > 0 && id < 1 {
+					return nil, fmt.Errorf(`%q is no breakpoint's number: "orrery break list" shows them`, args[0])
+				}
+				gate, err := c.inside.ClearBreakpoints(ctx, id)
+				return gate.Breakpoints, err
+			}, showBreakpoints))
+	return reporting(cmd, func(ctx context.Context, _ []string) ([]inside.Breakpoint, error) {
+		if b == (inside.Breakpoint{}) {
+			return list(ctx, nil)
+		}
+		added, err := c.inside.AddBreakpoint(ctx, b)
+		return []inside.Breakpoint{added}, err
+	}, showBreakpoints)
+}
+
+func showBreakpoints(w io.Writer, breakpoints []inside.Breakpoint) {
+	if len(breakpoints) == 0 {
+		fmt.Fprintln(w, "There are no breakpoints.")
+		return
+	}
+	row(w, "BREAKPOINT", "ACTOR", "VERB", "KIND", "NAMESPACE", "NAME", "LABELS")
+	for _, b := range breakpoints {
+		cells := []string{strconv.Itoa(b.ID)}
+		for _, field := range []string{b.Actor, b.Verb, b.Kind, b.Namespace, b.Name, b.Selector} {
+			cells = append(cells, cmp.Or(field, "any"))
+		}
+		row(w, cells...)
+	}
+}

@@ -1,0 +1,117 @@
+package main
+
+import (
+	"context"
+	"fmt"
+	"io"
+	"os"
+	"regexp"
+	"slices"
+	"time"
+
+	"github.com/spf13/cobra"
+	"sigs.k8s.io/yaml"
+
+	"github.com/orrery-k8s/orrery/internal/cause"
+	"github.com/orrery-k8s/orrery/internal/inside"
+	"github.com/orrery-k8s/orrery/internal/why"
+)
+
+func whyCommand() *cobra.Command {
+	cmd := &cobra.Command{Use: "why OBJECT", Short: "Say why an object is as it is, and what to try", Example: "  orrery why deploy/web"}
+	c := connectedAbout(cmd)
+	return reporting(cmd, func(ctx context.Context, args []string) (why.Explanation, error) {
+		resource, object, err := c.resolve(args)
+		if err != nil {
+			return why.Explanation{}, err
+		}
+		return why.Asker{Client: c.client, Metadata: c.metadata}.Explain(ctx, resource, object)
+	}, func(w io.Writer, e why.Explanation) {
+		for _, state := range e.State {
+			line(w, "%s", state)
+		}
+		fmt.Fprintln(w)
+		line(w, "Why:  %s", e.Cause)
+		for _, detail := range e.Details {
+			line(w, "        %s", detail)
+		}
+		line(w, "Try:  %s", e.Try)
+	})
+}
+
+// shortDiff is how many changes of one revision are shown without -v.
+const shortDiff = 6
+
+func historyCommand() *cobra.Command {
+	cmd := &cobra.Command{
+		Use: "history OBJECT", Short: "Show each revision of an object, also of a deleted one",
+		Example: "  orrery history deploy/web\n  orrery history deploy/web --at 120 -o json",
+	}
+	c := connectedAbout(cmd)
+	at := cmd.Flags().Int64("at", 0, "print the object as it was at this resourceVersion")
+	output := cmd.Flags().StringP("output", "o", "", `"json", or with --at also "yaml"`)
+	verbose := cmd.Flags().BoolP("verbose", "v", false, "show every change")
+	cmd.RunE = func(cmd *cobra.Command, args []string) error {
+		if *output != "" && *output != "json" && (*output != "yaml" || !cmd.Flags().Changed("at")) {
+			return fmt.Errorf("there is no output format %q: use json, or with --at yaml", *output)
+		}
+		_, object, err := c.resolve(args)
+		if err != nil {
+			return err
+		}
+		if cmd.Flags().Changed("at") {
+			return printVersion(cmd.Context(), c.inside, object, *at, *output == "json")
+		}
+		history, err := c.inside.History(cmd.Context(), object)
+		switch {
+		case err != nil:
+		case *output == "json":
+			printJSON(history)
+		default:
+			showHistory(os.Stdout, history, *verbose)
+		}
+		return err
+	}
+	return cmd
+}
+
+func printVersion(ctx context.Context, client inside.Client, object inside.Object, revision int64, asJSON bool) error {
+	version, err := client.At(ctx, object, revision)
+	if err != nil {
+		return err
+	}
+	if asJSON {
+		printJSON(version)
+		return nil
+	}
+	text, err := yaml.JSONToYAML([]byte(escapeControls(string(version))))
+	fmt.Print(string(text))
+	return err
+}
+
+func showHistory(w io.Writer, history inside.History, verbose bool) {
+	showCompacted(w, history.Compacted)
+	for _, version := range history.Versions {
+		line(w, "%-5d %s  %-21s  %-15s  %s", version.Revision, version.Time.Local().Format(time.TimeOnly), version.Actor, version.Verb, version.Sentence)
+		changes := showChanges(version.Changes)
+		switch {
+		case verbose:
+		case version.Verb == cause.Created:
+			changes = nil
+		case len(changes) > shortDiff+1:
+			changes = append(telling(changes)[:shortDiff], fmt.Sprintf("and %d more, which -v shows", len(changes)-shortDiff))
+		}
+		for _, change := range changes {
+			line(w, "        %s", change)
+		}
+	}
+}
+
+// telling moves the bookkeeping to the end, so that a short diff shows what matters.
+func telling(changes []string) []string {
+	rank := func(change string) int { return len(bookkeeping.FindAllString(change, 2)) }
+	slices.SortStableFunc(changes, func(a, b string) int { return rank(a) - rank(b) })
+	return changes
+}
+
+var bookkeeping = regexp.MustCompile(`Time: |At: |[gG]eneration: |ID: |IPs\[|\.conditions\[`)

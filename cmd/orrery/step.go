@@ -1,0 +1,146 @@
+package main
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"io"
+	"os"
+	"strconv"
+	"strings"
+	"time"
+
+	"github.com/spf13/cobra"
+
+	"github.com/orrery-k8s/orrery/internal/cause"
+	"github.com/orrery-k8s/orrery/internal/inside"
+	"github.com/orrery-k8s/orrery/internal/pki"
+	"github.com/orrery-k8s/orrery/internal/story"
+)
+
+func pauseCommand() *cobra.Command {
+	cmd := &cobra.Command{Use: "pause", Args: cobra.NoArgs, Short: "Hold every write but yours"}
+	c := connected(cmd)
+	return reporting(cmd, func(ctx context.Context, _ []string) (inside.Gate, error) { return c.inside.Pause(ctx) },
+		func(w io.Writer, _ inside.Gate) {
+			fmt.Fprintln(w, `Paused. kubectl works as usual, and "orrery step" lets the cluster take one action.`)
+		})
+}
+
+func resumeCommand() *cobra.Command {
+	cmd := &cobra.Command{Use: "resume", Args: cobra.NoArgs, Short: "Let the cluster run again"}
+	c := connected(cmd)
+	return reporting(cmd, func(ctx context.Context, _ []string) (inside.Gate, error) { return c.inside.Resume(ctx) },
+		func(w io.Writer, gate inside.Gate) {
+			if len(gate.Breakpoints) == 0 {
+				fmt.Fprintln(w, "Running.")
+			} else {
+				fmt.Fprintf(w, "Running, with %s set.\n", story.Count(len(gate.Breakpoints), "breakpoint"))
+			}
+		})
+}
+
+func stepCommand() *cobra.Command {
+	cmd := &cobra.Command{Use: "step [N]", Args: cobra.MaximumNArgs(1), Short: "Let a paused cluster take one action, or N"}
+	c, asJSON := connected(cmd), outputFlag(cmd)
+	actor := cmd.Flags().String("actor", "", `take this actor's oldest action; "orrery status" shows who is waiting`)
+	verbose := cmd.Flags().BoolP("verbose", "v", false, "also show the request, the key in etcd, the changes, who was woken and which function decided")
+	wait := cmd.Flags().Duration("wait", 2*time.Second, "how long to wait for an action")
+	cmd.RunE = func(cmd *cobra.Command, args []string) error {
+		count, err := strconv.Atoi(append(args, "1")[0])
+		if err != nil || count < 1 {
+			return fmt.Errorf("cannot take %q steps: give a number from 1 up", args[0])
+		}
+		for range count {
+			switch step, err := c.inside.Step(cmd.Context(), *actor, *wait); {
+			case err != nil:
+				return err
+			case step == nil && *asJSON:
+				return nil
+			case step == nil && *actor != "":
+				line(os.Stdout, "%s has nothing waiting.", *actor)
+				return nil
+			case step == nil:
+				fmt.Println("The cluster is at rest.")
+				return nil
+			case *asJSON:
+				printJSON(step)
+			default:
+				showStep(os.Stdout, step, *verbose)
+			}
+		}
+		return nil
+	}
+	return cmd
+}
+
+func showStep(w io.Writer, step *inside.Step, verbose bool) {
+	action, remark := step.Action("default"), remarkOn(step.Record)
+	if step.UnderWay {
+		action = "began to " + step.Intent("default")
+	}
+	line(w, "%2d  %-21s  %-50s  %s", step.Number, step.Actor, action, remark)
+	if !verbose {
+		return
+	}
+	detail := func(label string, texts ...string) {
+		for _, text := range texts {
+			if text != "" {
+				line(w, "      %-10s %s", label, text)
+				label = ""
+			}
+		}
+	}
+	detail("decided by", step.Source)
+	detail("verdicts", step.Details...)
+	detail("request", step.Request)
+	if step.Key != "" {
+		detail("etcd", fmt.Sprintf("%s, revision %d", step.Key, step.Revision))
+		detail("changes", showChanges(step.Changes)...)
+		var woke []string
+		for _, watcher := range step.Woke {
+			if node, isNode := strings.CutPrefix(watcher.User, pki.NodePrefix); isNode {
+				watcher.Actor += " of " + node
+			}
+			woke = append(woke, watcher.Actor)
+		}
+		detail("woke", cmp.Or(strings.Join(woke, ", "), "nobody"))
+	}
+	fmt.Fprintln(w)
+}
+
+func showChanges(changes []inside.Change) (lines []string) {
+	for _, change := range changes {
+		switch {
+		case change.Old == "":
+			lines = append(lines, fmt.Sprintf("+ %s: %s", change.Path, change.New))
+		case change.New == "":
+			lines = append(lines, fmt.Sprintf("- %s: %s", change.Path, change.Old))
+		default:
+			lines = append(lines, fmt.Sprintf("~ %s: %s → %s", change.Path, change.Old, change.New))
+		}
+	}
+	return lines
+}
+
+// remarkOn returns why something was done, or why it could not be.
+func remarkOn(r cause.Record) string { return cmp.Or(r.Error, r.Sentence) }
+
+// showGate is the part of "orrery status" that is about stepping.
+func showGate(w io.Writer, gate inside.GateStatus) {
+	if len(gate.Breakpoints) > 0 {
+		fmt.Fprintln(w)
+		showBreakpoints(w, gate.Breakpoints)
+	}
+	if !gate.Paused {
+		return
+	}
+	stoppedBy := ""
+	if gate.StoppedBy != 0 {
+		stoppedBy = fmt.Sprint(" at breakpoint ", gate.StoppedBy)
+	}
+	fmt.Fprintf(w, "\nPaused%s, with %s waiting.\n", stoppedBy, story.Count(len(gate.Waiting), "action"))
+	for _, waiting := range gate.Waiting {
+		row(w, "  "+waiting.Actor, "wants to "+waiting.Intent("default"), waiting.Sentence)
+	}
+}

@@ -1,0 +1,104 @@
+package main
+
+import (
+	"context"
+	"fmt"
+	"io"
+	"os"
+	"time"
+
+	"github.com/spf13/cobra"
+
+	"github.com/orrery-k8s/orrery/internal/inside"
+	"github.com/orrery-k8s/orrery/internal/trace"
+)
+
+type traced struct {
+	Hops      []trace.Hop `json:"hops"`
+	Compacted int64       `json:"compacted,omitempty"` // set if it begins before this revision, and that part is gone
+}
+
+func traceCommand() *cobra.Command {
+	cmd := &cobra.Command{Use: "trace OBJECT", Short: "Show the tree of causes around an object", Example: "  orrery trace deploy/web"}
+	c, asJSON := connectedAbout(cmd), outputFlag(cmd)
+	follow := cmd.Flags().BoolP("follow", "f", false, "go on as things happen; the object need not exist yet")
+	cmd.RunE = func(cmd *cobra.Command, args []string) error {
+		_, object, err := c.resolve(args)
+		if err != nil {
+			return err
+		}
+		journal, err := c.inside.Records(cmd.Context(), 0, false)
+		if err != nil {
+			return err
+		}
+		result := traced{Hops: trace.Of(object, journal.Items)}
+		if !trace.Whole(object, result.Hops) {
+			result.Compacted = journal.Compacted
+		}
+		switch {
+		case *follow:
+			return followTrace(cmd.Context(), c.inside, object, journal, *asJSON)
+		case len(result.Hops) == 0 && result.Compacted == 0:
+			return fmt.Errorf("nothing is recorded of %s: check its name and namespace", object)
+		case *asJSON:
+			printJSON(result)
+			return nil
+		}
+		return tabulate(func(w io.Writer) { showTrace(w, object, result) })
+	}
+	return cmd
+}
+
+func showTrace(w io.Writer, object inside.Object, result traced) {
+	showCompacted(w, result.Compacted)
+	for i, l := range trace.Draw(result.Hops) {
+		if l.Parent == 0 && i > 0 {
+			row(w, "", "", "", "")
+		}
+		row(w, fmt.Sprint(l.Revision), took(l.Hop), l.Rails+" "+l.Actor+" "+l.Action(object.Namespace), remarkOn(l.Record))
+	}
+}
+
+// followTrace prints hops as they come. A tree cannot be drawn before it has grown, so each names its parent.
+func followTrace(ctx context.Context, client inside.Client, object inside.Object, journal inside.Records, asJSON bool) error {
+	for shown := map[int64]bool{}; ; {
+		for _, hop := range trace.Of(object, journal.Items) {
+			parent := ""
+			if hop.Parent != 0 {
+				parent = fmt.Sprint("← ", hop.Parent)
+			}
+			switch {
+			case shown[hop.Revision]:
+			case asJSON:
+				printJSON(hop)
+			default:
+				line(os.Stdout, "%-5d %-7s %-9s %-21s  %-50s  %s", hop.Revision, parent, took(hop), hop.Actor, hop.Action(object.Namespace), remarkOn(hop.Record))
+			}
+			shown[hop.Revision] = true
+		}
+		news, err := client.Records(ctx, journal.Through, true)
+		if ctx.Err() != nil {
+			return nil //nolint:nilerr // Ctrl-C is how it ends
+		} else if err != nil {
+			return err
+		}
+		journal.Items, journal.Through = append(journal.Items, news.Items...), news.Through
+	}
+}
+
+// took returns the time of day for a root, and otherwise how long the hop took.
+func took(hop trace.Hop) string {
+	switch {
+	case hop.Parent == 0:
+		return hop.Time.Local().Format(time.TimeOnly)
+	case hop.Took < time.Second:
+		return fmt.Sprintf("+%d ms", hop.Took.Round(time.Millisecond).Milliseconds())
+	}
+	return fmt.Sprintf("+%.1f s", hop.Took.Seconds())
+}
+
+func showCompacted(w io.Writer, revision int64) {
+	if revision != 0 {
+		fmt.Fprintf(w, "History before revision %d has been compacted, so the beginning is missing.\n", revision)
+	}
+}

@@ -1,0 +1,136 @@
+// Package inside is Orrery's own API group, for seeing inside a cluster: its types, and a client.
+//
+// There are two things in it. The gate holds writes and lets them through one at a time, and the journal has the
+// cause record of each revision. pause, step, trace, why and history are all clients of those. docs/stepping.md lists
+// the routes.
+package inside
+
+import (
+	"time"
+
+	"github.com/orrery-k8s/orrery/internal/cause"
+)
+
+// Prefix is how the group's URLs begin.
+const Prefix = "/apis/orrery.dev/v1"
+
+// Gate is whether the cluster is paused, and what would pause it. It is stored: add fields, and change none.
+type Gate struct {
+	Paused      bool         `json:"paused"`
+	StoppedBy   int          `json:"stoppedBy,omitempty"` // the breakpoint that paused it
+	Steps       int          `json:"steps"`               // taken during this pause
+	Breakpoints []Breakpoint `json:"breakpoints"`
+	Pauses      []Pause      `json:"pauses,omitempty"` // the latest, oldest first
+}
+
+// A Pause is a stretch of time. Its end is zero while it lasts.
+type Pause struct {
+	From  time.Time `json:"from"`
+	Until time.Time `json:"until,omitzero"`
+}
+
+// Armed reports whether the gate may hold anything.
+func (g Gate) Armed() bool { return g.Paused || len(g.Breakpoints) > 0 }
+
+// PausedBetween returns how much of a stretch of time the cluster was paused. Deadlines leave that out.
+func (g Gate) PausedBetween(from, until time.Time) (total time.Duration) {
+	for _, pause := range g.Pauses {
+		start, end := max(pause.From.Sub(from), 0), until.Sub(from)
+		if !pause.Until.IsZero() {
+			end = min(end, pause.Until.Sub(from))
+		}
+		total += max(end-start, 0)
+	}
+	return total
+}
+
+// A Breakpoint pauses the cluster before an action that matches all the fields that are set.
+type Breakpoint struct {
+	ID        int    `json:"id"`
+	Actor     string `json:"actor,omitempty"`
+	Verb      string `json:"verb,omitempty"`
+	Kind      string `json:"kind,omitempty"` // ContainerKind for the kubelet's runtime calls
+	Namespace string `json:"namespace,omitempty"`
+	Name      string `json:"name,omitempty"`     // may have * and ?
+	Selector  string `json:"selector,omitempty"` // on the object's labels
+}
+
+// ContainerKind is what a breakpoint calls the target of a runtime call. Its name and labels are those of the pod.
+const ContainerKind = "Container"
+
+// GateStatus is the gate, and what is going on around it.
+type GateStatus struct {
+	Gate
+	Waiting  []cause.Record `json:"waiting"` // oldest first
+	Watchers []Watcher      `json:"watchers"`
+}
+
+// A Watcher is an open watch.
+type Watcher struct {
+	Actor    string `json:"actor"`
+	User     string `json:"user"`
+	Resource string `json:"resource"`
+}
+
+// A Step is one action that the gate let through. If that was refused or failed, the record has the error.
+type Step struct {
+	Number int `json:"number"`
+	cause.Record
+	UnderWay bool `json:"underWay,omitempty"` // it has not ended yet
+
+	Request string    `json:"request"` // method and path, or the call to the runtime
+	Key     string    `json:"key,omitempty"`
+	Changes []Change  `json:"changes,omitempty"`
+	Woke    []Watcher `json:"woke,omitempty"`
+}
+
+// A Change is one field's difference between two versions of an object. The values are JSON, or empty for none.
+type Change struct {
+	Path string `json:"path"`
+	Old  string `json:"old,omitempty"`
+	New  string `json:"new,omitempty"`
+}
+
+// A Call is something that a component does about a pod without writing it, such as starting a container.
+type Call struct {
+	Verb      cause.Verb `json:"verb"`
+	Part      string     `json:"part"`
+	Method    string     `json:"method,omitempty"` // of CRI
+	Namespace string     `json:"namespace"`
+	Name      string     `json:"name"`
+	UID       string     `json:"uid"`
+
+	Step  int    `json:"step,omitempty"` // what the gate answered, when the call is recorded
+	Error string `json:"error,omitempty"`
+}
+
+// Records is a stretch of the journal.
+type Records struct {
+	Items     []cause.Record `json:"items"`
+	Through   int64          `json:"through"`             // there are no others up to this revision
+	Compacted int64          `json:"compacted,omitempty"` // those before this revision are gone
+}
+
+// History is what is known of the objects that have had one name.
+type History struct {
+	Versions  []Version `json:"versions"`
+	Compacted int64     `json:"compacted,omitempty"` // set if it begins before this revision, and that part is gone
+}
+
+// A Version is one write to an object.
+type Version struct {
+	cause.Record
+	Changes []Change `json:"changes,omitempty"`
+}
+
+// An Object names an object of any kind.
+type Object struct {
+	Kind      string `json:"kind"`
+	Namespace string `json:"namespace,omitempty"`
+	Name      string `json:"name"`
+}
+
+// Is reports whether a record is about the object.
+func (o Object) Is(r cause.Record) bool { return o == Object{r.Kind, r.Namespace, r.Name} }
+
+func (o Object) String() string { return o.Kind + " " + o.Name }

@@ -1,0 +1,168 @@
+// Package why explains the state of an object in plain words.
+//
+// It decides nothing. It reads what the components wrote into statuses and cause records, follows ownership down to
+// the object where the trouble is, and puts that into sentences. It reads through the API, with its caller's rights.
+// To teach it a kind, add a function and one line to explainers.
+package why
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"slices"
+	"strings"
+
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/runtime/schema"
+	"k8s.io/client-go/kubernetes"
+	"k8s.io/client-go/metadata"
+
+	"github.com/orrery-k8s/orrery/internal/cause"
+	"github.com/orrery-k8s/orrery/internal/inside"
+)
+
+// An Explanation is the answer to "why?".
+type Explanation struct {
+	State   []string `json:"state"` // of the object, and then of each that it owns on the way to the cause
+	Cause   string   `json:"cause"`
+	Details []string `json:"details,omitempty"`
+	Try     string   `json:"try"` // a command
+}
+
+// An Asker has the means to ask.
+type Asker struct {
+	Client   kubernetes.Interface
+	Metadata metadata.Interface
+}
+
+// An inquiry is one question being answered.
+type inquiry struct {
+	Asker
+	Explanation
+	ctx       context.Context
+	namespace string
+	gate      inside.GateStatus
+	seen      []inside.Object // on the way down
+	owners    []string        // the UIDs of those that make other objects
+}
+
+// Explain says why an object is as it is.
+func (a Asker) Explain(ctx context.Context, resource schema.GroupVersionResource, object inside.Object) (Explanation, error) {
+	gate, err := inside.ClientOf(a.Client).Status(ctx)
+	if err != nil {
+		return Explanation{}, err
+	}
+	q := &inquiry{Asker: a, ctx: ctx, namespace: object.Namespace, gate: gate}
+	meta, err := a.Metadata.Resource(resource).Namespace(object.Namespace).Get(ctx, object.Name, metav1.GetOptions{})
+	switch explain := explainers[object.Kind]; {
+	case apierrors.IsNotFound(err):
+		err = q.gone(object, err)
+	case err != nil:
+	case meta.DeletionTimestamp != nil && len(meta.Finalizers) > 0:
+		err = q.finalizing(object.Kind, meta)
+	case explain != nil:
+		err = explain(q, object.Name)
+	default:
+		q.state(object.Kind, object.Name, "exists")
+		err = q.asWritten(object.Kind, object.Name)
+	}
+	q.blamePause()
+	return q.Explanation, err
+}
+
+var explainers = map[string]func(q *inquiry, name string) error{
+	"Deployment": (*inquiry).deployment,
+	"ReplicaSet": (*inquiry).replicaSet,
+	"Pod":        (*inquiry).pod,
+	"Node":       (*inquiry).node,
+	"Namespace":  (*inquiry).namespaceNamed,
+}
+
+func (q *inquiry) state(kind, name, format string, args ...any) {
+	q.seen = append(q.seen, inside.Object{Kind: kind, Namespace: q.namespace, Name: name})
+	q.State = append(q.State, fmt.Sprintf("%s %s %s.", kind, name, fmt.Sprintf(format, args...)))
+}
+
+// conclude gives the root cause, and the command to try. That gets the object's namespace, if it needs it.
+func (q *inquiry) conclude(try, format string, args ...any) error {
+	q.Cause, q.Try = fmt.Sprintf(format, args...), try
+	if q.namespace != "" && q.namespace != metav1.NamespaceDefault && strings.Contains(try, "/") {
+		q.Try += " -n " + q.namespace
+	}
+	return nil
+}
+
+func ref(kind, name string) string { return strings.ToLower(kind) + "/" + name }
+
+// last returns the latest record about an object that passes a test, or an empty one.
+func (q *inquiry) last(kind, name string, passes func(cause.Record) bool) (cause.Record, error) {
+	records, err := inside.ClientOf(q.Client).RecordsOf(q.ctx, inside.Object{Kind: kind, Namespace: q.namespace, Name: name})
+	for _, record := range slices.Backward(records.Items) {
+		if passes(record) {
+			return record, nil
+		}
+	}
+	return cause.Record{}, err
+}
+
+// told puts a record into a sentence.
+func (q *inquiry) told(r cause.Record) string {
+	return strings.TrimSuffix(fmt.Sprintf("%s %s: %s", r.Actor, r.Action(q.namespace), r.Sentence), ": ") + "."
+}
+
+// asWritten explains an object that is well: it is as the last one to change it wanted.
+func (q *inquiry) asWritten(kind, name string) error {
+	record, err := q.last(kind, name, func(r cause.Record) bool { return r.Part == "" && r.Verb != cause.Reported && r.Verb != cause.Bound })
+	if err != nil {
+		return err
+	}
+	if record.Revision == 0 {
+		return q.conclude("kubectl describe "+ref(kind, name), "Nothing is wrong. It has not been changed for as long as history reaches.")
+	}
+	return q.conclude("orrery trace "+ref(kind, name), "Nothing is wrong. It is so because %s", q.told(record))
+}
+
+func (q *inquiry) gone(object inside.Object, notFound error) error {
+	began, err := q.last(object.Kind, object.Name, func(r cause.Record) bool { return r.Verb == cause.BeganToDelete })
+	ended, endErr := q.last(object.Kind, object.Name, func(r cause.Record) bool { return r.Verb == cause.Deleted })
+	if err != nil || ended.Revision == 0 {
+		return cmp.Or(err, endErr, notFound)
+	}
+	if began.UID != ended.UID {
+		began = ended
+	}
+	q.state(object.Kind, object.Name, "no longer exists")
+	return q.conclude("orrery history "+ref(object.Kind, object.Name), "%s", q.told(began))
+}
+
+func (q *inquiry) finalizing(kind string, meta metav1.Object) error {
+	q.state(kind, meta.GetName(), "is being deleted")
+	for _, finalizer := range meta.GetFinalizers() {
+		if finalizer == metav1.FinalizerDeleteDependents || finalizer == metav1.FinalizerOrphanDependents {
+			return q.conclude("orrery trace "+ref(kind, meta.GetName()), "It has the finalizer %s, which the garbage collector removes once it has dealt with the dependents.", finalizer)
+		}
+	}
+	return q.conclude("kubectl edit "+ref(kind, meta.GetName()),
+		"It stays until its finalizers are removed, even if deleted by force, and it has %s. Whoever added one has to remove it.", strings.Join(meta.GetFinalizers(), ", "))
+}
+
+// awaits explains an object that is waiting for a component. If that component is not watching, it is not running.
+func (q *inquiry) awaits(component, user, resource, task string) error {
+	if slices.ContainsFunc(q.gate.Watchers, func(w inside.Watcher) bool { return w.User == user && w.Resource == resource }) {
+		last := q.seen[len(q.seen)-1]
+		return q.conclude("orrery trace --follow "+ref(last.Kind, last.Name), "The %s has yet to %s.", component, task)
+	}
+	return q.conclude("orrery status", "No %s is running, and nobody else will %s.", component, task)
+}
+
+// blamePause puts the pause before any other cause, if something on the way down is waiting at the gate.
+func (q *inquiry) blamePause() {
+	for _, waiting := range q.gate.Waiting {
+		if slices.ContainsFunc(q.seen, func(o inside.Object) bool { return o.Is(waiting) }) || slices.Contains(q.owners, waiting.Owner) {
+			q.Cause = fmt.Sprintf("The cluster is paused, and %s is waiting to %s.", waiting.Actor, waiting.Intent(q.namespace))
+			q.Details, q.Try = nil, "orrery step"
+			return
+		}
+	}
+}

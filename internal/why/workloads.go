@@ -1,0 +1,121 @@
+package why
+
+import (
+	"cmp"
+	"slices"
+
+	appsv1 "k8s.io/api/apps/v1"
+	corev1 "k8s.io/api/core/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+
+	"github.com/orrery-k8s/orrery/internal/pki"
+	"github.com/orrery-k8s/orrery/internal/pods"
+	"github.com/orrery-k8s/orrery/internal/story"
+)
+
+const revisionAnnotation = "deployment.kubernetes.io/revision"
+
+func (q *inquiry) deployment(name string) error {
+	d, err := q.Client.AppsV1().Deployments(q.namespace).Get(q.ctx, name, metav1.GetOptions{})
+	if err != nil {
+		return err
+	}
+	q.owners = append(q.owners, string(d.UID))
+	wanted, status, note := *d.Spec.Replicas, d.Status, ""
+	for _, c := range status.Conditions {
+		if c.Reason == "ReplicaSetCreateError" {
+			q.state("Deployment", name, "has no ReplicaSet for its template")
+			return q.conclude("kubectl describe "+ref("Deployment", name), "%s", c.Message)
+		} else if c.Reason == "ProgressDeadlineExceeded" {
+			note = ", and its rollout has passed its deadline"
+		}
+	}
+	q.state("Deployment", name, "wants %s, and has %d: %d up to date, %d available%s",
+		story.Count(wanted, "pod"), status.Replicas, status.UpdatedReplicas, status.AvailableReplicas, note)
+	switch {
+	case status.ObservedGeneration < d.Generation:
+		return q.awaits("controller-manager", pki.ControllerManager, "deployments", "act on its latest spec")
+	case status.UpdatedReplicas == wanted && status.Replicas == wanted && status.AvailableReplicas == wanted:
+		return q.asWritten("Deployment", name)
+	case d.Spec.Paused && (status.UpdatedReplicas < status.Replicas || status.Replicas == 0):
+		return q.conclude("kubectl rollout resume "+ref("Deployment", name), "Its rollout is paused.")
+	}
+
+	all, err := q.Client.AppsV1().ReplicaSets(q.namespace).List(q.ctx, metav1.ListOptions{LabelSelector: metav1.FormatLabelSelector(d.Spec.Selector)})
+	if err != nil {
+		return err
+	}
+	sets := slices.DeleteFunc(all.Items, func(rs appsv1.ReplicaSet) bool { return !metav1.IsControlledBy(&rs, d) })
+	current := func(rs appsv1.ReplicaSet) bool {
+		return rs.Annotations[revisionAnnotation] == d.Annotations[revisionAnnotation]
+	}
+	if i := slices.IndexFunc(sets, current); i > 0 { // old pods are most likely only waiting for the new ones
+		sets[0], sets[i] = sets[i], sets[0]
+	}
+	for i := range sets {
+		owned, err := q.podsOf(&sets[i])
+		if err != nil {
+			return err
+		}
+		if !settled(&sets[i]) || len(owned) != int(*sets[i].Spec.Replicas) {
+			return q.replicaSet(sets[i].Name)
+		}
+	}
+	return q.awaits("controller-manager", pki.ControllerManager, "deployments", "take the rollout's next step")
+}
+
+func settled(rs *appsv1.ReplicaSet) bool {
+	return rs.Status.ObservedGeneration == rs.Generation && rs.Status.Replicas == *rs.Spec.Replicas && rs.Status.AvailableReplicas == *rs.Spec.Replicas
+}
+
+func (q *inquiry) replicaSet(name string) error {
+	rs, err := q.Client.AppsV1().ReplicaSets(q.namespace).Get(q.ctx, name, metav1.GetOptions{})
+	if err != nil {
+		return err
+	}
+	owned, err := q.podsOf(rs)
+	if err != nil {
+		return err
+	}
+	q.owners = append(q.owners, string(rs.UID))
+	q.state("ReplicaSet", name, "wants %s, and has %d, of which %d ready", story.Count(*rs.Spec.Replicas, "pod"), rs.Status.Replicas, rs.Status.ReadyReplicas)
+	for _, c := range rs.Status.Conditions {
+		if c.Type == appsv1.ReplicaSetReplicaFailure {
+			return q.conclude("kubectl describe "+ref("ReplicaSet", name), "The API server refuses its pods: %s", c.Message)
+		}
+	}
+	switch {
+	case len(owned) > 0 && trouble(&owned[0]) > 0 && (pods.Active(&owned[0]) || len(q.State) > 1 || !settled(rs)):
+		return q.explainPod(&owned[0])
+	case settled(rs):
+		return q.asWritten("ReplicaSet", name)
+	case rs.Status.ReadyReplicas == *rs.Spec.Replicas && rs.Status.AvailableReplicas < rs.Status.ReadyReplicas:
+		return q.conclude("kubectl get --watch "+ref("ReplicaSet", name), "A pod counts as available only after it has been ready for %d s (minReadySeconds).", rs.Spec.MinReadySeconds)
+	}
+	return q.awaits("controller-manager", pki.ControllerManager, "replicasets", "make its pods match")
+}
+
+// podsOf returns a ReplicaSet's pods that have not finished, with the most troubled first.
+func (q *inquiry) podsOf(rs *appsv1.ReplicaSet) ([]corev1.Pod, error) {
+	all, err := q.Client.CoreV1().Pods(q.namespace).List(q.ctx, metav1.ListOptions{LabelSelector: metav1.FormatLabelSelector(rs.Spec.Selector)})
+	if err != nil {
+		return nil, err
+	}
+	owned := slices.DeleteFunc(all.Items, func(pod corev1.Pod) bool { return !metav1.IsControlledBy(&pod, rs) || pods.Finished(&pod) })
+	slices.SortStableFunc(owned, func(a, b corev1.Pod) int { return cmp.Compare(trouble(&b), trouble(&a)) })
+	return owned, nil
+}
+
+// trouble ranks a pod that is stuck above one that is on its way, and that above one that is leaving.
+func trouble(pod *corev1.Pod) int {
+	_, stuck := stuckContainer(pod)
+	switch {
+	case pod.DeletionTimestamp != nil:
+		return 1
+	case pods.Ready(pod):
+		return 0
+	case stuck || pod.Spec.NodeName == "":
+		return 3
+	}
+	return 2
+}
