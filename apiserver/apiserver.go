@@ -75,25 +75,31 @@ func run(ctx context.Context, options Options) error {
 	if err != nil {
 		return err
 	}
-	s := &server{log: story.New(options.Log)}
-	if s.store, err = store.Open(ctx, store.Options{Dir: options.DataDir}); err != nil {
+	etcd, err := store.Open(ctx, store.Options{Dir: options.DataDir})
+	if err != nil {
 		return err
 	}
-	defer s.store.Close()
-	if s.cache, err = cache.Load(ctx, s.store, s.log); err != nil {
+	defer etcd.Close()
+	s, err := newServer(ctx, etcd, story.New(options.Log))
+	if err != nil {
 		return err
 	}
-	if s.gate, err = gate.Load(ctx, s.store); err != nil {
-		return err
-	}
-	s.journal = &journal.Journal{Store: s.store}
-	s.registry = &registry.Registry{Store: s.store, Cache: s.cache, Gate: s.gate, Log: s.log, Woken: s.woken}
 
 	group, running := errgroup.WithContext(ctx)
 	group.Go(func() error { return s.cache.Follow(running) })
 	group.Go(func() error { return s.keepHouse(running) })
 	group.Go(func() error { return s.serve(running, options.Listeners, tlsConfig) })
 	return group.Wait()
+}
+
+func newServer(ctx context.Context, etcd *store.Store, log story.Log) (s *server, err error) {
+	s = &server{store: etcd, journal: &journal.Journal{Store: etcd}, log: log}
+	if s.cache, err = cache.Load(ctx, etcd, log); err != nil {
+		return nil, err
+	}
+	s.gate, err = gate.Load(ctx, etcd)
+	s.registry = &registry.Registry{Store: etcd, Cache: s.cache, Gate: s.gate, Log: log, Woken: s.woken}
+	return s, err
 }
 
 func loadTLS(options Options) (*tls.Config, error) {
