@@ -74,9 +74,8 @@ func (s *server) serveGate(w http.ResponseWriter, r *request) error {
 	for {
 		state, changed := s.gate.State()
 		if !reflect.DeepEqual(sent, &state) {
-			if sent = &state; json.NewEncoder(w).Encode(state) != nil || http.NewResponseController(w).Flush() != nil {
-				return nil
-			}
+			sent = &state
+			_, _ = json.NewEncoder(w).Encode(state), http.NewResponseController(w).Flush() // if the client has left, the context ends
 		}
 		select {
 		case <-changed:

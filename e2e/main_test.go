@@ -35,13 +35,12 @@ func TestMain(m *testing.M) {
 }
 
 // orrery runs the binary, and fails the test if it does.
-func orrery(t testing.TB, args ...string) string {
+func orrery(t testing.TB, args ...string) {
 	t.Helper()
 	out, err := exec.Command(filepath.Join(bin, "orrery"), args...).CombinedOutput()
 	if err != nil {
 		t.Fatalf("orrery %s: %v\n%s", strings.Join(args, " "), err, out)
 	}
-	return string(out)
 }
 
 // up starts a cluster that lasts as long as the test, and returns its folder.

@@ -103,7 +103,7 @@ func startInTerminal(t *testing.T, command string, env ...string) (output func()
 	screen, err := os.Create(filepath.Join(t.TempDir(), "screen"))
 	apitest.Check(t, err)
 	cmd := exec.Command("sh", "-c", "exec "+strings.TrimSpace(command))
-	cmd.Env, cmd.Stdout, cmd.Stderr = append(env, "PATH="+bin+":"+os.Getenv("PATH")), screen, screen
+	cmd.Env, cmd.Stdout, cmd.Stderr = append([]string{"PATH=" + bin + ":" + os.Getenv("PATH")}, env...), screen, screen
 	cmd.SysProcAttr = &syscall.SysProcAttr{Setpgid: true}
 	apitest.Check(t, cmd.Start())
 	t.Cleanup(func() { _, _, _ = syscall.Kill(-cmd.Process.Pid, syscall.SIGINT), cmd.Wait(), screen.Close() })

@@ -104,7 +104,7 @@ func (c target) testValidation(t *testing.T) {
 		err := client.CoreV1().RESTClient().Post().AbsPath(path+invalid.resource).SetHeader("Content-Type", "application/json").
 			Body([]byte(strings.ReplaceAll(invalid.body, "'", `"`))).Do(t.Context()).Error()
 		var got []string
-		if status, ok := err.(apierrors.APIStatus); ok && apierrors.IsInvalid(err) { //nolint:errorlint // client-go does not wrap it
+		if status, ok := err.(apierrors.APIStatus); ok && apierrors.IsInvalid(err) {
 			for _, cause := range status.Status().Details.Causes {
 				got = append(got, fmt.Sprintf("%s: %s", cause.Field, cause.Message))
 			}

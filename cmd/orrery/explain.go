@@ -99,7 +99,8 @@ func showHistory(w io.Writer, history inside.History, verbose bool) {
 		case version.Verb == cause.Created:
 			changes = nil
 		case len(changes) > shortDiff+1:
-			changes = append(telling(changes)[:shortDiff], fmt.Sprintf("and %d more, which -v shows", len(changes)-shortDiff))
+			putTellingFirst(changes)
+			changes = append(changes[:shortDiff], fmt.Sprintf("and %d more, which -v shows", len(changes)-shortDiff))
 		}
 		for _, change := range changes {
 			line(w, "        %s", change)
@@ -107,11 +108,10 @@ func showHistory(w io.Writer, history inside.History, verbose bool) {
 	}
 }
 
-// telling moves the bookkeeping to the end, so that a short diff shows what matters.
-func telling(changes []string) []string {
+// putTellingFirst moves the bookkeeping to the end, so that a short diff shows what matters.
+func putTellingFirst(changes []string) {
 	rank := func(change string) int { return len(bookkeeping.FindAllString(change, 2)) }
 	slices.SortStableFunc(changes, func(a, b string) int { return rank(a) - rank(b) })
-	return changes
 }
 
 var bookkeeping = regexp.MustCompile(`Time: |At: |[gG]eneration: |ID: |IPs\[|\.conditions\[`)

@@ -23,10 +23,11 @@ func (q *inquiry) deployment(name string) error {
 	q.owners = append(q.owners, string(d.UID))
 	wanted, status, note := *d.Spec.Replicas, d.Status, ""
 	for _, c := range status.Conditions {
-		if c.Reason == "ReplicaSetCreateError" {
+		switch c.Reason {
+		case "ReplicaSetCreateError":
 			q.state("Deployment", name, "has no ReplicaSet for its template")
 			return q.conclude("kubectl describe "+ref("Deployment", name), "%s", c.Message)
-		} else if c.Reason == "ProgressDeadlineExceeded" {
+		case "ProgressDeadlineExceeded":
 			note = ", and its rollout has passed its deadline"
 		}
 	}

@@ -41,13 +41,14 @@ func (g *Gate) AddBreakpoint(ctx context.Context, b inside.Breakpoint) (inside.B
 
 // normalize refuses a breakpoint that could never match, which would look like a cluster that never does the thing.
 func normalize(b *inside.Breakpoint) error {
-	if kind := kinds.Named(b.Kind); kind == kinds.Lease || kind == kinds.Event {
+	switch kind := kinds.Named(b.Kind); {
+	case kind == kinds.Lease || kind == kinds.Event:
 		return fmt.Errorf("writes to a %s always pass", kind.Kind)
-	} else if kind != nil {
+	case kind != nil:
 		b.Kind = kind.Kind
-	} else if strings.EqualFold(strings.TrimSuffix(b.Kind, "s"), inside.ContainerKind) {
+	case strings.EqualFold(strings.TrimSuffix(b.Kind, "s"), inside.ContainerKind):
 		b.Kind = inside.ContainerKind
-	} else if b.Kind != "" {
+	case b.Kind != "":
 		return fmt.Errorf(`there is no kind %q: "kubectl api-resources" lists them, and %s stands for the kubelet's runtime calls`, b.Kind, inside.ContainerKind)
 	}
 	_, nameErr := path.Match(b.Name, "")
