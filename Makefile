@@ -16,8 +16,10 @@ build:
 demo: build
 	@sh examples/demo.sh
 
+# From within its folder, e2e also shows which tests it has to skip.
 test:
-	go test -count=1 ./...
+	go test -count=1 $$(go list ./... | grep -v /e2e)
+	cd e2e && go test -count=1 -parallel 4
 
 lint:
 	golangci-lint run

@@ -3,6 +3,7 @@ package apiserver_test
 import (
 	"encoding/json"
 	"fmt"
+	"net/http"
 	"strconv"
 	"strings"
 	"sync"
@@ -15,6 +16,7 @@ import (
 	"k8s.io/apimachinery/pkg/types"
 	"k8s.io/apimachinery/pkg/watch"
 	"k8s.io/client-go/kubernetes"
+	"k8s.io/client-go/rest"
 
 	"github.com/orrery-k8s/orrery/internal/apitest"
 	"github.com/orrery-k8s/orrery/internal/cause"
@@ -129,5 +131,33 @@ func TestBookmarkFollowsHiddenChanges(t *testing.T) {
 	apitest.Check(t, err)
 	if event := <-events.ResultChan(); event.Type != watch.Bookmark || event.Object.(*corev1.ConfigMap).ResourceVersion != hidden.ResourceVersion {
 		t.Errorf("got %v, want a bookmark at %s", event, hidden.ResourceVersion)
+	}
+}
+
+// TestEveryRouteAnswers sends every method to paths that exist and that nearly do, in every format.
+func TestEveryRouteAnswers(t *testing.T) {
+	s := apitest.Start(t)
+	client, err := rest.HTTPClientFor(s.Config)
+	apitest.Check(t, err)
+	paths := strings.Fields(`/ /api /apis /apis/apps /apis/none /apis/apps/v2 /api/v1 /api/v1/watch /api/v1/namespaces//pods /version /openapi/v3/x
+		/api/v1/nodes/a/b/c /api/v1/namespaces/default/nodes /api/v1/pods/a /api/v1/namespaces/default/status /api/v1/namespaces/default/finalize
+		/apis/orrery.dev/v1 /apis/orrery.dev/v1/records /apis/orrery.dev/v1/history /apis/orrery.dev/v1/gate/ask /apis/orrery.dev/v1/breakpoints`)
+	for _, object := range []string{"/api/v1/namespaces/default/pods", "/apis/apps/v1/namespaces/default/deployments"} {
+		for _, tail := range strings.Fields("/ /a /a/status /a/scale /a/binding /a/log /a/none /a%2Fb /..") {
+			paths = append(paths, object+tail)
+		}
+	}
+	for _, path := range paths {
+		for _, method := range strings.Fields("GET HEAD POST PUT PATCH DELETE OPTIONS") {
+			for _, accept := range []string{"", "*/*", "application/json;as=Table;v=v1;g=meta.k8s.io", "application/vnd.kubernetes.protobuf", "nonsense"} {
+				request, err := http.NewRequest(method, s.Config.Host+path, strings.NewReader("{}"))
+				apitest.Check(t, err)
+				request.Header.Set("Accept", accept)
+				response, err := client.Do(request)
+				if err != nil || response.Body.Close() != nil || response.StatusCode >= 500 {
+					t.Errorf("%s %s as %q: %v, %v", method, path, accept, response, err)
+				}
+			}
+		}
 	}
 }

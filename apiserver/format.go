@@ -41,7 +41,7 @@ func negotiate(r *request) (format, error) {
 			f.mediaType = runtime.ContentTypeJSON
 		}
 		_, known := runtime.SerializerInfoForMediaType(scheme.Codecs.SupportedMediaTypes(), f.mediaType)
-		convertible := r.kind != nil && r.sub.Shape.Empty() && wish.Params["g"] == metav1.GroupName && wish.Params["v"] == "v1" &&
+		convertible := r.sub != nil && r.sub.Shape.Empty() && wish.Params["g"] == metav1.GroupName && wish.Params["v"] == "v1" &&
 			(f.as == asMetadata || f.as == asTable && f.mediaType != runtime.ContentTypeProtobuf)
 		if known && (f.as == "" || convertible) {
 			return f, nil

@@ -127,7 +127,8 @@ func (s *Store) List(ctx context.Context, prefix string, revision int64) ([]Entr
 	return entries, nil
 }
 
-// Watch yields every write after a revision, to any key, in order and without gaps. It ends with an error:
+// Watch yields every write after a revision, to any key, in order and without gaps. A cause follows its write.
+// It ends with an error:
 // ErrCompacted if those writes are no longer in history, or the context's.
 func (s *Store) Watch(ctx context.Context, after int64) iter.Seq2[Entry, error] {
 	return func(yield func(Entry, error) bool) {
@@ -140,7 +141,7 @@ func (s *Store) Watch(ctx context.Context, after int64) iter.Seq2[Entry, error] 
 			}
 			for _, event := range batch.Events {
 				entry := Entry{Key: string(event.Kv.Key), Value: event.Kv.Value, Revision: event.Kv.ModRevision}
-				if entry.Key != causeKey && !yield(entry, nil) {
+				if !yield(entry, nil) {
 					return
 				}
 			}

@@ -54,6 +54,9 @@ func TestWritesAreComparedAndCarryTheirCause(t *testing.T) {
 		if err != nil {
 			t.Fatal(err)
 		}
+		if entry.Key == causeKey {
+			continue
+		}
 		cause, err := s.Cause(t.Context(), entry.Revision)
 		if err != nil || cause.Revision != entry.Revision {
 			t.Fatalf("the cause of revision %d: %v, %v", entry.Revision, cause, err)

@@ -2,13 +2,14 @@ package folder
 
 import (
 	"os"
+	"path/filepath"
 	"strconv"
 	"testing"
 )
 
 // After a reboot, whatever is left in a lock file may be the number of a stranger's process.
 func TestAStaleLockNamesNobody(t *testing.T) {
-	f := &Folder{Dir: t.TempDir()}
+	f := &Folder{Dir: filepath.Join(t.TempDir(), "cluster")}
 	if err := f.Prepare(); err != nil {
 		t.Fatal(err)
 	}

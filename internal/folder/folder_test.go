@@ -1,0 +1,21 @@
+package folder
+
+import (
+	"cmp"
+	"os"
+	"path/filepath"
+	"reflect"
+	"testing"
+)
+
+// TestFormat1Opens reads the settings as the first release wrote them.
+func TestFormat1Opens(t *testing.T) {
+	f := &Folder{Dir: filepath.Join(t.TempDir(), "cluster")}
+	const stored = `{"format": 1, "id": "x7k2m9qp", "port": 16443, "runtime": "containerd", "nodes": [1, 3], "speed": 30, "offline": true}`
+	if err := cmp.Or(f.Prepare(), os.WriteFile(f.Path("cluster.json"), []byte(stored), 0o600), f.Load()); err != nil {
+		t.Fatal(err)
+	}
+	if want := (Settings{1, "x7k2m9qp", 16443, Containerd, []Node{1, 3}, 30, true}); !reflect.DeepEqual(f.Settings, want) {
+		t.Errorf("got %+v", f.Settings)
+	}
+}
