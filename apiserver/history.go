@@ -98,7 +98,7 @@ func (s *server) history(ctx context.Context, kind *kinds.Kind, object inside.Ob
 	if err != nil {
 		return inside.History{}, err
 	}
-	if kind == kinds.Lease || kind == kinds.Event {
+	if cause.Routine(kind.Kind) {
 		return inside.History{}, apierrors.NewBadRequest("no history is listed for Leases and Events")
 	}
 	history := inside.History{Versions: []inside.Version{}}

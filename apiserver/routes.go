@@ -109,7 +109,11 @@ func (s *server) handle(h handler) http.HandlerFunc {
 	return func(w http.ResponseWriter, plain *http.Request) {
 		r := requestOf(plain)
 		err := h(w, r)
-		if err == nil || r.Context().Err() != nil {
+		if err == nil {
+			return
+		}
+		if r.Context().Err() != nil { // if the client has not left, the server is leaving, and silence would mean 200
+			fail(w, r, apierrors.NewServiceUnavailable("the API server is shutting down"))
 			return
 		}
 		if status := fail(w, r, err); status.Code != http.StatusNotFound {

@@ -65,8 +65,10 @@ func command[T any](do func(*request) (T, error)) handler {
 func (s *server) serveGate(w http.ResponseWriter, r *request) error {
 	if r.verb != "watch" {
 		state, _ := s.gate.State()
+		waiting, underWay := s.gate.Actions()
 		return sendJSON(w, r, inside.GateStatus{
-			Gate: state, Waiting: readable(r, s.gate.Waiting()), Watchers: s.watchers(func(*query) bool { return true }),
+			Gate: state, Waiting: readable(r, waiting), UnderWay: readable(r, underWay),
+			Watchers: s.watchers(func(*query) bool { return true }),
 		})
 	}
 	w.Header().Set("Content-Type", runtime.ContentTypeJSON)

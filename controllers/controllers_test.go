@@ -17,6 +17,7 @@ import (
 
 	"github.com/orrery-k8s/orrery/controllers"
 	"github.com/orrery-k8s/orrery/internal/apitest"
+	"github.com/orrery-k8s/orrery/store"
 )
 
 // A valve holds up the watches on one resource, so that its caches go stale. It also counts the creates.
@@ -118,4 +119,25 @@ func TestCollectorSparesTheDependentOfAnOwnerThatItHasNotSeen(t *testing.T) {
 		apitest.Check(t, err)
 		return len(dependent.OwnerReferences) == 1 && dependent.OwnerReferences[0].UID == owner.UID
 	})
+}
+
+// TestADeletionWhileTheWatchIsDownIsNoticed restarts the API server, which then cannot replay what the controllers missed.
+func TestADeletionWhileTheWatchIsDownIsNoticed(t *testing.T) {
+	s, pods := start(t, "pods")
+	_, err := s.Client.AppsV1().ReplicaSets("first").Create(t.Context(), replicaSet(1), metav1.CreateOptions{})
+	apitest.Check(t, err)
+	apitest.Await(t, "its status", func() bool {
+		rs, err := s.Client.AppsV1().ReplicaSets("first").Get(t.Context(), "web", metav1.GetOptions{})
+		return err == nil && rs.Status.Replicas == 1
+	})
+	s.Stop()
+	etcd, err := store.Open(t.Context(), store.Options{Dir: s.DataDir})
+	apitest.Check(t, err)
+	stored, err := etcd.List(t.Context(), "/registry/pods/", 0)
+	apitest.Check(t, err)
+	_, err = etcd.Commit(t.Context(), store.Write{Key: stored[0].Key, IfRevision: stored[0].Revision})
+	apitest.Check(t, err)
+	etcd.Close()
+	s.Resume()
+	apitest.Await(t, "a replacement", func() bool { return pods.creates.Load() == 2 })
 }

@@ -32,10 +32,13 @@ func resumeCommand() *cobra.Command {
 	c := connected(cmd)
 	return reporting(cmd, func(ctx context.Context, _ []string) (inside.Gate, error) { return c.inside.Resume(ctx) },
 		func(w io.Writer, gate inside.Gate) {
-			if len(gate.Breakpoints) == 0 {
-				fmt.Fprintln(w, "Running.")
-			} else {
+			switch {
+			case gate.Paused:
+				fmt.Fprintf(w, "Paused again at breakpoint %d, which another waiting action matches.\n", gate.StoppedBy)
+			case len(gate.Breakpoints) > 0:
 				fmt.Fprintf(w, "Running, with %s set.\n", story.Count(len(gate.Breakpoints), "breakpoint"))
+			default:
+				fmt.Fprintln(w, "Running.")
 			}
 		})
 }
@@ -57,12 +60,12 @@ func stepCommand() *cobra.Command {
 				return err
 			case step == nil && *asJSON:
 				return nil
-			case step == nil && *actor != "":
-				line(os.Stdout, "%s has nothing waiting.", *actor)
-				return nil
 			case step == nil:
-				fmt.Println("The cluster is at rest.")
-				return nil
+				status, err := c.inside.Status(cmd.Context())
+				if err != nil {
+					return err
+				}
+				return tabulate(func(w io.Writer) { showNoStep(w, *actor, status) })
 			case *asJSON:
 				printJSON(step)
 			default:
@@ -72,6 +75,15 @@ func stepCommand() *cobra.Command {
 		return nil
 	}
 	return cmd
+}
+
+func showNoStep(w io.Writer, actor string, gate inside.GateStatus) {
+	if len(gate.Waiting)+len(gate.UnderWay) == 0 {
+		fmt.Fprintln(w, "The cluster is at rest.")
+		return
+	}
+	line(w, "No action%s is waiting.", strings.TrimSuffix(" of "+actor, " of "))
+	showActions(w, gate)
 }
 
 func showStep(w io.Writer, step *inside.Step, verbose bool) {
@@ -140,6 +152,13 @@ func showGate(w io.Writer, gate inside.GateStatus) {
 		stoppedBy = fmt.Sprint(" at breakpoint ", gate.StoppedBy)
 	}
 	fmt.Fprintf(w, "\nPaused%s, with %s waiting.\n", stoppedBy, story.Count(len(gate.Waiting), "action"))
+	showActions(w, gate)
+}
+
+func showActions(w io.Writer, gate inside.GateStatus) {
+	for _, begun := range gate.UnderWay {
+		row(w, "  "+begun.Actor, "has begun to "+begun.Intent("default"), begun.Sentence)
+	}
 	for _, waiting := range gate.Waiting {
 		row(w, "  "+waiting.Actor, "wants to "+waiting.Intent("default"), waiting.Sentence)
 	}

@@ -2,6 +2,7 @@ package main
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"io"
 	"os"
@@ -9,6 +10,7 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"github.com/orrery-k8s/orrery/internal/cause"
 	"github.com/orrery-k8s/orrery/internal/inside"
 	"github.com/orrery-k8s/orrery/internal/trace"
 )
@@ -36,7 +38,12 @@ func traceCommand() *cobra.Command {
 			result.Compacted = journal.Compacted
 		}
 		switch {
+		case cause.Routine(object.Kind):
+			return errors.New("no trace is kept of Leases and Events")
 		case *follow:
+			if !*asJSON && len(result.Hops) > 0 {
+				showCompacted(os.Stdout, result.Compacted)
+			}
 			return followTrace(cmd.Context(), c.inside, object, journal, *asJSON)
 		case len(result.Hops) == 0 && result.Compacted == 0:
 			return fmt.Errorf("nothing is recorded of %s: check its name and namespace", object)

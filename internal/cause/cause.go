@@ -115,3 +115,6 @@ func (r Record) target(here string) string {
 	}
 	return r.Part + " of " + object
 }
+
+// Routine reports whether a kind's writes are too many, and matter too little, to be held, logged or traced.
+func Routine(kind string) bool { return kind == "Lease" || kind == "Event" }

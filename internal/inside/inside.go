@@ -61,7 +61,8 @@ const ContainerKind = "Container"
 // GateStatus is the gate, and what is going on around it.
 type GateStatus struct {
 	Gate
-	Waiting  []cause.Record `json:"waiting"` // oldest first
+	Waiting  []cause.Record `json:"waiting"`  // oldest first
+	UnderWay []cause.Record `json:"underWay"` // stepped, and not over yet
 	Watchers []Watcher      `json:"watchers"`
 }
 

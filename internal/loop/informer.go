@@ -1,7 +1,9 @@
 package loop
 
 import (
+	"cmp"
 	"context"
+	"maps"
 	"strconv"
 	"sync"
 	"time"
@@ -9,19 +11,25 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/runtime"
 	"k8s.io/apimachinery/pkg/runtime/schema"
+	"k8s.io/apimachinery/pkg/types"
+	"k8s.io/apimachinery/pkg/util/wait"
 	"k8s.io/client-go/tools/cache"
 )
 
-// An informer lists a resource and then watches it, to keep a local copy. client-go does that, and lists again
-// whenever the watch cannot be resumed. This adds a way to wait for a revision.
+// An informer keeps a local copy of a resource. client-go's reflector lists and then watches it, lists again whenever
+// the watch cannot be resumed, and hands all that it hears to the methods below.
+//
+// client-go's own informer is the same with a queue in between. Without one, an object is in the copy and its loops
+// are woken in the same moment, so that the revision that woke a turn is the one that the turn sees.
 type informer struct {
-	resource   schema.GroupVersionResource
-	store      cache.Indexer
-	controller cache.Controller
-	handlers   []func(old, now metav1.Object) // either is nil if the object did not or does not exist
+	resource  schema.GroupVersionResource
+	reflector *cache.Reflector
+	store     cache.Indexer
+	handlers  []func(old, now metav1.Object) // either is nil if the object did not or does not exist
 
-	mu      sync.Mutex
-	changed chan struct{} // closed and replaced after each change
+	mu       sync.Mutex
+	revision int64         // the copy has every change up to this one; 0 until it has been filled
+	advanced chan struct{} // closed and replaced when that grows
 }
 
 type cacheID struct {
@@ -42,12 +50,12 @@ func (p *Process) informerFor(id cacheID, source cache.ListerWatcher, example ru
 	if known := p.caches[id]; known != nil {
 		return known
 	}
-	i := &informer{resource: id.resource, changed: make(chan struct{})}
-	store, controller := cache.NewInformerWithOptions(cache.InformerOptions{
-		ListerWatcher: source, ObjectType: example, Handler: i,
-		Indexers: cache.Indexers{byNamespace: cache.MetaNamespaceIndexFunc, byOwner: ownersOf, byOrphan: namespaceIfOrphan},
+	i := &informer{resource: id.resource, advanced: make(chan struct{}), store: cache.NewIndexer(cache.MetaNamespaceKeyFunc,
+		cache.Indexers{byNamespace: cache.MetaNamespaceIndexFunc, byOwner: ownersOf, byOrphan: namespaceIfOrphan})}
+	// By default it would wait up to a minute between attempts, to spare an API server that has thousands of clients.
+	i.reflector = cache.NewReflectorWithOptions(source, example, i, cache.ReflectorOptions{
+		Name: id.resource.Resource, Backoff: &wait.Backoff{Duration: 50 * time.Millisecond, Factor: 2, Steps: 10, Cap: time.Second},
 	})
-	i.store, i.controller = store.(cache.Indexer), controller
 	p.caches[id] = i
 	return i
 }
@@ -66,48 +74,73 @@ func namespaceIfOrphan(obj any) ([]string, error) {
 	return cache.MetaNamespaceIndexFunc(obj)
 }
 
-func (i *informer) OnAdd(obj any, _ bool) { i.notify(nil, obj.(metav1.Object)) }
+func (i *informer) Add(obj any) error { return i.Update(obj) }
 
-func (i *informer) OnUpdate(before, after any) {
-	old, now := before.(metav1.Object), after.(metav1.Object)
-	if old.GetUID() != now.GetUID() { // deleted and made anew while the watch was down
-		i.notify(old, nil)
-		old = nil
-	}
-	i.notify(old, now)
+func (i *informer) Update(obj any) error {
+	old, _, _ := i.store.Get(obj)
+	err := i.store.Update(obj)
+	i.notify(old, obj)
+	return cmp.Or(err, i.Bookmark(obj.(metav1.Object).GetResourceVersion()))
 }
 
-func (i *informer) OnDelete(obj any) {
-	if missed, ok := obj.(cache.DeletedFinalStateUnknown); ok {
-		obj = missed.Obj
-	}
-	if old, ok := obj.(metav1.Object); ok {
-		i.notify(old, nil)
-	}
+func (i *informer) Delete(obj any) error {
+	err := i.store.Delete(obj)
+	i.notify(obj, nil)
+	return cmp.Or(err, i.Bookmark(obj.(metav1.Object).GetResourceVersion()))
 }
 
-func (i *informer) notify(old, now metav1.Object) {
+// Replace takes a fresh list, and works out from it what was missed.
+func (i *informer) Replace(list []any, resourceVersion string) error {
+	before := map[types.UID]any{}
+	for _, old := range i.store.List() {
+		before[old.(metav1.Object).GetUID()] = old
+	}
+	gone := maps.Clone(before)
+	for _, obj := range list {
+		delete(gone, obj.(metav1.Object).GetUID())
+	}
+	err := i.store.Replace(list, resourceVersion)
+	for _, old := range gone {
+		i.notify(old, nil)
+	}
+	for _, obj := range list {
+		i.notify(before[obj.(metav1.Object).GetUID()], obj)
+	}
+	return cmp.Or(err, i.Bookmark(resourceVersion))
+}
+
+// Bookmark notes how far the copy has come.
+func (i *informer) Bookmark(resourceVersion string) error {
+	i.mu.Lock()
+	defer i.mu.Unlock()
+	i.revision = parseRevision(resourceVersion)
+	close(i.advanced)
+	i.advanced = make(chan struct{})
+	return nil
+}
+
+// Resync is never called: nothing here is looked at again merely because time has passed.
+func (i *informer) Resync() error { return nil }
+
+func (i *informer) notify(before, after any) {
+	old, _ := before.(metav1.Object)
+	now, _ := after.(metav1.Object)
 	for _, handler := range i.handlers {
 		handler(old, now)
 	}
-	i.mu.Lock()
-	defer i.mu.Unlock()
-	close(i.changed)
-	i.changed = make(chan struct{})
 }
 
 // reach waits until the copy includes a revision.
 func (i *informer) reach(ctx context.Context, revision int64) {
 	for ctx.Err() == nil {
 		i.mu.Lock()
-		changed := i.changed
+		reached, advanced := i.revision >= revision, i.advanced
 		i.mu.Unlock()
-		if parseRevision(i.store.LastStoreSyncResourceVersion()) >= revision {
+		if reached {
 			return
 		}
 		select {
-		case <-changed:
-		case <-time.After(100 * time.Millisecond): // a bookmark moves the copy on without a change
+		case <-advanced:
 		case <-ctx.Done():
 		}
 	}

@@ -79,17 +79,18 @@ func (p *Process) Run(ctx context.Context, tasks ...func(context.Context)) {
 	defer running.Wait()
 	gateKnown := make(chan struct{})
 	running.Go(func() { p.followGate(ctx, gateKnown) })
-	filled := []<-chan struct{}{gateKnown}
 	for _, cache := range p.caches {
-		running.Go(func() { cache.controller.RunWithContext(ctx) })
-		filled = append(filled, cache.controller.HasSyncedChecker().Done())
+		running.Go(func() { cache.reflector.RunWithContext(ctx) })
 	}
-	for _, done := range filled {
-		select {
-		case <-done:
-		case <-ctx.Done():
-			return
-		}
+	for _, cache := range p.caches {
+		cache.reach(ctx, 1)
+	}
+	select {
+	case <-gateKnown:
+	case <-ctx.Done():
+	}
+	if ctx.Err() != nil {
+		return
 	}
 	p.Log.Tell(p.name, "has listed what it watches at %s, and begins", p.config.Host)
 	for _, task := range tasks {

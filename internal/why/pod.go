@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"fmt"
 	"strings"
+	"time"
 
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
@@ -12,6 +13,7 @@ import (
 	"github.com/orrery-k8s/orrery/internal/pki"
 	"github.com/orrery-k8s/orrery/internal/pods"
 	"github.com/orrery-k8s/orrery/internal/story"
+	"github.com/orrery-k8s/orrery/internal/timing"
 )
 
 func (q *inquiry) pod(name string) error {
@@ -40,7 +42,8 @@ func (q *inquiry) explainPod(pod *corev1.Pod) error {
 
 func (q *inquiry) podCause(pod *corev1.Pod) error {
 	self, kubelet := ref("Pod", pod.Name), "kubelet of "+pod.Spec.NodeName
-	container, stuck := stuckContainer(pod)
+	container, isStuck := stuckContainer(pod)
+	restarted, crashed := recentlyCrashed(pod)
 	ready := pods.Condition(&pod.Status, corev1.PodReady)
 	switch {
 	case pod.Spec.NodeName == "":
@@ -50,10 +53,13 @@ func (q *inquiry) podCause(pod *corev1.Pod) error {
 			"confirm that it has stopped. A container that ignores SIGTERM is killed after %d s", *pod.DeletionGracePeriodSeconds))
 	case pod.Status.Phase == corev1.PodSucceeded:
 		return q.conclude("orrery trace "+self, "Its containers exited with code 0, and restartPolicy is %s.", pod.Spec.RestartPolicy)
-	case stuck:
+	case isStuck:
 		return q.container(pod, container)
 	case pod.Status.Phase == corev1.PodFailed:
 		return q.conclude("kubectl describe "+self, "It has failed. %s", pod.Status.Message)
+	case pods.Ready(pod) && crashed:
+		return q.conclude("kubectl describe "+self, "It is well for now, but its container %s %s, and has had %s.",
+			restarted.Name, ending(restarted.LastTerminationState.Terminated), story.Count(restarted.RestartCount, "restart"))
 	case pods.Ready(pod):
 		placed, err := q.last("Pod", pod.Name, func(r cause.Record) bool { return r.Verb == cause.Bound && r.UID == string(pod.UID) })
 		if placed.Revision != 0 {
@@ -92,6 +98,16 @@ func stuckContainer(pod *corev1.Pod) (corev1.ContainerStatus, bool) {
 		waiting, ended := c.State.Waiting, c.State.Terminated
 		if waiting != nil && waiting.Reason != "ContainerCreating" ||
 			ended != nil && (ended.ExitCode != 0 || pod.Spec.RestartPolicy == corev1.RestartPolicyAlways) {
+			return c, true
+		}
+	}
+	return corev1.ContainerStatus{}, false
+}
+
+// recentlyCrashed returns a container that was restarted in the last ten minutes, other than with its node.
+func recentlyCrashed(pod *corev1.Pod) (corev1.ContainerStatus, bool) {
+	for _, c := range pod.Status.ContainerStatuses {
+		if last := c.LastTerminationState.Terminated; last != nil && !strings.HasSuffix(last.Reason, "Unknown") && time.Since(last.FinishedAt.Time) < timing.HealthyRun.Default {
 			return c, true
 		}
 	}

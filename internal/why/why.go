@@ -63,11 +63,16 @@ func (a Asker) Explain(ctx context.Context, resource schema.GroupVersionResource
 		err = q.finalizing(object.Kind, meta)
 	case explain != nil:
 		err = explain(q, object.Name)
+	case cause.Routine(object.Kind):
+		q.state(object.Kind, object.Name, "exists")
+		err = q.conclude("kubectl describe "+ref(object.Kind, object.Name), "No causes are kept for Leases and Events.")
 	default:
 		q.state(object.Kind, object.Name, "exists")
 		err = q.asWritten(object.Kind, object.Name)
 	}
-	q.blamePause()
+	if held := q.held(); held != "" && !strings.Contains(q.Cause, held) {
+		q.Details = append(q.Details, "Meanwhile the cluster is paused, and "+held+".")
+	}
 	return q.Explanation, err
 }
 
@@ -149,20 +154,22 @@ func (q *inquiry) finalizing(kind string, meta metav1.Object) error {
 
 // awaits explains an object that is waiting for a component. If that component is not watching, it is not running.
 func (q *inquiry) awaits(component, user, resource, task string) error {
-	if slices.ContainsFunc(q.gate.Watchers, func(w inside.Watcher) bool { return w.User == user && w.Resource == resource }) {
-		last := q.seen[len(q.seen)-1]
-		return q.conclude("orrery trace --follow "+ref(last.Kind, last.Name), "The %s has yet to %s.", component, task)
+	last := q.seen[len(q.seen)-1]
+	switch {
+	case !slices.ContainsFunc(q.gate.Watchers, func(w inside.Watcher) bool { return w.User == user && w.Resource == resource }):
+		return q.conclude("orrery status", "No %s is running and connected, and nobody else will %s.", component, task)
+	case q.gate.Paused:
+		return q.conclude("orrery step", "The cluster is paused, and %s.", cmp.Or(q.held(), "the "+component+" has yet to "+task))
 	}
-	return q.conclude("orrery status", "No %s is running, and nobody else will %s.", component, task)
+	return q.conclude("orrery trace --follow "+ref(last.Kind, last.Name), "The %s has yet to %s.", component, task)
 }
 
-// blamePause puts the pause before any other cause, if something on the way down is waiting at the gate.
-func (q *inquiry) blamePause() {
+// held says what is waiting at the gate, of the objects on the way down and of what they own, or returns "".
+func (q *inquiry) held() string {
 	for _, waiting := range q.gate.Waiting {
 		if slices.ContainsFunc(q.seen, func(o inside.Object) bool { return o.Is(waiting) }) || slices.Contains(q.owners, waiting.Owner) {
-			q.Cause = fmt.Sprintf("The cluster is paused, and %s is waiting to %s.", waiting.Actor, waiting.Intent(q.namespace))
-			q.Details, q.Try = nil, "orrery step"
-			return
+			return waiting.Actor + " is waiting to " + waiting.Intent(q.namespace)
 		}
 	}
+	return ""
 }

@@ -33,12 +33,11 @@ func (q *inquiry) deployment(name string) error {
 	}
 	q.state("Deployment", name, "wants %s, and has %d: %d up to date, %d available%s",
 		story.Count(wanted, "pod"), status.Replicas, status.UpdatedReplicas, status.AvailableReplicas, note)
+	rolledOut := status.UpdatedReplicas == wanted && status.Replicas == wanted && status.AvailableReplicas == wanted
 	switch {
 	case status.ObservedGeneration < d.Generation:
 		return q.awaits("controller-manager", pki.ControllerManager, "deployments", "act on its latest spec")
-	case status.UpdatedReplicas == wanted && status.Replicas == wanted && status.AvailableReplicas == wanted:
-		return q.asWritten("Deployment", name)
-	case d.Spec.Paused && (status.UpdatedReplicas < status.Replicas || status.Replicas == 0):
+	case !rolledOut && d.Spec.Paused && (status.UpdatedReplicas < status.Replicas || status.Replicas == 0):
 		return q.conclude("kubectl rollout resume "+ref("Deployment", name), "Its rollout is paused.")
 	}
 
@@ -58,9 +57,12 @@ func (q *inquiry) deployment(name string) error {
 		if err != nil {
 			return err
 		}
-		if !settled(&sets[i]) || len(owned) != int(*sets[i].Spec.Replicas) {
+		if !settled(&sets[i]) || len(owned) > 0 && trouble(&owned[0]) > leaving || !rolledOut && len(owned) != int(*sets[i].Spec.Replicas) {
 			return q.replicaSet(sets[i].Name)
 		}
+	}
+	if rolledOut {
+		return q.asWritten("Deployment", name)
 	}
 	return q.awaits("controller-manager", pki.ControllerManager, "deployments", "take the rollout's next step")
 }
@@ -86,7 +88,7 @@ func (q *inquiry) replicaSet(name string) error {
 		}
 	}
 	switch {
-	case len(owned) > 0 && trouble(&owned[0]) > 0 && (pods.Active(&owned[0]) || len(q.State) > 1 || !settled(rs)):
+	case len(owned) > 0 && trouble(&owned[0]) > well && (pods.Active(&owned[0]) || len(q.State) > 1 || !settled(rs)):
 		return q.explainPod(&owned[0])
 	case settled(rs):
 		return q.asWritten("ReplicaSet", name)
@@ -107,16 +109,27 @@ func (q *inquiry) podsOf(rs *appsv1.ReplicaSet) ([]corev1.Pod, error) {
 	return owned, nil
 }
 
-// trouble ranks a pod that is stuck above one that is on its way, and that above one that is leaving.
+// How much a pod is to blame for its owner's state.
+const (
+	well = iota
+	leaving
+	shaky
+	starting
+	stuck
+)
+
 func trouble(pod *corev1.Pod) int {
-	_, stuck := stuckContainer(pod)
+	_, isStuck := stuckContainer(pod)
+	_, crashed := recentlyCrashed(pod)
 	switch {
 	case pod.DeletionTimestamp != nil:
-		return 1
+		return leaving
+	case pods.Ready(pod) && crashed:
+		return shaky
 	case pods.Ready(pod):
-		return 0
-	case stuck || pod.Spec.NodeName == "":
-		return 3
+		return well
+	case isStuck || pod.Spec.NodeName == "":
+		return stuck
 	}
-	return 2
+	return starting
 }

@@ -36,7 +36,7 @@ func Between(old, now kinds.Object) (changes []inside.Change) {
 	}
 	walk("", before, after, func(path string, was, is any) {
 		hide := secret && (strings.HasPrefix(path, ".data.") || strings.HasPrefix(path, ".metadata.annotations."))
-		changes = append(changes, inside.Change{Path: path[1:], Old: show(was, hide), New: show(is, hide)})
+		changes = append(changes, inside.Change{Path: strings.TrimPrefix(path, "."), Old: show(was, hide), New: show(is, hide)})
 	})
 	return changes
 }
@@ -76,7 +76,7 @@ func walk(path string, was, is any, report func(path string, was, is any)) {
 		return
 	}
 	before, after := members(was), members(is)
-	if before == nil && after == nil {
+	if len(before)+len(after) == 0 { // plain values, or one that is there and empty
 		report(path, was, is)
 		return
 	}

@@ -13,6 +13,7 @@ import (
 	"k8s.io/apimachinery/pkg/runtime/schema"
 
 	"github.com/orrery-k8s/orrery/apiserver/internal/kinds"
+	"github.com/orrery-k8s/orrery/internal/cause"
 	"github.com/orrery-k8s/orrery/internal/inside"
 )
 
@@ -41,8 +42,15 @@ func (g *Gate) AddBreakpoint(ctx context.Context, b inside.Breakpoint) (inside.B
 
 // normalize refuses a breakpoint that could never match, which would look like a cluster that never does the thing.
 func normalize(b *inside.Breakpoint) error {
+	onRuntime := slices.Contains([]string{"pull", "start", "stop"}, b.Verb)
 	switch kind := kinds.Named(b.Kind); {
-	case kind == kinds.Lease || kind == kinds.Event:
+	case kind == kinds.Pod && onRuntime:
+		b.Kind = inside.ContainerKind
+	case kind != nil && onRuntime:
+		return fmt.Errorf("only a %s can be the object of %q", inside.ContainerKind, b.Verb)
+	case kind != nil && !kind.Namespaced && b.Namespace != "":
+		return fmt.Errorf("a %s is in no namespace", kind.Kind)
+	case kind != nil && cause.Routine(kind.Kind):
 		return fmt.Errorf("writes to a %s always pass", kind.Kind)
 	case kind != nil:
 		b.Kind = kind.Kind
@@ -86,7 +94,7 @@ func (a Action) matches(b inside.Breakpoint) bool {
 	selector, err := labels.Parse(b.Selector)
 	// "update" and "patch" are also taken as the API means them, whatever they did.
 	verb := b.Verb == a.Verb.Infinitive() || b.Verb == a.APIVerb && b.Verb != "create"
-	return (b.Actor == "" && !a.Admin || b.Actor != "" && b.Actor == a.Actor) &&
+	return (b.Actor == "" && !a.Admin || a.by(b.Actor)) &&
 		(b.Verb == "" || verb) && (b.Kind == "" || b.Kind == kind) &&
 		(b.Namespace == "" || b.Namespace == a.Namespace) && (b.Name == "" || named) &&
 		err == nil && selector.Matches(labels.Set(a.Labels))

@@ -11,6 +11,7 @@ import (
 	"context"
 	"encoding/json"
 	"fmt"
+	"maps"
 	"slices"
 	"sync"
 	"sync/atomic"
@@ -34,9 +35,9 @@ type Gate struct {
 
 	mu       sync.Mutex
 	state    inside.Gate
-	changed  chan struct{} // closed and replaced when the state changes, or an action arrives
-	waiting  []*Ticket     // oldest first
-	underWay map[int]*Ticket
+	changed  chan struct{}   // closed and replaced when the state changes, or an action arrives
+	waiting  []*Ticket       // oldest first
+	underWay map[int]*Ticket // released by a step, and not finished
 }
 
 // Load reads the gate as it was left.
@@ -60,15 +61,17 @@ func (g *Gate) State() (inside.Gate, <-chan struct{}) {
 	return g.state, g.changed
 }
 
-// Waiting returns the actions that are held, oldest first.
-func (g *Gate) Waiting() []cause.Record {
+// Actions returns those that are held, oldest first, and those that were stepped and have not ended.
+func (g *Gate) Actions() (waiting, underWay []cause.Record) {
 	g.mu.Lock()
 	defer g.mu.Unlock()
-	records := make([]cause.Record, len(g.waiting))
-	for i, ticket := range g.waiting {
-		records[i] = ticket.action.Record
+	for _, ticket := range g.waiting {
+		waiting = append(waiting, ticket.action.Record)
 	}
-	return records
+	for _, step := range slices.Sorted(maps.Keys(g.underWay)) {
+		underWay = append(underWay, g.underWay[step].action.Record)
+	}
+	return waiting, underWay
 }
 
 // Pause begins to hold writes.
@@ -86,12 +89,41 @@ func pause(state *inside.Gate, breakpoint int) {
 	}
 }
 
-// Resume lets all that is held through.
+// Resume lets what is held through. As in a debugger, each action that matches a breakpoint gets a stop of its own:
+// if one came to wait while the cluster was paused anyway, that pauses it again at once.
 func (g *Gate) Resume(ctx context.Context) (inside.Gate, error) {
-	return g.change(ctx, func(state *inside.Gate) error {
+	g.mu.Lock()
+	defer g.mu.Unlock()
+	var due []*Ticket
+	g.waiting = slices.DeleteFunc(g.waiting, func(ticket *Ticket) bool {
+		stops := !ticket.stopped && slices.ContainsFunc(g.state.Breakpoints, ticket.action.matches)
+		if stops {
+			due = append(due, ticket)
+		}
+		return stops
+	})
+	err := g.changeLocked(ctx, func(state *inside.Gate) error {
 		if state.Paused {
 			state.Paused, state.StoppedBy, state.Pauses[len(state.Pauses)-1].Until = false, 0, time.Now().UTC()
 		}
+		return nil
+	})
+	clear(g.underWay)
+	if g.waiting = append(g.waiting, due...); err == nil && due != nil {
+		err = g.stopFor(ctx, due[0])
+	}
+	return g.state, err
+}
+
+// stopFor pauses a running cluster, if a ticket's action matches a breakpoint.
+func (g *Gate) stopFor(ctx context.Context, ticket *Ticket) error {
+	i := slices.IndexFunc(g.state.Breakpoints, ticket.action.matches)
+	if i < 0 || g.state.Paused {
+		return nil
+	}
+	ticket.stopped = true
+	return g.changeLocked(ctx, func(state *inside.Gate) error {
+		pause(state, state.Breakpoints[i].ID)
 		return nil
 	})
 }

@@ -2,6 +2,7 @@ package gate
 
 import (
 	"context"
+	"maps"
 	"slices"
 	"time"
 
@@ -9,6 +10,7 @@ import (
 
 	"github.com/orrery-k8s/orrery/internal/cause"
 	"github.com/orrery-k8s/orrery/internal/inside"
+	"github.com/orrery-k8s/orrery/internal/pki"
 )
 
 // slowStep is how long a step waits for its action to end. A pull or a graceful stop may take longer.
@@ -23,11 +25,18 @@ type Action struct {
 	Admin   bool              // whether an administrator does it
 }
 
+// by reports whether an actor takes the action. The name of a process stands for all the actors in it.
+func (a Action) by(actor string) bool {
+	user, isProcess := map[string]string{"scheduler": pki.Scheduler, "controller-manager": pki.ControllerManager}[actor]
+	return actor != "" && a.Actor == actor || isProcess && a.User == user
+}
+
 // A Ticket is an action's place in the queue.
 type Ticket struct {
 	action   Action
 	released chan struct{}
-	step     int // set if a step released it, and not a resume
+	stopped  bool // whether a breakpoint has paused the cluster for it
+	step     int  // set if a step released it, and not a resume
 	outcome  chan inside.Step
 }
 
@@ -48,25 +57,25 @@ func (g *Gate) Hold(ctx context.Context, action Action) (step int, err error) {
 	g.mu.Lock()
 	defer g.mu.Unlock()
 	g.waiting = slices.DeleteFunc(g.waiting, func(other *Ticket) bool { return other == ticket })
+	if ctx.Err() != nil && g.underWay[ticket.step] == ticket { // it left in the very moment of its step
+		action.Error = "its client gave up"
+		ticket.outcome <- inside.Step{Record: action.Record}
+		delete(g.underWay, ticket.step)
+	}
 	return ticket.step, ctx.Err()
 }
 
 func (g *Gate) enqueue(ctx context.Context, action Action) (*Ticket, error) {
 	g.mu.Lock()
 	defer g.mu.Unlock()
-	if i := slices.IndexFunc(g.state.Breakpoints, action.matches); i >= 0 && !g.state.Paused {
-		err := g.changeLocked(ctx, func(state *inside.Gate) error {
-			pause(state, state.Breakpoints[i].ID)
-			return nil
-		})
-		if err != nil {
-			return nil, err
-		}
-	}
-	if !g.holds(action) {
-		return nil, nil
-	}
 	ticket := &Ticket{action: action, released: make(chan struct{}), outcome: make(chan inside.Step, 1)}
+	if err := g.stopFor(ctx, ticket); err != nil || !g.holds(action) {
+		return nil, err
+	}
+	// A kubelet that asks for the same call again was restarted in the middle of it, and will never tell how it ended.
+	maps.DeleteFunc(g.underWay, func(_ int, other *Ticket) bool {
+		return action.Part != "" && other.action.UID == action.UID && other.action.Part == action.Part
+	})
 	g.waiting = append(g.waiting, ticket)
 	g.announce()
 	return ticket, nil
@@ -75,7 +84,7 @@ func (g *Gate) enqueue(ctx context.Context, action Action) (*Ticket, error) {
 // holds lets administrators pass, so that kubectl works as usual. An operator that runs on the admin's kubeconfig is
 // held too, once a breakpoint names it as its actor.
 func (g *Gate) holds(action Action) bool {
-	named := func(b inside.Breakpoint) bool { return b.Actor != "" && b.Actor == action.Actor }
+	named := func(b inside.Breakpoint) bool { return action.by(b.Actor) }
 	return g.state.Paused && (!action.Admin || slices.ContainsFunc(g.state.Breakpoints, named))
 }
 
@@ -106,7 +115,7 @@ func (g *Gate) Step(ctx context.Context, actor string, wait time.Duration) (*ins
 func (g *Gate) release(ctx context.Context, actor string) (*Ticket, error) {
 	g.mu.Lock()
 	defer g.mu.Unlock()
-	i := slices.IndexFunc(g.waiting, func(ticket *Ticket) bool { return actor == "" || ticket.action.Actor == actor })
+	i := slices.IndexFunc(g.waiting, func(ticket *Ticket) bool { return actor == "" || ticket.action.by(actor) })
 	if i < 0 {
 		return nil, nil
 	}
@@ -131,9 +140,6 @@ func (g *Gate) await(ctx context.Context, ticket *Ticket) *inside.Step {
 	case <-time.After(slowStep):
 	case <-ctx.Done():
 	}
-	g.mu.Lock()
-	defer g.mu.Unlock()
-	delete(g.underWay, ticket.step)
 	step.Number, step.Request = ticket.step, ticket.action.Request
 	return &step
 }

@@ -43,7 +43,7 @@ func (j *Journal) Read(ctx context.Context) (inside.Records, error) {
 			return inside.Records{}, err
 		}
 		record := cause.Record{Revision: entry.Revision}
-		if json.Unmarshal(entry.Value, &record) == nil && record.Kind != "Lease" && record.Kind != "Event" {
+		if json.Unmarshal(entry.Value, &record) == nil && !cause.Routine(record.Kind) {
 			fresh = append(fresh, record)
 		}
 		revision = entry.Revision - 1

@@ -81,7 +81,7 @@ func (r *Registry) Commit(ctx context.Context, write store.Write, record cause.R
 	if write.Cause, err = json.Marshal(record); err != nil {
 		return record, err
 	}
-	if record.Revision, err = r.Store.Commit(ctx, write); err == nil && record.Part == "" && !routine(record) {
+	if record.Revision, err = r.Store.Commit(ctx, write); err == nil && record.Part == "" && !cause.Routine(record.Kind) {
 		r.Log.Tell(record.Actor, "%s, stored as revision %d", record.Action(""), record.Revision)
 	}
 	return record, err
@@ -96,10 +96,6 @@ func About(record cause.Record, kind *kinds.Kind, obj kinds.Object) cause.Record
 	return record
 }
 
-func routine(record cause.Record) bool {
-	return record.Kind == kinds.Lease.Kind || record.Kind == kinds.Event.Kind
-}
-
 // heartbeat reports whether a write only says "I am here". Those pass the gate, so that a pause kills no node.
 func heartbeat(record cause.Record) bool {
 	return record.Kind == kinds.Node.Kind && record.User == pki.NodePrefix+record.Name &&
@@ -107,7 +103,7 @@ func heartbeat(record cause.Record) bool {
 }
 
 func (a *attempt) hold(ctx context.Context, record cause.Record, obj kinds.Object) (err error) {
-	if a.gated || !a.Gate.Armed() || routine(record) || heartbeat(record) {
+	if a.gated || !a.Gate.Armed() || cause.Routine(record.Kind) || heartbeat(record) {
 		return nil
 	}
 	record.Time = time.Now().UTC()
