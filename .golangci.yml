@@ -28,8 +28,11 @@ linters:
     presets: [std-error-handling]
 
 formatters:
-  enable: [gofmt, goimports]
+  enable: [gofmt, goimports, golines]
+  exclusions:
+    paths: [_test\.go$] # whose tables read best with a case on each line
   settings:
+    golines: {max-len: 140, tab-len: 4, reformat-tags: false}
     goimports:
       local-prefixes: [github.com/orrery-k8s/orrery]
 

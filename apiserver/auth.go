@@ -9,6 +9,8 @@ import (
 	"k8s.io/apimachinery/pkg/runtime/schema"
 	"k8s.io/client-go/transport"
 
+	"github.com/orrery-k8s/orrery/apiserver/internal/kinds"
+	"github.com/orrery-k8s/orrery/internal/cause"
 	"github.com/orrery-k8s/orrery/internal/pki"
 )
 
@@ -46,7 +48,9 @@ func authenticate(r *request) error {
 	// "kubectl --as" asks to be taken for someone else.
 	if other := r.Header.Get(transport.ImpersonateUserHeader); other != "" {
 		if !r.admin() {
-			return refusal(&request{user: r.user, verb: "impersonate", resource: schema.GroupVersionResource{Resource: "users"}, name: other})
+			return refusal(
+				&request{user: r.user, verb: "impersonate", resource: schema.GroupVersionResource{Resource: "users"}, name: other},
+			)
 		}
 		r.user = pki.Identity{User: other, Groups: r.Header.Values(transport.ImpersonateGroupHeader)}
 	}
@@ -76,4 +80,23 @@ func refusal(r *request) error {
 	}
 	return apierrors.NewForbidden(r.resource.GroupResource(), r.name,
 		fmt.Errorf("User %q cannot %s resource %q in API group %q %s", r.user.User, r.verb, resource, r.resource.Group, scope))
+}
+
+// readable returns the records about objects that the caller may get.
+func readable(r *request, records []cause.Record) []cause.Record {
+	return slices.DeleteFunc(append([]cause.Record{}, records...), func(record cause.Record) bool {
+		kind := kinds.Named(record.Kind)
+		return kind == nil || mayGet(r, kind, record.Namespace, record.Name) != nil
+	})
+}
+
+func mayGet(r *request, kind *kinds.Kind, namespace, name string) error {
+	return authorize(&request{
+		Request:   r.Request,
+		user:      r.user,
+		verb:      "get",
+		resource:  kind.GroupVersion().WithResource(kind.Resource),
+		namespace: namespace,
+		name:      name,
+	})
 }

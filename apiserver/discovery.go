@@ -43,7 +43,10 @@ func groups() (groups []metav1.APIGroup) {
 	for _, kind := range kinds.All {
 		if kind.Group != "" && !slices.ContainsFunc(groups, func(g metav1.APIGroup) bool { return g.Name == kind.Group }) {
 			only := metav1.GroupVersionForDiscovery{GroupVersion: kind.GroupVersion().String(), Version: kind.Version}
-			groups = append(groups, metav1.APIGroup{Name: kind.Group, Versions: []metav1.GroupVersionForDiscovery{only}, PreferredVersion: only})
+			groups = append(
+				groups,
+				metav1.APIGroup{Name: kind.Group, Versions: []metav1.GroupVersionForDiscovery{only}, PreferredVersion: only},
+			)
 		}
 	}
 	return groups
@@ -63,7 +66,12 @@ func serveResources(w http.ResponseWriter, r *request) error {
 		})
 		for _, sub := range kind.Subresources {
 			shape := kind.Shape(sub)
-			resource := metav1.APIResource{Name: kind.Resource + "/" + sub.Name, Namespaced: kind.Namespaced, Kind: shape.Kind, Verbs: sub.Verbs}
+			resource := metav1.APIResource{
+				Name:       kind.Resource + "/" + sub.Name,
+				Namespaced: kind.Namespaced,
+				Kind:       shape.Kind,
+				Verbs:      sub.Verbs,
+			}
 			if shape.GroupVersion() != kind.GroupVersion() {
 				resource.Group, resource.Version = shape.Group, shape.Version
 			}

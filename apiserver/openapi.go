@@ -52,5 +52,13 @@ func serveOpenAPIV2(w http.ResponseWriter, r *request) error {
 		return err
 	}
 	data, err = proto.Marshal(parsed)
-	return format{request: r, mediaType: "application/com.github.proto-openapi.spec.v2.v1.0+protobuf"}.sendBytes(w, http.StatusOK, data, err)
+	return format{
+		request:   r,
+		mediaType: "application/com.github.proto-openapi.spec.v2.v1.0+protobuf",
+	}.sendBytes(
+		w,
+		http.StatusOK,
+		data,
+		err,
+	)
 }

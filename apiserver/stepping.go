@@ -7,23 +7,14 @@ import (
 	"fmt"
 	"net/http"
 	"reflect"
-	"slices"
 	"strconv"
 	"time"
 
 	"github.com/go-chi/chi/v5"
-	corev1 "k8s.io/api/core/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
-	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/runtime"
-	"k8s.io/apimachinery/pkg/types"
 
-	"github.com/orrery-k8s/orrery/apiserver/internal/gate"
-	"github.com/orrery-k8s/orrery/apiserver/internal/kinds"
-	"github.com/orrery-k8s/orrery/apiserver/internal/registry"
-	"github.com/orrery-k8s/orrery/internal/cause"
 	"github.com/orrery-k8s/orrery/internal/inside"
-	"github.com/orrery-k8s/orrery/store"
 )
 
 // insideRoutes are Orrery's own. Their answers are plain JSON, and no kinds, so discovery does not list them.
@@ -111,41 +102,6 @@ func (s *server) clearBreakpoints(r *request) (inside.Gate, error) {
 	return s.gate.ClearBreakpoints(r.Context(), int(id))
 }
 
-// A kubelet's calls to its runtime are no writes, so it asks before each while the gate is armed, and tells afterwards.
-
-func (s *server) askForCall(r *request) (inside.Call, error) {
-	call, action, err := s.readCall(r)
-	if err == nil {
-		call.Step, err = s.gate.Hold(r.Context(), action)
-	}
-	return call, err
-}
-
-func (s *server) recordCall(r *request) (int64, error) {
-	call, action, err := s.readCall(r)
-	if err != nil {
-		return 0, err
-	}
-	// Only a write makes a revision, and so a place in history.
-	record, err := s.registry.Commit(r.Context(), store.Write{Key: "/orrery/call", Value: []byte(call.Verb), IfRevision: store.AnyRevision}, action.Record)
-	s.gate.Finish(call.Step, inside.Step{Record: record})
-	return record.Revision, err
-}
-
-func (s *server) readCall(r *request) (inside.Call, gate.Action, error) {
-	call, err := decodeJSON[inside.Call](r)
-	if err == nil && (call.Verb.Infinitive() == "" || call.Part == "" || len(call.Namespace)+len(call.Name)+len(call.UID)+len(call.Method) > 512) {
-		err = apierrors.NewBadRequest("a call needs a known verb, a part and a pod")
-	}
-	var pod kinds.Object = &corev1.Pod{ObjectMeta: metav1.ObjectMeta{Namespace: call.Namespace, Name: call.Name, UID: types.UID(call.UID)}}
-	if known := s.cache.Get(kinds.Pod, call.Namespace, call.Name); known != nil && known.Object.GetUID() == pod.GetUID() {
-		pod = known.Object
-	}
-	record := registry.About(r.record(), kinds.Pod, pod)
-	record.Time, record.Verb, record.Part, record.Error = time.Now().UTC(), call.Verb, cause.Clip(call.Part), cause.Clip(call.Error)
-	return call, gate.Action{Record: record, Request: "CRI " + call.Method, Labels: pod.GetLabels(), Admin: r.admin()}, err
-}
-
 func decodeJSON[T any](r *request) (value T, err error) {
 	body, _, err := readBody(r)
 	if err != nil {
@@ -167,18 +123,4 @@ func (r *request) number(name string) (int64, error) {
 		return 0, apierrors.NewBadRequest(fmt.Sprintf("%s: %q is not a number", name, text))
 	}
 	return int64(n), nil
-}
-
-// readable returns the records about objects that the caller may get.
-func readable(r *request, records []cause.Record) []cause.Record {
-	return slices.DeleteFunc(append([]cause.Record{}, records...), func(record cause.Record) bool {
-		kind := kinds.Named(record.Kind)
-		return kind == nil || mayGet(r, kind, record.Namespace, record.Name) != nil
-	})
-}
-
-func mayGet(r *request, kind *kinds.Kind, namespace, name string) error {
-	return authorize(&request{
-		Request: r.Request, user: r.user, verb: "get", resource: kind.GroupVersion().WithResource(kind.Resource), namespace: namespace, name: name,
-	})
 }

@@ -38,7 +38,10 @@ func (s *supervisor) openChannel() (closeChannel func(), err error) {
 		return closeChannel, err
 	}
 	listener, err := tls.Listen("tcp", "127.0.0.1:0", &tls.Config{
-		MinVersion: tls.VersionTLS13, Certificates: []tls.Certificate{own}, ClientCAs: authority, ClientAuth: tls.RequireAndVerifyClientCert,
+		MinVersion:   tls.VersionTLS13,
+		Certificates: []tls.Certificate{own},
+		ClientCAs:    authority,
+		ClientAuth:   tls.RequireAndVerifyClientCert,
 	})
 	if err != nil {
 		return closeChannel, err

@@ -119,7 +119,8 @@ func (n *node) importMissingImages(ctx context.Context) error {
 	mark, _ := os.Stat(n.importMark())
 	entries, _ := os.ReadDir(n.folder.ImageDir())
 	for _, entry := range entries {
-		if info, err := entry.Info(); err == nil && filepath.Ext(entry.Name()) == ".tar" && (mark == nil || info.ModTime().After(mark.ModTime())) {
+		info, err := entry.Info()
+		if err == nil && filepath.Ext(entry.Name()) == ".tar" && (mark == nil || info.ModTime().After(mark.ModTime())) {
 			archives = append(archives, info)
 		}
 	}

@@ -66,7 +66,10 @@ func nodesWithLog(f *folder.Folder, options LogOptions) (nodes []string, err err
 		return []string{""}, nil
 	case "kubelet", "containerd":
 	default:
-		return nil, fmt.Errorf("there is no component %q: choose apiserver, scheduler, controller-manager, kubelet, containerd or supervisor", options.Component)
+		return nil, fmt.Errorf(
+			"there is no component %q: choose apiserver, scheduler, controller-manager, kubelet, containerd or supervisor",
+			options.Component,
+		)
 	}
 	for _, n := range f.Nodes {
 		nodes = append(nodes, n.Name())
@@ -92,7 +95,10 @@ func (l *logReader) copyTo(w io.Writer) error {
 		if l.partial += text; err != nil {
 			return nil //nolint:nilerr // the end, for now
 		}
-		if _, err := fmt.Fprintln(w, l.prefix+story.Plain(strings.ReplaceAll(strings.TrimSuffix(l.partial, "\n"), "\t", "    "))); err != nil {
+		if _, err := fmt.Fprintln(
+			w,
+			l.prefix+story.Plain(strings.ReplaceAll(strings.TrimSuffix(l.partial, "\n"), "\t", "    ")),
+		); err != nil {
 			return err
 		}
 		l.partial = ""

@@ -56,7 +56,12 @@ func (n *node) configure() error {
 	if err != nil {
 		return err
 	}
-	kubeconfig, err := pki.Kubeconfig("https://"+nodeAPIAddress(), config.CAData, who.User, pki.Pair{Cert: config.CertData, Key: config.KeyData})
+	kubeconfig, err := pki.Kubeconfig(
+		"https://"+nodeAPIAddress(),
+		config.CAData,
+		who.User,
+		pki.Pair{Cert: config.CertData, Key: config.KeyData},
+	)
 	if err != nil {
 		return err
 	}

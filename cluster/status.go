@@ -44,7 +44,10 @@ func GetStatus(ctx context.Context, dir string) (Status, error) {
 		return runningStatus(ctx, f)
 	}
 	if anythingRuns(f) {
-		return Status{}, fmt.Errorf(`parts of the cluster in %s run without a supervisor: "orrery up" starts it anew, and "orrery down" stops them`, f.Dir)
+		return Status{}, fmt.Errorf(
+			`parts of the cluster in %s run without a supervisor: "orrery up" starts it anew, and "orrery down" stops them`,
+			f.Dir,
+		)
 	}
 	return settingsOf(f), nil
 }

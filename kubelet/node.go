@@ -2,22 +2,18 @@ package kubelet
 
 import (
 	"context"
-	"maps"
 	"runtime"
-	"strings"
 	"time"
 
 	coordinationv1 "k8s.io/api/coordination/v1"
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/api/equality"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
-	"k8s.io/apimachinery/pkg/api/resource"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/types"
 	runtimeapi "k8s.io/cri-api/pkg/apis/runtime/v1"
 
 	"github.com/orrery-k8s/orrery/internal/timing"
-	"github.com/orrery-k8s/orrery/internal/version"
 )
 
 const (
@@ -56,7 +52,12 @@ func (k *kubelet) register(ctx context.Context) error {
 		return err
 	}
 	// Events about a node have its name for a UID, which is what "kubectl describe node" looks for.
-	k.Events.Event(&corev1.ObjectReference{Kind: "Node", Name: name, UID: types.UID(name)}, corev1.EventTypeNormal, "Starting", "Starting kubelet.")
+	k.Events.Event(
+		&corev1.ObjectReference{Kind: "Node", Name: name, UID: types.UID(name)},
+		corev1.EventTypeNormal,
+		"Starting",
+		"Starting kubelet.",
+	)
 	return nil
 }
 
@@ -84,75 +85,11 @@ func (k *kubelet) renewLease(ctx context.Context, node *corev1.Node) error {
 		return err
 	}
 	lease.Name, lease.OwnerReferences = node.Name, []metav1.OwnerReference{{APIVersion: "v1", Kind: "Node", Name: node.Name, UID: node.UID}}
-	lease.Spec = coordinationv1.LeaseSpec{HolderIdentity: &node.Name, LeaseDurationSeconds: new(int32(leaseSeconds)), RenewTime: new(metav1.NowMicro())}
+	lease.Spec = coordinationv1.LeaseSpec{
+		HolderIdentity:       &node.Name,
+		LeaseDurationSeconds: new(int32(leaseSeconds)),
+		RenewTime:            new(metav1.NowMicro()),
+	}
 	_, err = leases.Update(ctx, lease, metav1.UpdateOptions{}) // which creates a Lease that is not there
 	return err
-}
-
-// nodeStatus returns the status to report, which equals the old one unless there is news or that is five minutes old.
-// trouble is why the runtime does not answer, or nil.
-func (k *kubelet) nodeStatus(old corev1.NodeStatus, trouble error, now time.Time) corev1.NodeStatus {
-	status := *old.DeepCopy()
-	machine := k.machine()
-	status.Capacity = corev1.ResourceList{}
-	maps.Copy(status.Capacity, old.Capacity) // an administrator may have added resources of their own
-	maps.Copy(status.Capacity, corev1.ResourceList{
-		corev1.ResourceCPU:              *resource.NewQuantity(machine.cpus, resource.DecimalSI),
-		corev1.ResourceMemory:           *resource.NewQuantity(machine.memory, resource.BinarySI),
-		corev1.ResourceEphemeralStorage: *resource.NewQuantity(machine.disk, resource.BinarySI),
-		corev1.ResourcePods:             *resource.NewQuantity(maxPods, resource.DecimalSI),
-	})
-	status.Allocatable = status.Capacity
-	status.Addresses = []corev1.NodeAddress{
-		{Type: corev1.NodeInternalIP, Address: k.options.NodeIP.String()}, {Type: corev1.NodeHostName, Address: k.options.NodeName},
-	}
-	status.NodeInfo = corev1.NodeSystemInfo{
-		OperatingSystem: "linux", Architecture: runtime.GOARCH, OSImage: machine.os, KernelVersion: machine.kernel,
-		KubeletVersion: version.Kubernetes, ContainerRuntimeVersion: k.version.RuntimeName + "://" + strings.TrimPrefix(k.version.RuntimeVersion, "v"),
-	}
-
-	ready := corev1.NodeCondition{Type: corev1.NodeReady, Status: corev1.ConditionTrue, Reason: "KubeletReady", Message: "kubelet is posting ready status"}
-	if trouble != nil {
-		ready.Status, ready.Reason, ready.Message = corev1.ConditionFalse, "KubeletNotReady", "container runtime is down"
-	}
-	// Pressure means that an eviction threshold has been crossed, and this kubelet has none.
-	for _, condition := range []corev1.NodeCondition{
-		{Type: corev1.NodeMemoryPressure, Status: corev1.ConditionFalse, Reason: "KubeletHasSufficientMemory", Message: "kubelet has sufficient memory available"},
-		{Type: corev1.NodeDiskPressure, Status: corev1.ConditionFalse, Reason: "KubeletHasNoDiskPressure", Message: "kubelet has no disk pressure"},
-		{Type: corev1.NodePIDPressure, Status: corev1.ConditionFalse, Reason: "KubeletHasSufficientPID", Message: "kubelet has sufficient PID available"},
-		ready,
-	} {
-		setNodeCondition(&status, condition, now, k.Speed.Of(timing.NodeStatus))
-	}
-	return status
-}
-
-func setNodeCondition(status *corev1.NodeStatus, condition corev1.NodeCondition, now time.Time, maxAge time.Duration) {
-	condition.LastHeartbeatTime, condition.LastTransitionTime = timestamp(now.UnixNano()), timestamp(now.UnixNano())
-	for i, old := range status.Conditions {
-		if old.Type != condition.Type {
-			continue
-		}
-		if old.Status == condition.Status {
-			condition.LastTransitionTime = old.LastTransitionTime
-		}
-		if old.Status != condition.Status || now.Sub(old.LastHeartbeatTime.Time) >= maxAge {
-			status.Conditions[i] = condition
-		}
-		return
-	}
-	status.Conditions = append(status.Conditions, condition)
-}
-
-// A machine is what a node has to offer. Real nodes all report the whole host, as kind's do.
-type machine struct {
-	cpus, memory, disk int64
-	os, kernel         string
-}
-
-func (k *kubelet) machine() machine {
-	if k.simulated() {
-		return machine{cpus: 4, memory: 8 << 30, disk: 100 << 30, os: "Orrery (simulated)", kernel: "simulated"}
-	}
-	return hostMachine(k.options.PodLogDir)
 }

@@ -14,7 +14,13 @@ import (
 )
 
 // generatePodStatus says in the API's terms what the runtime has. waiting holds the reasons for what it has not.
-func generatePodStatus(pod *corev1.Pod, state podState, waiting map[string]corev1.ContainerStateWaiting, nodeIP, runtime string, now time.Time) corev1.PodStatus {
+func generatePodStatus(
+	pod *corev1.Pod,
+	state podState,
+	waiting map[string]corev1.ContainerStateWaiting,
+	nodeIP, runtime string,
+	now time.Time,
+) corev1.PodStatus {
 	status := *pod.Status.DeepCopy()
 	status.ObservedGeneration = pod.Generation
 	status.HostIP, status.HostIPs = nodeIP, []corev1.HostIP{{IP: nodeIP}}
@@ -27,7 +33,10 @@ func generatePodStatus(pod *corev1.Pod, state podState, waiting map[string]corev
 		waiting = nil // nothing will be started any more
 	}
 	for _, container := range pod.Spec.Containers {
-		status.ContainerStatuses = append(status.ContainerStatuses, containerStatus(container, state.runs[container.Name], waiting[container.Name], runtime))
+		status.ContainerStatuses = append(
+			status.ContainerStatuses,
+			containerStatus(container, state.runs[container.Name], waiting[container.Name], runtime),
+		)
 	}
 	slices.SortFunc(status.ContainerStatuses, func(a, b corev1.ContainerStatus) int { return cmp.Compare(a.Name, b.Name) })
 	if !pods.Finished(pod) {
@@ -112,7 +121,10 @@ func setConditions(status *corev1.PodStatus, pod *corev1.Pod, hasSandbox bool, n
 	ready := containersReady
 	for _, gate := range pod.Spec.ReadinessGates {
 		if ready.Status == corev1.ConditionTrue && pods.Condition(status, gate.ConditionType).Status != corev1.ConditionTrue {
-			ready = unready("ReadinessGatesNotReady", fmt.Sprintf("the status of pod readiness gate %q is not \"True\"", gate.ConditionType))
+			ready = unready(
+				"ReadinessGatesNotReady",
+				fmt.Sprintf("the status of pod readiness gate %q is not \"True\"", gate.ConditionType),
+			)
 		}
 	}
 	sandbox, initialized := unready("", ""), holds
@@ -122,7 +134,13 @@ func setConditions(status *corev1.PodStatus, pod *corev1.Pod, hasSandbox bool, n
 	if status.Phase == corev1.PodSucceeded {
 		initialized.Reason = "PodCompleted"
 	}
-	order := []corev1.PodConditionType{corev1.PodReadyToStartContainers, corev1.PodInitialized, corev1.PodReady, corev1.ContainersReady, corev1.PodScheduled}
+	order := []corev1.PodConditionType{
+		corev1.PodReadyToStartContainers,
+		corev1.PodInitialized,
+		corev1.PodReady,
+		corev1.ContainersReady,
+		corev1.PodScheduled,
+	}
 	for i, condition := range []corev1.PodCondition{sandbox, initialized, ready, containersReady, holds} {
 		condition.Type, condition.ObservedGeneration = order[i], pod.Generation
 		pods.SetCondition(status, condition, now)

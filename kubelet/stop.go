@@ -27,7 +27,10 @@ func (w *podWorker) killContainers(ctx context.Context, doomed []killing) error 
 			name := container.Metadata.Name
 			return w.call(loop.With(ctx, container.why), "StopContainer", cause.Stopped, "container "+name, func() error {
 				w.event(name, corev1.EventTypeNormal, "Killing", "%s", container.event)
-				_, err := w.runtime.StopContainer(w.patient, &runtimeapi.StopContainerRequest{ContainerId: container.Id, Timeout: graceSeconds(w.pod)})
+				_, err := w.runtime.StopContainer(
+					w.patient,
+					&runtimeapi.StopContainerRequest{ContainerId: container.Id, Timeout: graceSeconds(w.pod)},
+				)
 				return err
 			})
 		})

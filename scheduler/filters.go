@@ -92,8 +92,20 @@ func nodeResourcesFit(pod *podInfo, node *nodeInfo) (objections []objection) {
 		case name == corev1.ResourcePods:
 			objections = append(objections, node.objects("Too many pods", "has room for %d pods, and is full", has)...)
 		default:
-			objections = append(objections, node.objects("Insufficient "+string(name), "lacks %s %s: the pod requests %s, and %s of %s are unrequested",
-				quantity(name, wanted-max(free, 0)), name, quantity(name, wanted), quantity(name, max(free, 0)), quantity(name, has))...)
+			objections = append(
+				objections,
+				node.objects(
+					"Insufficient "+string(name),
+					"lacks %s %s: the pod requests %s, and %s of %s are unrequested",
+					quantity(
+						name,
+						wanted-max(free, 0),
+					),
+					name,
+					quantity(name, wanted),
+					quantity(name, max(free, 0)),
+					quantity(name, has),
+				)...)
 		}
 	}
 	return objections

@@ -61,9 +61,12 @@ type podInfo struct {
 
 func newPodInfo(pod *corev1.Pod) *podInfo {
 	info := &podInfo{
-		Pod: pod, affinity: nodeaffinity.GetRequiredNodeAffinity(pod),
+		Pod:      pod,
+		affinity: nodeaffinity.GetRequiredNodeAffinity(pod),
 		requests: amountsOf(resourcehelper.PodRequests(pod, resourcehelper.PodResourcesOptions{})),
-		nominal:  amountsOf(resourcehelper.PodRequests(pod, resourcehelper.PodResourcesOptions{NonMissingContainerRequests: nominalRequests})),
+		nominal: amountsOf(
+			resourcehelper.PodRequests(pod, resourcehelper.PodResourcesOptions{NonMissingContainerRequests: nominalRequests}),
+		),
 	}
 	info.requests[corev1.ResourcePods] = 1
 	info.resources = slices.Sorted(maps.Keys(info.requests))

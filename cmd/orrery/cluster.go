@@ -94,7 +94,9 @@ func getStatus(ctx context.Context, _ []string) (status fullStatus, err error) {
 }
 
 func statusCommand() *cobra.Command {
-	return reporting(&cobra.Command{Use: "status", Args: cobra.NoArgs, Short: "Show the cluster's processes, and what waits to be stepped"}, getStatus,
+	return reporting(
+		&cobra.Command{Use: "status", Args: cobra.NoArgs, Short: "Show the cluster's processes, and what waits to be stepped"},
+		getStatus,
 		func(w io.Writer, status fullStatus) {
 			if !status.Running {
 				fmt.Fprintf(w, "The cluster in %s is stopped.\n", status.Dir)
@@ -116,7 +118,8 @@ func statusCommand() *cobra.Command {
 			if status.Gate != nil {
 				showGate(w, *status.Gate)
 			}
-		})
+		},
+	)
 }
 
 func envCommand() *cobra.Command {
@@ -129,7 +132,11 @@ func envCommand() *cobra.Command {
 		if err != nil {
 			return nil, err
 		}
-		return map[string]string{"KUBECONFIG": f.Path(folder.Kubeconfig), "ORRERY_API": f.Server(), "ORRERY_CURL": f.Path(folder.CurlConfig)}, nil
+		return map[string]string{
+			"KUBECONFIG":  f.Path(folder.Kubeconfig),
+			"ORRERY_API":  f.Server(),
+			"ORRERY_CURL": f.Path(folder.CurlConfig),
+		}, nil
 	}, func(_ io.Writer, env map[string]string) {
 		for _, name := range slices.Sorted(maps.Keys(env)) {
 			fmt.Printf("export %s=%s\n", name, shellQuote(env[name])) // no table: a tab in a path must stay a tab

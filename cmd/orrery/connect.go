@@ -35,7 +35,12 @@ type connection struct {
 // connected makes a command connect before it runs.
 func connected(cmd *cobra.Command) *connection {
 	c := &connection{}
-	cmd.PersistentFlags().StringVar(&c.kubeconfig, "kubeconfig", "", "act as the user in this file (default: the admin of the cluster in --dir)")
+	cmd.PersistentFlags().StringVar(
+		&c.kubeconfig,
+		"kubeconfig",
+		"",
+		"act as the user in this file (default: the admin of the cluster in --dir)",
+	)
 	cmd.PersistentPreRunE = func(*cobra.Command, []string) error { return c.open() }
 	return c
 }

@@ -30,8 +30,28 @@ func main() {
 		return fmt.Errorf("%w: see %q", err, cmd.CommandPath()+" --help")
 	})
 	cobra.EnableCommandSorting = false
-	addGroup(root, "Run a cluster:", upCommand(), downCommand(), statusCommand(), envCommand(), logsCommand(), imageCommand(), doctorCommand())
-	addGroup(root, "See inside it:", pauseCommand(), stepCommand(), breakCommand(), resumeCommand(), traceCommand(), whyCommand(), historyCommand())
+	addGroup(
+		root,
+		"Run a cluster:",
+		upCommand(),
+		downCommand(),
+		statusCommand(),
+		envCommand(),
+		logsCommand(),
+		imageCommand(),
+		doctorCommand(),
+	)
+	addGroup(
+		root,
+		"See inside it:",
+		pauseCommand(),
+		stepCommand(),
+		breakCommand(),
+		resumeCommand(),
+		traceCommand(),
+		whyCommand(),
+		historyCommand(),
+	)
 	addGroup(root, "Run one component by hand:", apiserverCommand(), schedulerCommand(), controllerManagerCommand(), kubeletCommand())
 	root.AddCommand(versionCommand(), internalCommand())
 

@@ -44,7 +44,12 @@ func Start(t testing.TB) *Server {
 		Check(t, os.WriteFile(filepath.Join(dir, name), data, 0o600))
 		return filepath.Join(dir, name)
 	}
-	s.options = apiserver.Options{DataDir: s.DataDir, CertFile: write("crt", own.Cert), KeyFile: write("key", own.Key), ClientCAFile: write("ca", s.ca.Cert)}
+	s.options = apiserver.Options{
+		DataDir:      s.DataDir,
+		CertFile:     write("crt", own.Cert),
+		KeyFile:      write("key", own.Key),
+		ClientCAFile: write("ca", s.ca.Cert),
+	}
 	s.Resume()
 	s.Config = s.ConfigFor(pki.Admin)
 	s.Client = kubernetes.NewForConfigOrDie(s.Config)

@@ -34,7 +34,8 @@ func (w Why) Send(h http.Header) {
 	for _, revision := range w.Causes {
 		h.Add(causesHeader, strconv.FormatInt(revision, 10))
 	}
-	for name, texts := range map[string][]string{reasonHeader: {w.Sentence}, sourceHeader: {w.Source}, detailHeader: clipDetails(w.Details)} {
+	all := map[string][]string{reasonHeader: {w.Sentence}, sourceHeader: {w.Source}, detailHeader: clipDetails(w.Details)}
+	for name, texts := range all {
 		for _, text := range texts {
 			h.Add(name, url.QueryEscape(Clip(text)))
 		}

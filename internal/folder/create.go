@@ -95,7 +95,8 @@ func (f *Folder) WriteUserFiles() error {
 		CurlConfig: fmt.Appendf(nil, "cacert = \"%s\"\ncert = \"%s\"\nkey = \"%s\"\nnoproxy = \"127.0.0.1\"\n", quote(f.Path(Authority)),
 			quote(strings.ReplaceAll(f.Path(AdminCert), `\`, `\\`)), quote(f.Path(AdminKey))), // curl unescapes this one twice
 	}
-	if old, err := clientcmd.LoadFromFile(f.Path(Kubeconfig)); err != nil || old.Clusters["orrery"] == nil || old.Clusters["orrery"].Server != f.Server() {
+	old, err := clientcmd.LoadFromFile(f.Path(Kubeconfig))
+	if err != nil || old.Clusters["orrery"] == nil || old.Clusters["orrery"].Server != f.Server() {
 		if files[Kubeconfig], err = pki.Kubeconfig(f.Server(), ca.Cert, pki.Admin.User, admin); err != nil {
 			return err
 		}

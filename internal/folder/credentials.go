@@ -41,7 +41,10 @@ func (f *Folder) keep(name string, make func() (pki.Pair, error)) (pair pki.Pair
 
 func (f *Folder) authority() (pki.Pair, error) {
 	return f.keep("ca", func() (pki.Pair, error) {
-		return pki.Pair{}, fmt.Errorf(`the certificate authority is missing from %s: restore it, or start anew with "orrery down --purge"`, f.Path(Private, "pki"))
+		return pki.Pair{}, fmt.Errorf(
+			`the certificate authority is missing from %s: restore it, or start anew with "orrery down --purge"`,
+			f.Path(Private, "pki"),
+		)
 	})
 }
 
@@ -70,8 +73,14 @@ func (f *Folder) ServerCert(name string) (pki.Pair, error) {
 func (f *Folder) ComponentConfig(who pki.Identity) (*rest.Config, error) {
 	ca, caErr := f.authority()
 	client, err := f.ClientCert(who)
-	return &rest.Config{Host: f.Server(), TLSClientConfig: rest.TLSClientConfig{CAData: ca.Cert, CertData: client.Cert, KeyData: client.Key}},
-		cmp.Or(caErr, err)
+	return &rest.Config{
+			Host:            f.Server(),
+			TLSClientConfig: rest.TLSClientConfig{CAData: ca.Cert, CertData: client.Cert, KeyData: client.Key},
+		},
+		cmp.Or(
+			caErr,
+			err,
+		)
 }
 
 // AdminConfig returns how the user reaches the API server. It needs none of the folder's private part.

@@ -94,7 +94,8 @@ func (f Family[Owner, Dependent]) Claim(ctx context.Context, l *Loop, owner Owne
 
 func (f Family[Owner, Dependent]) adopt(ctx context.Context, l *Loop, owner Owner, orphan Dependent) error {
 	// Ask the server, not the cache. If the owner has just been deleted, its new dependent would be collected too.
-	live, err := l.Metadata.Resource(f.Owners.informer.resource).Namespace(owner.GetNamespace()).Get(ctx, owner.GetName(), metav1.GetOptions{})
+	live, err := l.Metadata.Resource(f.Owners.informer.resource).Namespace(owner.GetNamespace()).
+		Get(ctx, owner.GetName(), metav1.GetOptions{})
 	if err != nil {
 		return err
 	}
@@ -121,7 +122,12 @@ func Without(obj metav1.Object, owners ...types.UID) []metav1.OwnerReference {
 }
 
 // SetOwners replaces an object's owner references, unless it has changed since it was read.
-func (l *Loop) SetOwners(ctx context.Context, resource schema.GroupVersionResource, obj metav1.Object, owners []metav1.OwnerReference) error {
+func (l *Loop) SetOwners(
+	ctx context.Context,
+	resource schema.GroupVersionResource,
+	obj metav1.Object,
+	owners []metav1.OwnerReference,
+) error {
 	return patchMetadata(ctx, l, resource, obj, "ownerReferences", owners)
 }
 
@@ -131,12 +137,20 @@ func (l *Loop) RemoveFinalizer(ctx context.Context, resource schema.GroupVersion
 	return patchMetadata(ctx, l, resource, obj, "finalizers", rest)
 }
 
-func patchMetadata[T any](ctx context.Context, l *Loop, resource schema.GroupVersionResource, obj metav1.Object, field string, value T) error {
+func patchMetadata[T any](
+	ctx context.Context,
+	l *Loop,
+	resource schema.GroupVersionResource,
+	obj metav1.Object,
+	field string,
+	value T,
+) error {
 	encoded, err := json.Marshal(value)
 	if err != nil {
 		return err
 	}
 	patch := fmt.Appendf(nil, `{"metadata":{"resourceVersion":%q,%q:%s}}`, obj.GetResourceVersion(), field, encoded)
-	_, err = l.Metadata.Resource(resource).Namespace(obj.GetNamespace()).Patch(ctx, obj.GetName(), types.MergePatchType, patch, metav1.PatchOptions{})
+	_, err = l.Metadata.Resource(resource).Namespace(obj.GetNamespace()).
+		Patch(ctx, obj.GetName(), types.MergePatchType, patch, metav1.PatchOptions{})
 	return err
 }

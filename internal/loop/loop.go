@@ -64,8 +64,14 @@ type Loop struct {
 // An error from reconcile means "try again", after 5 ms at first and at most 30 s.
 func (p *Process) NewLoop(name string, reconcile func(context.Context, Key) error) *Loop {
 	l := &Loop{
-		Process: p, Name: name, Workers: 8, reconcile: reconcile, causes: map[Key][]int64{},
-		queue:       workqueue.NewTypedRateLimitingQueue(workqueue.NewTypedItemExponentialFailureRateLimiter[Key](5*time.Millisecond, 30*time.Second)),
+		Process:   p,
+		Name:      name,
+		Workers:   8,
+		reconcile: reconcile,
+		causes:    map[Key][]int64{},
+		queue: workqueue.NewTypedRateLimitingQueue(
+			workqueue.NewTypedItemExponentialFailureRateLimiter[Key](5*time.Millisecond, 30*time.Second),
+		),
 		broadcaster: record.NewBroadcaster(),
 	}
 	l.Client, l.Metadata = p.clients(name)

@@ -54,7 +54,14 @@ func NewProcess(name string, config *rest.Config, speed float64, log io.Writer) 
 	if err != nil {
 		return nil, fmt.Errorf("cannot use the kubeconfig: %w", err)
 	}
-	p := &Process{Log: story.New(log), Speed: timing.Speed(speed), name: name, config: config, http: connection, caches: map[cacheID]*informer{}}
+	p := &Process{
+		Log:    story.New(log),
+		Speed:  timing.Speed(speed),
+		name:   name,
+		config: config,
+		http:   connection,
+		caches: map[cacheID]*informer{},
+	}
 	p.client, p.metadata = p.clients(name)
 	return p, nil
 }
@@ -115,7 +122,13 @@ func (p *Process) Namespaces() Cache[*corev1.Namespace] {
 }
 
 func (p *Process) ServiceAccounts() Cache[*corev1.ServiceAccount] {
-	return typedCache(p, corev1.SchemeGroupVersion.WithResource("serviceaccounts"), p.client.CoreV1().RESTClient(), &corev1.ServiceAccount{}, "")
+	return typedCache(
+		p,
+		corev1.SchemeGroupVersion.WithResource("serviceaccounts"),
+		p.client.CoreV1().RESTClient(),
+		&corev1.ServiceAccount{},
+		"",
+	)
 }
 
 func (p *Process) Deployments() Cache[*appsv1.Deployment] {

@@ -67,7 +67,11 @@ func (q *inquiry) podCause(pod *corev1.Pod) error {
 		}
 		return cmp.Or(err, q.asWritten("Pod", pod.Name))
 	case ready.Reason == "ReadinessGatesNotReady":
-		return q.conclude("kubectl get -o wide "+self, "Its containers are ready, but %s. Another controller has to set that.", ready.Message)
+		return q.conclude(
+			"kubectl get -o wide "+self,
+			"Its containers are ready, but %s. Another controller has to set that.",
+			ready.Message,
+		)
 	}
 	failed, err := q.last("Pod", pod.Name, func(r cause.Record) bool { return r.Part != "" && r.UID == string(pod.UID) })
 	if err != nil || failed.Error != "" {
@@ -80,14 +84,26 @@ func (q *inquiry) unscheduled(pod *corev1.Pod) error {
 	self, scheduled := ref("Pod", pod.Name), pods.Condition(&pod.Status, corev1.PodScheduled)
 	switch {
 	case len(pod.Spec.SchedulingGates) > 0:
-		return q.conclude("kubectl edit "+self, "No scheduler looks at it until its scheduling gate %s is removed.", pod.Spec.SchedulingGates[0].Name)
+		return q.conclude(
+			"kubectl edit "+self,
+			"No scheduler looks at it until its scheduling gate %s is removed.",
+			pod.Spec.SchedulingGates[0].Name,
+		)
 	case scheduled.Reason == corev1.PodReasonUnschedulable:
 		// The verdicts are the scheduler's own, as it recorded them.
-		verdict, err := q.last("Pod", pod.Name, func(r cause.Record) bool { return r.UID == string(pod.UID) && r.Sentence == scheduled.Message })
+		verdict, err := q.last(
+			"Pod",
+			pod.Name,
+			func(r cause.Record) bool { return r.UID == string(pod.UID) && r.Sentence == scheduled.Message },
+		)
 		q.Details = verdict.Details
 		return cmp.Or(err, q.conclude("kubectl describe nodes", "The scheduler found no node for it: %s", scheduled.Message))
 	case pod.Spec.SchedulerName != corev1.DefaultSchedulerName:
-		return q.conclude("kubectl get -o yaml "+self, "It asks for the scheduler %q, so the default one leaves it alone, and no other has bound it.", pod.Spec.SchedulerName)
+		return q.conclude(
+			"kubectl get -o yaml "+self,
+			"It asks for the scheduler %q, so the default one leaves it alone, and no other has bound it.",
+			pod.Spec.SchedulerName,
+		)
 	}
 	return q.awaits("scheduler", pki.Scheduler, "pods", "choose a node for it")
 }
@@ -107,7 +123,8 @@ func stuckContainer(pod *corev1.Pod) (corev1.ContainerStatus, bool) {
 // recentlyCrashed returns a container that was restarted in the last ten minutes, other than with its node.
 func recentlyCrashed(pod *corev1.Pod) (corev1.ContainerStatus, bool) {
 	for _, c := range pod.Status.ContainerStatuses {
-		if last := c.LastTerminationState.Terminated; last != nil && !strings.HasSuffix(last.Reason, "Unknown") && time.Since(last.FinishedAt.Time) < timing.HealthyRun.Default {
+		last := c.LastTerminationState.Terminated
+		if last != nil && !strings.HasSuffix(last.Reason, "Unknown") && time.Since(last.FinishedAt.Time) < timing.HealthyRun.Default {
 			return c, true
 		}
 	}
@@ -122,12 +139,23 @@ func (q *inquiry) container(pod *corev1.Pod, c corev1.ContainerStatus) error {
 	switch waiting := c.State.Waiting; waiting.Reason {
 	case "ErrImagePull", "ImagePullBackOff":
 		_, failure, _ := strings.Cut(waiting.Message, "ErrImagePull: ")
-		return q.conclude("orrery image list", "The image of its container %s cannot be pulled (%s): %s", c.Name, waiting.Reason, cmp.Or(failure, waiting.Message))
+		return q.conclude(
+			"orrery image list",
+			"The image of its container %s cannot be pulled (%s): %s",
+			c.Name,
+			waiting.Reason,
+			cmp.Or(failure, waiting.Message),
+		)
 	case "ErrImageNeverPull":
 		return q.conclude("orrery image list", "%s, so load it with \"orrery image load\".", waiting.Message)
 	case "CrashLoopBackOff":
-		return q.conclude(describe, "Its container %s %s. After %s, the kubelet waits longer before each new try (CrashLoopBackOff).",
-			c.Name, ending(cmp.Or(c.LastTerminationState.Terminated, &corev1.ContainerStateTerminated{})), story.Count(c.RestartCount, "restart"))
+		return q.conclude(
+			describe,
+			"Its container %s %s. After %s, the kubelet waits longer before each new try (CrashLoopBackOff).",
+			c.Name,
+			ending(cmp.Or(c.LastTerminationState.Terminated, &corev1.ContainerStateTerminated{})),
+			story.Count(c.RestartCount, "restart"),
+		)
 	default:
 		return q.conclude(describe, "Its container %s cannot be started (%s): %s", c.Name, waiting.Reason, waiting.Message)
 	}

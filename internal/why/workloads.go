@@ -41,7 +41,8 @@ func (q *inquiry) deployment(name string) error {
 		return q.conclude("kubectl rollout resume "+ref("Deployment", name), "Its rollout is paused.")
 	}
 
-	all, err := q.Client.AppsV1().ReplicaSets(q.namespace).List(q.ctx, metav1.ListOptions{LabelSelector: metav1.FormatLabelSelector(d.Spec.Selector)})
+	all, err := q.Client.AppsV1().ReplicaSets(q.namespace).
+		List(q.ctx, metav1.ListOptions{LabelSelector: metav1.FormatLabelSelector(d.Spec.Selector)})
 	if err != nil {
 		return err
 	}
@@ -68,7 +69,8 @@ func (q *inquiry) deployment(name string) error {
 }
 
 func settled(rs *appsv1.ReplicaSet) bool {
-	return rs.Status.ObservedGeneration == rs.Generation && rs.Status.Replicas == *rs.Spec.Replicas && rs.Status.AvailableReplicas == *rs.Spec.Replicas
+	return rs.Status.ObservedGeneration == rs.Generation && rs.Status.Replicas == *rs.Spec.Replicas &&
+		rs.Status.AvailableReplicas == *rs.Spec.Replicas
 }
 
 func (q *inquiry) replicaSet(name string) error {
@@ -81,7 +83,14 @@ func (q *inquiry) replicaSet(name string) error {
 		return err
 	}
 	q.owners = append(q.owners, string(rs.UID))
-	q.state("ReplicaSet", name, "wants %s, and has %d, of which %d ready", story.Count(*rs.Spec.Replicas, "pod"), rs.Status.Replicas, rs.Status.ReadyReplicas)
+	q.state(
+		"ReplicaSet",
+		name,
+		"wants %s, and has %d, of which %d ready",
+		story.Count(*rs.Spec.Replicas, "pod"),
+		rs.Status.Replicas,
+		rs.Status.ReadyReplicas,
+	)
 	for _, c := range rs.Status.Conditions {
 		if c.Type == appsv1.ReplicaSetReplicaFailure {
 			return q.conclude("kubectl describe "+ref("ReplicaSet", name), "The API server refuses its pods: %s", c.Message)
@@ -93,14 +102,19 @@ func (q *inquiry) replicaSet(name string) error {
 	case settled(rs):
 		return q.asWritten("ReplicaSet", name)
 	case rs.Status.ReadyReplicas == *rs.Spec.Replicas && rs.Status.AvailableReplicas < rs.Status.ReadyReplicas:
-		return q.conclude("kubectl get --watch "+ref("ReplicaSet", name), "A pod counts as available only after it has been ready for %d s (minReadySeconds).", rs.Spec.MinReadySeconds)
+		return q.conclude(
+			"kubectl get --watch "+ref("ReplicaSet", name),
+			"A pod counts as available only after it has been ready for %d s (minReadySeconds).",
+			rs.Spec.MinReadySeconds,
+		)
 	}
 	return q.awaits("controller-manager", pki.ControllerManager, "replicasets", "make its pods match")
 }
 
 // podsOf returns a ReplicaSet's pods that have not finished, with the most troubled first.
 func (q *inquiry) podsOf(rs *appsv1.ReplicaSet) ([]corev1.Pod, error) {
-	all, err := q.Client.CoreV1().Pods(q.namespace).List(q.ctx, metav1.ListOptions{LabelSelector: metav1.FormatLabelSelector(rs.Spec.Selector)})
+	all, err := q.Client.CoreV1().Pods(q.namespace).
+		List(q.ctx, metav1.ListOptions{LabelSelector: metav1.FormatLabelSelector(rs.Spec.Selector)})
 	if err != nil {
 		return nil, err
 	}

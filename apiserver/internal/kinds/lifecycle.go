@@ -78,7 +78,14 @@ func (k *Kind) Validate(obj, old Object) error {
 	for i, finalizer := range obj.GetFinalizers() {
 		standard := slices.Contains([]string{"kubernetes", metav1.FinalizerOrphanDependents, metav1.FinalizerDeleteDependents}, finalizer)
 		if !standard && !strings.Contains(finalizer, "/") {
-			errs = append(errs, field.Invalid(metadata.Child("finalizers").Index(i), finalizer, "name is neither a standard finalizer name nor is it fully qualified"))
+			errs = append(
+				errs,
+				field.Invalid(
+					metadata.Child("finalizers").Index(i),
+					finalizer,
+					"name is neither a standard finalizer name nor is it fully qualified",
+				),
+			)
 		}
 	}
 	if old != nil {

@@ -53,7 +53,8 @@ func (a *attempt) commit(ctx context.Context, verb cause.Verb, old *cache.Item, 
 		return nil, apierrors.NewRequestEntityTooLargeError(fmt.Sprintf("an object may have %d bytes as JSON", maxObjectBytes))
 	}
 	// A year outside 0 to 9999 can be read, with a time zone, and written, but not read again.
-	if (bytes.Contains(write.Value, []byte(`"10000-`)) || bytes.Contains(write.Value, []byte(`"-0001-`))) && json.Unmarshal(write.Value, a.Kind.New()) != nil {
+	oddYear := bytes.Contains(write.Value, []byte(`"10000-`)) || bytes.Contains(write.Value, []byte(`"-0001-`))
+	if oddYear && json.Unmarshal(write.Value, a.Kind.New()) != nil {
 		return nil, apierrors.NewBadRequest("the object has a time that is out of range in UTC")
 	}
 	if a.DryRun {

@@ -112,8 +112,11 @@ func (r *Registry) Update(ctx context.Context, req *Request, edit func(kinds.Obj
 	})
 }
 
-// rewrite is read, change, compare-and-swap, until no other write gets in between. change also names what it did.
-func (r *Registry) rewrite(ctx context.Context, req *Request, change func(old kinds.Object) (kinds.Object, cause.Verb, error)) (_ *cache.Item, err error) {
+// A change returns the next version of an object, and what to call that.
+type change func(old kinds.Object) (kinds.Object, cause.Verb, error)
+
+// rewrite is read, change, compare-and-swap, until no other write gets in between.
+func (r *Registry) rewrite(ctx context.Context, req *Request, change change) (_ *cache.Item, err error) {
 	a := &attempt{Registry: r, Request: req}
 	defer func() { a.finish(err) }()
 	for {

@@ -29,7 +29,12 @@ func (m *Machine) dial() (*grpc.ClientConn, error) {
 		grpc.WithTransportCredentials(insecure.NewCredentials()),
 		grpc.WithDefaultCallOptions(grpc.WaitForReady(true)),
 		grpc.WithConnectParams(grpc.ConnectParams{
-			Backoff: backoff.Config{BaseDelay: 5 * time.Millisecond, Multiplier: 1.1, MaxDelay: time.Second}, MinConnectTimeout: 20 * time.Second,
+			Backoff: backoff.Config{
+				BaseDelay:  5 * time.Millisecond,
+				Multiplier: 1.1,
+				MaxDelay:   time.Second,
+			},
+			MinConnectTimeout: 20 * time.Second,
 		}))
 }
 
@@ -85,7 +90,8 @@ func (m *Machine) Import(ctx context.Context, archive io.Reader) error {
 		}
 		// CRI hears of an image through an event, a moment later.
 		err = wait.PollUntilContextTimeout(ctx, 2*time.Millisecond, time.Minute, true, func(ctx context.Context) (bool, error) {
-			reply, err := runtimeapi.NewImageServiceClient(conn).ImageStatus(ctx, &runtimeapi.ImageStatusRequest{Image: &runtimeapi.ImageSpec{Image: image.Name}})
+			reply, err := runtimeapi.NewImageServiceClient(conn).
+				ImageStatus(ctx, &runtimeapi.ImageStatusRequest{Image: &runtimeapi.ImageSpec{Image: image.Name}})
 			described, _ := found.Config(ctx)
 			return reply.GetImage().GetId() == described.Digest.String(), err
 		})

@@ -20,8 +20,16 @@ const install = `install it; on Debian or Ubuntu: "sudo apt-get install containe
 // Inspect looks for all that real containers need. Without these checks, most of it would fail later and obscurely.
 func Inspect() Host {
 	var h Host
-	h.Checks = []Check{checkRoot(), h.findContainerd(), findProgram("containerd-shim-runc-v2"), findProgram("runc"), h.findCNI(), h.findBusybox(),
-		checkCgroups(cgroupMount), checkInotify("/proc/sys/fs/inotify/max_user_instances")}
+	h.Checks = []Check{
+		checkRoot(),
+		h.findContainerd(),
+		findProgram("containerd-shim-runc-v2"),
+		findProgram("runc"),
+		h.findCNI(),
+		h.findBusybox(),
+		checkCgroups(cgroupMount),
+		checkInotify("/proc/sys/fs/inotify/max_user_instances"),
+	}
 	return h
 }
 
@@ -52,7 +60,11 @@ func (h *Host) findContainerd() Check {
 	banner, _ := exec.Command(h.Containerd, "--version").Output()
 	found, err := version.ParseGeneric(regexp.MustCompile(`\d+\.\d+\.\d+`).FindString(string(banner)))
 	if err != nil || found.LessThan(version.MajorMinor(1, 6)) {
-		return Check{check.Name, fmt.Sprintf("%s is %q", h.Containerd, strings.TrimSpace(string(banner))), "install containerd 1.6 or later"}
+		return Check{
+			check.Name,
+			fmt.Sprintf("%s is %q", h.Containerd, strings.TrimSpace(string(banner))),
+			"install containerd 1.6 or later",
+		}
 	}
 	check.Found += ", version " + found.String()
 	return check
@@ -111,8 +123,13 @@ func checkCgroups(mount string) Check {
 		return Check{"cgroups", mount + " is read-only", `within a container, start that with "--privileged --cgroupns=host"`}
 	}
 	// Only the true root of version 2 may have both processes and children with limits. It has no cgroup.type.
-	if procs, _ := os.ReadFile(filepath.Join(mount, "cgroup.procs")); len(procs) > 0 && unix.Access(filepath.Join(mount, "cgroup.type"), unix.F_OK) == nil {
-		return Check{"cgroups", mount + " is a container's own cgroup, which cannot hand limits down", `start that container with "--cgroupns=host"`}
+	procs, _ := os.ReadFile(filepath.Join(mount, "cgroup.procs"))
+	if len(procs) > 0 && unix.Access(filepath.Join(mount, "cgroup.type"), unix.F_OK) == nil {
+		return Check{
+			"cgroups",
+			mount + " is a container's own cgroup, which cannot hand limits down",
+			`start that container with "--cgroupns=host"`,
+		}
 	}
 	return Check{Name: "cgroups", Found: found}
 }

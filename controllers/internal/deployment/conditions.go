@@ -15,8 +15,21 @@ func newCondition(kind appsv1.DeploymentConditionType, status corev1.ConditionSt
 	return condition{Type: kind, Status: status, Reason: reason, Message: message}
 }
 
-func progressing(status corev1.ConditionStatus, reason, message string) condition {
-	return newCondition(appsv1.DeploymentProgressing, status, reason, message)
+var (
+	enoughAvailable = newCondition(appsv1.DeploymentAvailable, corev1.ConditionTrue,
+		"MinimumReplicasAvailable", "Deployment has minimum availability.")
+	tooFewAvailable = newCondition(appsv1.DeploymentAvailable, corev1.ConditionFalse,
+		"MinimumReplicasUnavailable", "Deployment does not have minimum availability.")
+	paused  = newCondition(appsv1.DeploymentProgressing, corev1.ConditionUnknown, reasonPaused, "Deployment is paused")
+	resumed = newCondition(appsv1.DeploymentProgressing, corev1.ConditionUnknown, "DeploymentResumed", "Deployment is resumed")
+)
+
+func progressing(reason, message string) condition {
+	return newCondition(appsv1.DeploymentProgressing, corev1.ConditionTrue, reason, message)
+}
+
+func stalled(reason, message string) condition {
+	return newCondition(appsv1.DeploymentProgressing, corev1.ConditionFalse, reason, message)
 }
 
 // find returns the condition of a type, or an empty one.

@@ -7,7 +7,6 @@ import (
 	"time"
 
 	appsv1 "k8s.io/api/apps/v1"
-	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/utils/ptr"
 
@@ -32,9 +31,9 @@ func (r rollout) withStatus(failure error, now time.Time, clock timing.Clock) (d
 	}
 
 	if _, unavailable := r.limits(); d.Status.AvailableReplicas >= r.wanted()-unavailable {
-		set(d, newCondition(appsv1.DeploymentAvailable, corev1.ConditionTrue, "MinimumReplicasAvailable", "Deployment has minimum availability."), now)
+		set(d, enoughAvailable, now)
 	} else {
-		set(d, newCondition(appsv1.DeploymentAvailable, corev1.ConditionFalse, "MinimumReplicasUnavailable", "Deployment does not have minimum availability."), now)
+		set(d, tooFewAvailable, now)
 	}
 	r.copyReplicaFailure(d, now)
 
@@ -51,7 +50,7 @@ func (r rollout) withStatus(failure error, now time.Time, clock timing.Clock) (d
 	if now.Before(deadline) {
 		return d, deadline
 	}
-	put(d, progressing(corev1.ConditionFalse, reasonTimedOut, r.subject()+" has timed out progressing."), now)
+	put(d, stalled(reasonTimedOut, r.subject()+" has timed out progressing."), now)
 	return d, time.Time{}
 }
 
@@ -72,19 +71,19 @@ func (r rollout) progress(status appsv1.DeploymentStatus, failure error) (condit
 		status.ReadyReplicas > was.ReadyReplicas || status.AvailableReplicas > was.AvailableReplicas
 	switch {
 	case r.Spec.Paused:
-		return progressing(corev1.ConditionUnknown, reasonPaused, "Deployment is paused"), last.Reason != reasonPaused && last.Reason != reasonTimedOut
+		return paused, last.Reason != reasonPaused && last.Reason != reasonTimedOut
 	case failure != nil:
-		return progressing(corev1.ConditionFalse, reasonCreateError, "Failed to create new replica set: "+failure.Error()), last.Reason != reasonCreateError
+		return stalled(reasonCreateError, "Failed to create new replica set: "+failure.Error()), last.Reason != reasonCreateError
 	case r.complete(status):
-		return progressing(corev1.ConditionTrue, reasonComplete, r.subject()+" has successfully progressed."), last.Reason != reasonComplete || newRevision
+		return progressing(reasonComplete, r.subject()+" has successfully progressed."), last.Reason != reasonComplete || newRevision
 	case newRevision && r.current.Annotations[historyAnnotation] == "":
-		return progressing(corev1.ConditionTrue, "NewReplicaSetCreated", fmt.Sprintf("Created new replica set %q", r.current.Name)), true
+		return progressing("NewReplicaSetCreated", fmt.Sprintf("Created new replica set %q", r.current.Name)), true
 	case last.Reason == reasonPaused:
-		return progressing(corev1.ConditionUnknown, "DeploymentResumed", "Deployment is resumed"), true
+		return resumed, true
 	case last.Reason == reasonComplete && status.Replicas == status.UpdatedReplicas && !newRevision:
 		return condition{}, false // scaling, or replacing a pod, is no rollout and has no deadline
 	}
-	return progressing(corev1.ConditionTrue, "ReplicaSetUpdated", r.subject()+" is progressing."), moved || newRevision || last.Reason == reasonComplete
+	return progressing("ReplicaSetUpdated", r.subject()+" is progressing."), moved || newRevision || last.Reason == reasonComplete
 }
 
 func (r rollout) counts() appsv1.DeploymentStatus {

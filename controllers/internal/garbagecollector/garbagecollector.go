@@ -90,7 +90,8 @@ func (c *collector) collectIfGarbage(ctx context.Context, key loop.Key, obj obje
 		case known && waitsForDependents(owner):
 			ctx, lost = loop.Because(ctx, "its owner, %s %s, waits for it to go", ref.Kind, ref.Name), append(lost, ref.UID)
 			// It goes last in its turn, unless a dependent of its own is already waiting: those two may own each other.
-			if dependents := slices.Collect(maps.Values(c.dependentsOf(obj.UID))); len(dependents) > 0 && !slices.ContainsFunc(dependents, waitsForDependents) {
+			dependents := slices.Collect(maps.Values(c.dependentsOf(obj.UID)))
+			if len(dependents) > 0 && !slices.ContainsFunc(dependents, waitsForDependents) {
 				options.PropagationPolicy = new(metav1.DeletePropagationForeground)
 			}
 		}

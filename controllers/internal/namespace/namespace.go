@@ -114,7 +114,11 @@ func (r remains) report(status *corev1.NamespaceStatus, now time.Time) {
 			parts = append(parts, fmt.Sprintf(format, name, counts[name]))
 		}
 		c := corev1.NamespaceCondition{
-			Type: kind, Status: corev1.ConditionTrue, Reason: reason, Message: lead + strings.Join(parts, ", "), LastTransitionTime: metav1.NewTime(now),
+			Type:               kind,
+			Status:             corev1.ConditionTrue,
+			Reason:             reason,
+			Message:            lead + strings.Join(parts, ", "),
+			LastTransitionTime: metav1.NewTime(now),
 		}
 		if i := slices.IndexFunc(old, func(o corev1.NamespaceCondition) bool { return o.Type == kind }); i >= 0 {
 			c.LastTransitionTime = old[i].LastTransitionTime
@@ -123,6 +127,18 @@ func (r remains) report(status *corev1.NamespaceStatus, now time.Time) {
 			status.Conditions = append(status.Conditions, c)
 		}
 	}
-	add(corev1.NamespaceContentRemaining, "SomeResourcesRemain", "Some resources are remaining: ", "%s has %d resource instances", r.resources)
-	add(corev1.NamespaceFinalizersRemaining, "SomeFinalizersRemain", "Some content in the namespace has finalizers remaining: ", "%s in %d resource instances", r.finalizers)
+	add(
+		corev1.NamespaceContentRemaining,
+		"SomeResourcesRemain",
+		"Some resources are remaining: ",
+		"%s has %d resource instances",
+		r.resources,
+	)
+	add(
+		corev1.NamespaceFinalizersRemaining,
+		"SomeFinalizersRemain",
+		"Some content in the namespace has finalizers remaining: ",
+		"%s in %d resource instances",
+		r.finalizers,
+	)
 }

@@ -58,7 +58,10 @@ var rules = []struct {
 
 func has(kind corev1.NodeConditionType, status corev1.ConditionStatus) func(*corev1.Node) bool {
 	return func(node *corev1.Node) bool {
-		return slices.ContainsFunc(node.Status.Conditions, func(c corev1.NodeCondition) bool { return c.Type == kind && c.Status == status })
+		return slices.ContainsFunc(
+			node.Status.Conditions,
+			func(c corev1.NodeCondition) bool { return c.Type == kind && c.Status == status },
+		)
 	}
 }
 

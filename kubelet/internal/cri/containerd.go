@@ -28,13 +28,22 @@ func Containerd(socket string) (Runtime, error) {
 	conn, err := grpc.NewClient("unix:"+socket,
 		grpc.WithTransportCredentials(insecure.NewCredentials()), // the socket's permissions guard it
 		grpc.WithConnectParams(grpc.ConnectParams{
-			Backoff: backoff.Config{BaseDelay: 10 * time.Millisecond, Multiplier: 1.3, MaxDelay: time.Second}, MinConnectTimeout: 20 * time.Second,
+			Backoff: backoff.Config{
+				BaseDelay:  10 * time.Millisecond,
+				Multiplier: 1.3,
+				MaxDelay:   time.Second,
+			},
+			MinConnectTimeout: 20 * time.Second,
 		}))
 	return containerd{runtimeapi.NewRuntimeServiceClient(conn), runtimeapi.NewImageServiceClient(conn), conn}, err
 }
 
 // PullImage answers for Orrery's own images from what the node has, and leaves all others to containerd.
-func (c containerd) PullImage(ctx context.Context, r *runtimeapi.PullImageRequest, _ ...grpc.CallOption) (*runtimeapi.PullImageResponse, error) {
+func (c containerd) PullImage(
+	ctx context.Context,
+	r *runtimeapi.PullImageRequest,
+	_ ...grpc.CallOption,
+) (*runtimeapi.PullImageResponse, error) {
 	if name, err := images.Normalize(r.Image.Image); err != nil || !images.Local(name) {
 		return c.ImageServiceClient.PullImage(ctx, r)
 	}

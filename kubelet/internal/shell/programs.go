@@ -55,7 +55,8 @@ func (s *shell) run(args []string) int {
 			}
 		}
 	case "trap":
-		if len(operands) > 1 && slices.ContainsFunc(operands[1:], func(s string) bool { return s == "TERM" || s == "SIGTERM" || s == "15" }) {
+		if len(operands) > 1 &&
+			slices.ContainsFunc(operands[1:], func(s string) bool { return s == "TERM" || s == "SIGTERM" || s == "15" }) {
 			s.onTerm = strings.TrimPrefix(operands[0], "-")
 		}
 	case "wait":

@@ -23,7 +23,11 @@ type container struct {
 	ended   chan struct{}               // nil until it is started
 }
 
-func (r *Runtime) CreateContainer(_ context.Context, request *runtimeapi.CreateContainerRequest, _ ...grpc.CallOption) (*runtimeapi.CreateContainerResponse, error) {
+func (r *Runtime) CreateContainer(
+	_ context.Context,
+	request *runtimeapi.CreateContainerRequest,
+	_ ...grpc.CallOption,
+) (*runtimeapi.CreateContainerResponse, error) {
 	config := request.Config
 	command := slices.Concat(config.Command, config.Args)
 	if len(command) == 0 {
@@ -46,7 +50,11 @@ func (r *Runtime) CreateContainer(_ context.Context, request *runtimeapi.CreateC
 	return &runtimeapi.CreateContainerResponse{ContainerId: c.status.Id}, nil
 }
 
-func (r *Runtime) StartContainer(_ context.Context, request *runtimeapi.StartContainerRequest, _ ...grpc.CallOption) (*runtimeapi.StartContainerResponse, error) {
+func (r *Runtime) StartContainer(
+	_ context.Context,
+	request *runtimeapi.StartContainerRequest,
+	_ ...grpc.CallOption,
+) (*runtimeapi.StartContainerResponse, error) {
 	r.mu.Lock()
 	defer r.mu.Unlock()
 	c := r.containers[request.ContainerId]
@@ -82,7 +90,11 @@ func (c *container) end(code int32, reason string) {
 	c.status.ExitCode, c.status.Reason = code, reason
 }
 
-func (r *Runtime) StopContainer(ctx context.Context, request *runtimeapi.StopContainerRequest, _ ...grpc.CallOption) (*runtimeapi.StopContainerResponse, error) {
+func (r *Runtime) StopContainer(
+	ctx context.Context,
+	request *runtimeapi.StopContainerRequest,
+	_ ...grpc.CallOption,
+) (*runtimeapi.StopContainerResponse, error) {
 	for _, c := range r.started(func(c *container) bool { return c.status.Id == request.ContainerId }) {
 		c.process.Terminate()
 		select {
@@ -115,7 +127,11 @@ func (r *Runtime) started(match func(*container) bool) (found []*container) {
 	return found
 }
 
-func (r *Runtime) RemoveContainer(_ context.Context, request *runtimeapi.RemoveContainerRequest, _ ...grpc.CallOption) (*runtimeapi.RemoveContainerResponse, error) {
+func (r *Runtime) RemoveContainer(
+	_ context.Context,
+	request *runtimeapi.RemoveContainerRequest,
+	_ ...grpc.CallOption,
+) (*runtimeapi.RemoveContainerResponse, error) {
 	r.killAll(func(c *container) bool { return c.status.Id == request.ContainerId })
 	r.mu.Lock()
 	defer r.mu.Unlock()
@@ -123,7 +139,11 @@ func (r *Runtime) RemoveContainer(_ context.Context, request *runtimeapi.RemoveC
 	return &runtimeapi.RemoveContainerResponse{}, nil
 }
 
-func (r *Runtime) ListContainers(_ context.Context, request *runtimeapi.ListContainersRequest, _ ...grpc.CallOption) (*runtimeapi.ListContainersResponse, error) {
+func (r *Runtime) ListContainers(
+	_ context.Context,
+	request *runtimeapi.ListContainersRequest,
+	_ ...grpc.CallOption,
+) (*runtimeapi.ListContainersResponse, error) {
 	r.mu.Lock()
 	defer r.mu.Unlock()
 	reply, selector := &runtimeapi.ListContainersResponse{}, labels.ValidatedSetSelector(request.GetFilter().GetLabelSelector())
@@ -136,7 +156,11 @@ func (r *Runtime) ListContainers(_ context.Context, request *runtimeapi.ListCont
 	return reply, nil
 }
 
-func (r *Runtime) ContainerStatus(_ context.Context, request *runtimeapi.ContainerStatusRequest, _ ...grpc.CallOption) (*runtimeapi.ContainerStatusResponse, error) {
+func (r *Runtime) ContainerStatus(
+	_ context.Context,
+	request *runtimeapi.ContainerStatusRequest,
+	_ ...grpc.CallOption,
+) (*runtimeapi.ContainerStatusResponse, error) {
 	r.mu.Lock()
 	defer r.mu.Unlock()
 	c := r.containers[request.ContainerId]

@@ -18,7 +18,11 @@ import (
 
 // A simulated image is only a name, which is also its ID.
 
-func (r *Runtime) ImageStatus(_ context.Context, request *runtimeapi.ImageStatusRequest, _ ...grpc.CallOption) (*runtimeapi.ImageStatusResponse, error) {
+func (r *Runtime) ImageStatus(
+	_ context.Context,
+	request *runtimeapi.ImageStatusRequest,
+	_ ...grpc.CallOption,
+) (*runtimeapi.ImageStatusResponse, error) {
 	name, err := images.Normalize(request.Image.Image)
 	if err != nil || !r.has(name) {
 		return &runtimeapi.ImageStatusResponse{}, err
@@ -27,7 +31,11 @@ func (r *Runtime) ImageStatus(_ context.Context, request *runtimeapi.ImageStatus
 }
 
 // PullImage succeeds at once, unless the name says that it should not.
-func (r *Runtime) PullImage(_ context.Context, request *runtimeapi.PullImageRequest, _ ...grpc.CallOption) (*runtimeapi.PullImageResponse, error) {
+func (r *Runtime) PullImage(
+	_ context.Context,
+	request *runtimeapi.PullImageRequest,
+	_ ...grpc.CallOption,
+) (*runtimeapi.PullImageResponse, error) {
 	name, err := images.Normalize(request.Image.Image)
 	registry, _, _ := strings.Cut(name, "/")
 	switch {

@@ -70,7 +70,11 @@ func (r *Runtime) Close() error {
 	return nil
 }
 
-func (r *Runtime) RunPodSandbox(_ context.Context, request *runtimeapi.RunPodSandboxRequest, _ ...grpc.CallOption) (*runtimeapi.RunPodSandboxResponse, error) {
+func (r *Runtime) RunPodSandbox(
+	_ context.Context,
+	request *runtimeapi.RunPodSandboxRequest,
+	_ ...grpc.CallOption,
+) (*runtimeapi.RunPodSandboxResponse, error) {
 	r.mu.Lock()
 	defer r.mu.Unlock()
 	ip, ok := r.nextIP()
@@ -99,7 +103,11 @@ func (r *Runtime) nextIP() (netip.Addr, bool) {
 	return netip.Addr{}, false
 }
 
-func (r *Runtime) StopPodSandbox(_ context.Context, request *runtimeapi.StopPodSandboxRequest, _ ...grpc.CallOption) (*runtimeapi.StopPodSandboxResponse, error) {
+func (r *Runtime) StopPodSandbox(
+	_ context.Context,
+	request *runtimeapi.StopPodSandboxRequest,
+	_ ...grpc.CallOption,
+) (*runtimeapi.StopPodSandboxResponse, error) {
 	r.killAll(func(c *container) bool { return c.sandbox == request.PodSandboxId })
 	r.mu.Lock()
 	defer r.mu.Unlock()
@@ -109,7 +117,11 @@ func (r *Runtime) StopPodSandbox(_ context.Context, request *runtimeapi.StopPodS
 	return &runtimeapi.StopPodSandboxResponse{}, nil
 }
 
-func (r *Runtime) RemovePodSandbox(_ context.Context, request *runtimeapi.RemovePodSandboxRequest, _ ...grpc.CallOption) (*runtimeapi.RemovePodSandboxResponse, error) {
+func (r *Runtime) RemovePodSandbox(
+	_ context.Context,
+	request *runtimeapi.RemovePodSandboxRequest,
+	_ ...grpc.CallOption,
+) (*runtimeapi.RemovePodSandboxResponse, error) {
 	r.killAll(func(c *container) bool { return c.sandbox == request.PodSandboxId })
 	r.mu.Lock()
 	defer r.mu.Unlock()
@@ -118,20 +130,36 @@ func (r *Runtime) RemovePodSandbox(_ context.Context, request *runtimeapi.Remove
 	return &runtimeapi.RemovePodSandboxResponse{}, nil
 }
 
-func (r *Runtime) ListPodSandbox(_ context.Context, request *runtimeapi.ListPodSandboxRequest, _ ...grpc.CallOption) (*runtimeapi.ListPodSandboxResponse, error) {
+func (r *Runtime) ListPodSandbox(
+	_ context.Context,
+	request *runtimeapi.ListPodSandboxRequest,
+	_ ...grpc.CallOption,
+) (*runtimeapi.ListPodSandboxResponse, error) {
 	r.mu.Lock()
 	defer r.mu.Unlock()
 	reply, selector := &runtimeapi.ListPodSandboxResponse{}, labels.ValidatedSetSelector(request.GetFilter().GetLabelSelector())
 	for id, s := range r.sandboxes {
 		if selector.Matches(labels.Set(s.config.Labels)) {
-			reply.Items = append(reply.Items,
-				&runtimeapi.PodSandbox{Id: id, Metadata: s.config.Metadata, State: s.state(), CreatedAt: s.created, Labels: s.config.Labels})
+			reply.Items = append(
+				reply.Items,
+				&runtimeapi.PodSandbox{
+					Id:        id,
+					Metadata:  s.config.Metadata,
+					State:     s.state(),
+					CreatedAt: s.created,
+					Labels:    s.config.Labels,
+				},
+			)
 		}
 	}
 	return reply, nil
 }
 
-func (r *Runtime) PodSandboxStatus(_ context.Context, request *runtimeapi.PodSandboxStatusRequest, _ ...grpc.CallOption) (*runtimeapi.PodSandboxStatusResponse, error) {
+func (r *Runtime) PodSandboxStatus(
+	_ context.Context,
+	request *runtimeapi.PodSandboxStatusRequest,
+	_ ...grpc.CallOption,
+) (*runtimeapi.PodSandboxStatusResponse, error) {
 	r.mu.Lock()
 	defer r.mu.Unlock()
 	s := r.sandboxes[request.PodSandboxId]

@@ -1,0 +1,54 @@
+package apiserver
+
+import (
+	"time"
+
+	corev1 "k8s.io/api/core/v1"
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/types"
+
+	"github.com/orrery-k8s/orrery/apiserver/internal/gate"
+	"github.com/orrery-k8s/orrery/apiserver/internal/kinds"
+	"github.com/orrery-k8s/orrery/apiserver/internal/registry"
+	"github.com/orrery-k8s/orrery/internal/cause"
+	"github.com/orrery-k8s/orrery/internal/inside"
+	"github.com/orrery-k8s/orrery/store"
+)
+
+// A kubelet's calls to its runtime are no writes, so it asks before each while the gate is armed, and tells afterwards.
+
+func (s *server) askForCall(r *request) (inside.Call, error) {
+	call, action, err := s.readCall(r)
+	if err == nil {
+		call.Step, err = s.gate.Hold(r.Context(), action)
+	}
+	return call, err
+}
+
+func (s *server) recordCall(r *request) (int64, error) {
+	call, action, err := s.readCall(r)
+	if err != nil {
+		return 0, err
+	}
+	// Only a write makes a revision, and so a place in history.
+	write := store.Write{Key: "/orrery/call", Value: []byte(call.Verb), IfRevision: store.AnyRevision}
+	record, err := s.registry.Commit(r.Context(), write, action.Record)
+	s.gate.Finish(call.Step, inside.Step{Record: record})
+	return record.Revision, err
+}
+
+func (s *server) readCall(r *request) (inside.Call, gate.Action, error) {
+	call, err := decodeJSON[inside.Call](r)
+	tooLong := len(call.Namespace)+len(call.Name)+len(call.UID)+len(call.Method) > 512
+	if err == nil && (call.Verb.Infinitive() == "" || call.Part == "" || tooLong) {
+		err = apierrors.NewBadRequest("a call needs a known verb, a part and a pod")
+	}
+	var pod kinds.Object = &corev1.Pod{ObjectMeta: metav1.ObjectMeta{Namespace: call.Namespace, Name: call.Name, UID: types.UID(call.UID)}}
+	if known := s.cache.Get(kinds.Pod, call.Namespace, call.Name); known != nil && known.Object.GetUID() == pod.GetUID() {
+		pod = known.Object
+	}
+	record := registry.About(r.record(), kinds.Pod, pod)
+	record.Time, record.Verb, record.Part, record.Error = time.Now().UTC(), call.Verb, cause.Clip(call.Part), cause.Clip(call.Error)
+	return call, gate.Action{Record: record, Request: "CRI " + call.Method, Labels: pod.GetLabels(), Admin: r.admin()}, err
+}
