@@ -2,7 +2,7 @@
 //
 // A request is authenticated and authorized (auth.go) and matched to a kind (routes.go). A write is then defaulted,
 // admitted, validated and stored (internal/registry). Reads and watches come from a cache that follows etcd
-// (internal/cache). The server starts nothing and calls nobody: all else in the cluster watches it.
+// (internal/cache). The server starts nothing: all else in the cluster watches it.
 //
 // Kubernetes' counterpart is kube-apiserver. docs/differences.md says what is left out.
 package apiserver
@@ -20,17 +20,12 @@ import (
 	"time"
 
 	"golang.org/x/sync/errgroup"
-	corev1 "k8s.io/api/core/v1"
-	apierrors "k8s.io/apimachinery/pkg/api/errors"
-	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/client-go/util/cert"
 
 	"github.com/orrery-k8s/orrery/apiserver/internal/cache"
 	"github.com/orrery-k8s/orrery/apiserver/internal/gate"
 	"github.com/orrery-k8s/orrery/apiserver/internal/journal"
-	"github.com/orrery-k8s/orrery/apiserver/internal/kinds"
 	"github.com/orrery-k8s/orrery/apiserver/internal/registry"
-	"github.com/orrery-k8s/orrery/internal/cause"
 	"github.com/orrery-k8s/orrery/internal/story"
 	"github.com/orrery-k8s/orrery/store"
 )
@@ -46,6 +41,11 @@ type Options struct {
 	CertFile, KeyFile string // the server's own
 	ClientCAFile      string // the authority whose signature makes a client's certificate count
 
+	// What the server shows to kubelets, for logs, exec, attach and port-forward. Without it those fail.
+	KubeletClientCertFile, KubeletClientKeyFile string
+	// DialNode connects to a node's address. It may be nil if the server is on the nodes' network.
+	DialNode func(ctx context.Context, network, address string) (net.Conn, error)
+
 	Log io.Writer
 }
 
@@ -55,6 +55,7 @@ type server struct {
 	registry *registry.Registry
 	gate     *gate.Gate
 	journal  *journal.Journal
+	kubelets *http.Transport
 	watches  sync.Map // of *query
 	log      story.Log
 }
@@ -82,6 +83,9 @@ func run(ctx context.Context, options Options) error {
 	defer etcd.Close()
 	s, err := newServer(ctx, etcd, story.New(options.Log))
 	if err != nil {
+		return err
+	}
+	if s.kubelets, err = kubeletTransport(options); err != nil {
 		return err
 	}
 
@@ -118,13 +122,13 @@ func loadTLS(options Options) (*tls.Config, error) {
 }
 
 func (s *server) serve(ctx context.Context, listeners []net.Listener, tlsConfig *tls.Config) error {
-	if err := s.createSystemNamespaces(ctx); err != nil {
+	if err := s.createSystemObjects(ctx); err != nil {
 		return err
 	}
 	web := &http.Server{
 		Handler: s.routes(), TLSConfig: tlsConfig,
 		ReadHeaderTimeout: 30 * time.Second, MaxHeaderBytes: 64 << 10,
-		HTTP2:       &http.HTTP2Config{MaxConcurrentStreams: 1000},
+		HTTP2:       &http.HTTP2Config{MaxConcurrentStreams: 1000, SendPingTimeout: 15 * time.Second},
 		BaseContext: func(net.Listener) context.Context { return ctx },
 		ErrorLog:    log.New(s.log.Writer("apiserver"), "", 0),
 	}
@@ -141,19 +145,6 @@ func (s *server) serve(ctx context.Context, listeners []net.Listener, tlsConfig 
 	}
 }
 
-func (s *server) createSystemNamespaces(ctx context.Context) error {
-	for _, name := range []string{metav1.NamespaceDefault, metav1.NamespaceSystem, metav1.NamespacePublic, corev1.NamespaceNodeLease} {
-		request := &registry.Request{Kind: kinds.Namespace, Subresource: kinds.Namespace.Subresource(""), Admin: true, Record: cause.Record{
-			Actor: "apiserver", User: "system:apiserver", Why: cause.Why{Reason: cause.Because("every cluster has it")},
-		}}
-		_, err := s.registry.Create(ctx, request, &corev1.Namespace{ObjectMeta: metav1.ObjectMeta{Name: name}})
-		if err != nil && !apierrors.IsAlreadyExists(err) {
-			return err
-		}
-	}
-	return nil
-}
-
 // keepHouse brings back a system namespace that was deleted, and compacts etcd, which would otherwise keep every
 // version of every object.
 func (s *server) keepHouse(ctx context.Context) error {
@@ -163,8 +154,8 @@ func (s *server) keepHouse(ctx context.Context) error {
 			return nil
 		case <-time.After(30 * time.Second):
 		}
-		if err := s.createSystemNamespaces(ctx); err != nil {
-			s.log.Tell("apiserver", "could not create a system namespace: %v", err)
+		if err := s.createSystemObjects(ctx); err != nil {
+			s.log.Tell("apiserver", "could not create what every cluster has: %v", err)
 		}
 		state, _ := s.gate.State() // whoever is stepping may want to look back, however long they take
 		if oldest := s.cache.Revision() - keptRevisions; oldest > 0 && !state.Paused {

@@ -25,6 +25,16 @@ func (s *server) delete(w http.ResponseWriter, r *request) error {
 	return write.out.sendItem(w, http.StatusOK, item)
 }
 
+func (s *server) evict(w http.ResponseWriter, r *request, write *write, options *metav1.DeleteOptions) error {
+	if err := write.take(options); err != nil {
+		return err
+	}
+	if err := s.registry.Evict(r.Context(), write.Request, options); err != nil {
+		return err
+	}
+	return write.answerStatus(w, http.StatusCreated, nil)
+}
+
 // deleteCollection is a list and then one deletion after another. It is no transaction.
 func (s *server) deleteCollection(w http.ResponseWriter, r *request) error {
 	write, options, err := beginDelete(r)
@@ -66,6 +76,10 @@ func beginDelete(r *request) (*write, *metav1.DeleteOptions, error) {
 	if err != nil {
 		return nil, nil, err
 	}
+	return write, options, write.take(options)
+}
+
+func (write *write) take(options *metav1.DeleteOptions) error {
 	write.DryRun = write.DryRun || len(options.DryRun) > 0
-	return write, options, invalidOptions("DeleteOptions", validation.ValidateDeleteOptions(options))
+	return invalidOptions("DeleteOptions", validation.ValidateDeleteOptions(options))
 }

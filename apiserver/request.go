@@ -6,12 +6,12 @@ import (
 	"slices"
 	"strings"
 
-	"k8s.io/apimachinery/pkg/runtime"
 	"k8s.io/apimachinery/pkg/runtime/schema"
 
 	"github.com/orrery-k8s/orrery/apiserver/internal/kinds"
 	"github.com/orrery-k8s/orrery/internal/cause"
 	"github.com/orrery-k8s/orrery/internal/pki"
+	"github.com/orrery-k8s/orrery/internal/pods"
 )
 
 // A request is an HTTP request in Kubernetes' terms: who wants to do what to which object.
@@ -80,12 +80,7 @@ func (r *request) verbOnResource(watchPath bool) string {
 	return map[string]string{"GET": "get", "POST": "create", "PUT": "update", "PATCH": "patch", "DELETE": "delete"}[r.Method]
 }
 
-// flag reads a query parameter as Kubernetes does: any value but "0" and "false" is true.
-func (r *request) flag(name string) (on bool) {
-	values := r.URL.Query()[name]
-	_ = runtime.Convert_Slice_string_To_bool(&values, &on, nil) // cannot fail
-	return on
-}
+func (r *request) flag(name string) bool { return pods.Flag(r.URL.Query(), name) }
 
 func (r *request) actor() string { return cause.Actor(r.UserAgent()) }
 

@@ -7,7 +7,6 @@ import (
 	"github.com/go-chi/chi/v5"
 	"github.com/go-chi/chi/v5/middleware"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
-	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/runtime/schema"
 
 	"github.com/orrery-k8s/orrery/apiserver/internal/kinds"
@@ -55,6 +54,9 @@ func (s *server) serveObjects(w http.ResponseWriter, r *request) error {
 	if err := r.findKind(); err != nil {
 		return err
 	}
+	if r.sub.AtKubelet {
+		return s.passToKubelet(w, r)
+	}
 	switch r.verb {
 	case "get":
 		return s.get(w, r)
@@ -81,10 +83,6 @@ func (r *request) findKind() error {
 		return errNotFound
 	}
 	r.sub = r.kind.Subresource(r.subresource)
-	if r.kind == kinds.Pod && slices.Contains([]string{"log", "exec", "attach", "portforward", "eviction"}, r.subresource) {
-		// A 404 would have kubectl say that the pod does not exist.
-		return failure(http.StatusMethodNotAllowed, metav1.StatusReasonMethodNotAllowed, "Orrery does not serve pods/"+r.subresource)
-	}
 	everywhere := r.kind.Namespaced && r.namespace == ""
 	if r.sub == nil || r.namespace != "" && !r.kind.Namespaced || everywhere && r.name != "" {
 		return errNotFound

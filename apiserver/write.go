@@ -1,8 +1,10 @@
 package apiserver
 
 import (
+	"cmp"
 	"net/http"
 
+	policyv1 "k8s.io/api/policy/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/validation"
@@ -17,6 +19,9 @@ func (s *server) create(w http.ResponseWriter, r *request) error {
 	write, sent, err := receive(r, "CreateOptions")
 	if err != nil {
 		return err
+	}
+	if eviction, ok := sent.(*policyv1.Eviction); ok {
+		return s.evict(w, r, write, cmp.Or(eviction.DeleteOptions, &metav1.DeleteOptions{}))
 	}
 	if r.subresource != "" { // a binding is posted, but what it does is to update its pod
 		if _, err := s.registry.Update(r.Context(), write.Request, replaceWith(sent)); err != nil {

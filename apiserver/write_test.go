@@ -97,7 +97,7 @@ func serverFor(b *testing.B, variant string) (*server, cause.Why) {
 	var following sync.WaitGroup
 	following.Go(func() { _ = s.cache.Follow(b.Context()) })
 	b.Cleanup(func() { following.Wait(); etcd.Close(); _ = os.RemoveAll(dir) })
-	must(b, s.createSystemNamespaces(b.Context()))
+	must(b, s.createSystemObjects(b.Context()))
 	switch variant {
 	case "unrecorded":
 		s.registry.Store = forgetful{etcd}

@@ -13,11 +13,14 @@ import (
 	"k8s.io/client-go/rest"
 
 	"github.com/orrery-k8s/orrery/controllers/internal/deployment"
+	"github.com/orrery-k8s/orrery/controllers/internal/disruption"
 	"github.com/orrery-k8s/orrery/controllers/internal/garbagecollector"
 	"github.com/orrery-k8s/orrery/controllers/internal/namespace"
 	"github.com/orrery-k8s/orrery/controllers/internal/node"
+	"github.com/orrery-k8s/orrery/controllers/internal/podgc"
 	"github.com/orrery-k8s/orrery/controllers/internal/replicaset"
 	"github.com/orrery-k8s/orrery/controllers/internal/serviceaccount"
+	"github.com/orrery-k8s/orrery/controllers/internal/tainteviction"
 	"github.com/orrery-k8s/orrery/internal/loop"
 )
 
@@ -42,6 +45,9 @@ func Run(ctx context.Context, options Options) error {
 	replicaset.Add(process)
 	serviceaccount.Add(process)
 	node.Add(process)
+	tainteviction.Add(process)
+	podgc.Add(process)
+	disruption.Add(process)
 	namespace.Add(process, resources)
 	garbagecollector.Add(process, resources)
 	process.Run(ctx)

@@ -12,6 +12,7 @@ import (
 	"context"
 	"errors"
 	"io"
+	"net"
 	"net/netip"
 
 	corev1 "k8s.io/api/core/v1"
@@ -32,10 +33,18 @@ type Options struct {
 
 	// RuntimeEndpoint is containerd's socket. Without one, containers are simulated.
 	RuntimeEndpoint string
-	// CgroupParent and PodLogDir are where real containers' cgroups and logs go.
-	CgroupParent, PodLogDir string
+	// CgroupParent, PodLogDir and RootDir are where real containers' cgroups, logs and volumes go.
+	CgroupParent, PodLogDir, RootDir string
 	// SimulatedImages names the images that a simulated node has, beside the built-in ones. It may be nil.
 	SimulatedImages func() []string
+
+	// ManifestDir is a folder of pods to run without being told by the API server. It may be empty, or missing.
+	ManifestDir string
+
+	// Listener is where the API server asks for logs, exec, attach and port-forward. Without one it cannot.
+	Listener net.Listener
+	// CertFile and KeyFile are the kubelet's own for that, and ClientCAFile is the authority of the API server's.
+	CertFile, KeyFile, ClientCAFile string
 
 	Speed float64 // divides the control plane's waits; 0 means 1
 	Log   io.Writer

@@ -7,6 +7,7 @@ import (
 	"sync"
 
 	corev1 "k8s.io/api/core/v1"
+	"k8s.io/apimachinery/pkg/labels"
 	"k8s.io/apimachinery/pkg/types"
 
 	"github.com/orrery-k8s/orrery/internal/loop"
@@ -17,67 +18,106 @@ import (
 // A pod is entered the moment that its node is chosen, before the API server has heard of it. Kubernetes calls that
 // "assuming" the pod. Without it, ten pods decided in one millisecond would all be given the same last free CPU.
 type cluster struct {
-	mu      sync.Mutex
-	byName  map[string]*nodeInfo // also of nodes that only a pod has named so far
-	nodes   []*nodeInfo          // those that exist, by name
-	placed  map[types.UID]*podInfo
-	waiting map[types.UID]*corev1.Pod // pods that fit nowhere
+	mu         sync.Mutex
+	byName     map[string]*nodeInfo // also of nodes that only a pod has named so far
+	nodes      []*nodeInfo          // those that exist, by name
+	namespaces map[string]labels.Set
+	placed     map[types.UID]*podInfo
+	particular map[types.UID]*podInfo // those of them that have affinity to other pods, or against
+
+	queue   queue
+	decided map[types.UID]choice // and not yet written
 }
 
 func newCluster() *cluster {
-	return &cluster{byName: map[string]*nodeInfo{}, placed: map[types.UID]*podInfo{}, waiting: map[types.UID]*corev1.Pod{}}
+	return &cluster{
+		byName: map[string]*nodeInfo{}, namespaces: map[string]labels.Set{},
+		placed: map[types.UID]*podInfo{}, particular: map[types.UID]*podInfo{}, queue: newQueue(), decided: map[types.UID]choice{},
+	}
 }
 
-// place decides on a pod and enters the outcome. It reports false if the pod has a node already.
+// enqueue puts a pod in line, unless a node has been chosen for it.
+func (c *cluster) enqueue(pod *corev1.Pod) {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	if c.placed[pod.UID] == nil {
+		c.queue.push(pod)
+	}
+}
+
+// place decides on a pod, after all that are in line before it, and enters the outcomes. Their own turns collect
+// those. It reports false if there is nothing to be done about the pod.
 func (c *cluster) place(pod *corev1.Pod) (choice, bool) {
-	info := newPodInfo(pod)
 	c.mu.Lock()
 	defer c.mu.Unlock()
-	if c.placed[pod.UID] != nil {
-		return choice{}, false
+	for c.queue.inLine[pod.UID] != nil {
+		next := newPodInfo(c.queue.pop())
+		next.survey = c.survey(next)
+		chosen := schedulePod(next, c.nodes)
+		if c.decided[next.UID], next.survey = chosen, (survey{}); chosen.node == "" {
+			c.queue.waiting[next.UID] = next.Pod
+		} else {
+			next.assumed = true
+			c.enter(next, chosen.node)
+		}
 	}
-	chosen := schedulePod(info, c.nodes)
-	if chosen.node == "" {
-		c.waiting[pod.UID] = pod
-	} else {
-		info.assumed = true
-		c.enter(info, chosen.node)
-	}
-	return chosen, true
+	chosen, ok := c.decided[pod.UID]
+	delete(c.decided, pod.UID)
+	return chosen, ok
 }
 
-// addPod enters a pod that the API server says is on a node, whoever put it there.
-func (c *cluster) addPod(pod *corev1.Pod) {
+// addPod enters a pod that the API server says is on a node, whoever put it there. Like those that follow, it returns
+// the waiting pods that are worth another try.
+func (c *cluster) addPod(pod *corev1.Pod) []loop.Key {
 	c.mu.Lock()
 	defer c.mu.Unlock()
-	if known := c.placed[pod.UID]; known != nil && known.node == pod.Spec.NodeName {
-		known.Pod, known.assumed = pod, false
-		return
+	known := c.placed[pod.UID]
+	if known != nil && !known.assumed && maps.Equal(known.Labels, pod.Labels) {
+		return nil
 	}
 	c.erase(pod.UID)
 	c.enter(newPodInfo(pod), pod.Spec.NodeName)
+	if known != nil && (known.node != pod.Spec.NodeName || !maps.Equal(known.Labels, pod.Labels)) {
+		return c.queue.retryAll()
+	}
+	return c.queue.retry(func(waiting *corev1.Pod) bool {
+		return waiting.Spec.Affinity != nil && waiting.Spec.Affinity.PodAffinity != nil
+	})
 }
 
-// removePod frees what a pod took up. Like the next two, it returns the waiting pods that are worth another try.
+// removePod frees what a pod took up.
 func (c *cluster) removePod(pod *corev1.Pod) []loop.Key {
 	c.mu.Lock()
 	defer c.mu.Unlock()
-	delete(c.waiting, pod.UID)
 	if !c.erase(pod.UID) {
 		return nil
 	}
-	return c.takeWaiting()
+	return c.queue.retryAll()
 }
 
-// unassume takes back a decision whose binding failed.
+// unassume takes back a decision that could not be written, and puts the pod in line again.
 func (c *cluster) unassume(pod *corev1.Pod) []loop.Key {
 	c.mu.Lock()
 	defer c.mu.Unlock()
+	if waiting := c.queue.waiting[pod.UID]; waiting != nil {
+		c.queue.push(waiting)
+	}
 	if known := c.placed[pod.UID]; known == nil || !known.assumed {
 		return nil
 	}
 	c.erase(pod.UID)
-	return c.takeWaiting()
+	c.queue.push(pod)
+	return c.queue.retryAll()
+}
+
+// setNamespace enters a namespace's labels, by which affinity may select it.
+func (c *cluster) setNamespace(name string, labels labels.Set) []loop.Key {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	if c.namespaces[name] = labels; labels == nil {
+		delete(c.namespaces, name)
+	}
+	return c.queue.retry(func(waiting *corev1.Pod) bool { return waiting.Spec.Affinity != nil })
 }
 
 // setNode enters a node as it is now, or nil if it has been deleted.
@@ -93,7 +133,7 @@ func (c *cluster) setNode(name string, node *corev1.Node) []loop.Key {
 		info.allocatable = amountsOf(node.Status.Allocatable)
 		c.nodes = slices.Insert(c.nodes, i, info)
 	}
-	return c.takeWaiting()
+	return c.queue.retryAll()
 }
 
 func (c *cluster) node(name string) *nodeInfo {
@@ -105,26 +145,20 @@ func (c *cluster) node(name string) *nodeInfo {
 
 func (c *cluster) enter(pod *podInfo, node string) {
 	pod.node, c.placed[pod.UID] = node, pod
-	delete(c.waiting, pod.UID)
-	c.node(node).count(pod, +1)
+	if c.node(node).count(pod, +1); len(pod.terms) > 0 {
+		c.particular[pod.UID] = pod
+	}
 }
 
+// erase forgets a pod, and reports whether it had a node.
 func (c *cluster) erase(uid types.UID) bool {
 	pod := c.placed[uid]
 	if pod != nil {
 		c.node(pod.node).count(pod, -1)
-		delete(c.placed, uid)
 	}
+	c.queue.remove(uid)
+	delete(c.decided, uid)
+	delete(c.placed, uid)
+	delete(c.particular, uid)
 	return pod != nil
-}
-
-// takeWaiting returns the pods that fit nowhere, with those that have waited longest first.
-func (c *cluster) takeWaiting() (keys []loop.Key) {
-	for _, pod := range slices.SortedFunc(maps.Values(c.waiting), func(a, b *corev1.Pod) int {
-		return cmp.Or(a.CreationTimestamp.Compare(b.CreationTimestamp.Time), cmp.Compare(a.Name, b.Name))
-	}) {
-		keys = append(keys, loop.KeyOf(pod))
-	}
-	clear(c.waiting)
-	return keys
 }

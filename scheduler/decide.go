@@ -79,12 +79,17 @@ func prioritizeNodes(pod *podInfo, nodes []*nodeInfo) (best, second scored) {
 		return b.nodeInfo == nil ||
 			cmp.Or(cmp.Compare(a.score, b.score), cmp.Compare(b.requested[corev1.ResourcePods], a.requested[corev1.ResourcePods])) > 0
 	}
-	for _, node := range nodes {
-		var sum, weights float64
-		for _, scorer := range scorers {
-			sum, weights = sum+scorer.weight*scorer.score(pod, node), weights+scorer.weight
+	sums, weights := make([]float64, len(nodes)), 0.0
+	for _, scorer := range scorers {
+		if scores := scorer.rate(pod, nodes); scores != nil {
+			for i, score := range scores {
+				sums[i] += scorer.weight * score
+			}
+			weights += scorer.weight
 		}
-		if next := (scored{node, sum / weights}); beats(next, best) {
+	}
+	for i, node := range nodes {
+		if next := (scored{node, sums[i] / weights}); beats(next, best) {
 			best, second = next, best
 		} else if beats(next, second) {
 			second = next

@@ -7,8 +7,8 @@ import (
 	"strings"
 
 	corev1 "k8s.io/api/core/v1"
-	helpers "k8s.io/component-helpers/scheduling/corev1"
-	"k8s.io/klog/v2"
+
+	"github.com/orrery-k8s/orrery/internal/pods"
 )
 
 // A filter returns its objections to putting a pod on a node, or nil.
@@ -26,7 +26,9 @@ var filters = []filter{
 	nodeUnschedulable,
 	taintToleration,
 	nodeAffinity,
+	nodePorts,
 	nodeResourcesFit,
+	interPodAffinity,
 }
 
 // nodeUnschedulable keeps pods off a cordoned node.
@@ -49,7 +51,7 @@ func taintToleration(pod *podInfo, node *nodeInfo) []objection {
 }
 
 func tolerates(pod *podInfo, taint corev1.Taint) bool {
-	return helpers.TolerationsTolerateTaint(klog.Background(), pod.Spec.Tolerations, &taint, false)
+	return pods.Tolerates(pod.Spec.Tolerations, taint)
 }
 
 // nodeAffinity lets a pod ask for nodes by their labels, in nodeSelector or in required node affinity.
@@ -83,6 +85,19 @@ func missingLabels(pod *podInfo, node *nodeInfo) string {
 	return "does not match the node affinity " + strings.Join(missing, ", or ")
 }
 
+// nodePorts is why a node runs at most one replica of a pod that has a hostPort.
+func nodePorts(pod *podInfo, node *nodeInfo) []objection {
+	for _, wanted := range pod.hostPorts {
+		for taken, holder := range node.hostPorts {
+			if wanted.Clashes(taken) {
+				return node.objects("node(s) didn't have free ports for the requested pod ports",
+					"has given its port %d/%s to %s", taken.Port, taken.Protocol, holder)
+			}
+		}
+	}
+	return nil
+}
+
 // nodeResourcesFit compares requests with what is not yet requested. An idle node can be full.
 func nodeResourcesFit(pod *podInfo, node *nodeInfo) (objections []objection) {
 	for _, name := range pod.resources {
@@ -92,20 +107,11 @@ func nodeResourcesFit(pod *podInfo, node *nodeInfo) (objections []objection) {
 		case name == corev1.ResourcePods:
 			objections = append(objections, node.objects("Too many pods", "has room for %d pods, and is full", has)...)
 		default:
-			objections = append(
-				objections,
-				node.objects(
-					"Insufficient "+string(name),
-					"lacks %s %s: the pod requests %s, and %s of %s are unrequested",
-					quantity(
-						name,
-						wanted-max(free, 0),
-					),
-					name,
-					quantity(name, wanted),
-					quantity(name, max(free, 0)),
-					quantity(name, has),
-				)...)
+			free = max(free, 0)
+			show := func(amount int64) string { return quantity(name, amount) }
+			const detail = "lacks %s %s: the pod requests %s, and %s of %s are unrequested"
+			lack := node.objects("Insufficient "+string(name), detail, show(wanted-free), name, show(wanted), show(free), show(has))
+			objections = append(objections, lack...)
 		}
 	}
 	return objections

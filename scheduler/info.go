@@ -10,6 +10,8 @@ import (
 	"k8s.io/apimachinery/pkg/types"
 	resourcehelper "k8s.io/component-helpers/resource"
 	"k8s.io/component-helpers/scheduling/corev1/nodeaffinity"
+
+	"github.com/orrery-k8s/orrery/internal/pods"
 )
 
 // amounts are resources as plain numbers: thousandths of a CPU, and bytes or pieces of anything else.
@@ -53,6 +55,10 @@ type podInfo struct {
 	requests, nominal amounts
 	resources         []corev1.ResourceName // that it requests, in order
 	affinity          nodeaffinity.RequiredNodeAffinity
+	preferences       *nodeaffinity.PreferredSchedulingTerms // nil if it has none
+	hostPorts         []pods.HostPort
+	terms             []term // about other pods
+	survey            survey // of those, while it is being decided
 	owner             types.UID
 
 	node    string
@@ -68,6 +74,10 @@ func newPodInfo(pod *corev1.Pod) *podInfo {
 			resourcehelper.PodRequests(pod, resourcehelper.PodResourcesOptions{NonMissingContainerRequests: nominalRequests}),
 		),
 	}
+	if a := pod.Spec.Affinity; a != nil && a.NodeAffinity != nil {
+		info.preferences, _ = nodeaffinity.NewPreferredSchedulingTerms(a.NodeAffinity.PreferredDuringSchedulingIgnoredDuringExecution)
+	}
+	info.terms, info.hostPorts = termsOf(pod), pods.HostPorts(&pod.Spec)
 	info.requests[corev1.ResourcePods] = 1
 	info.resources = slices.Sorted(maps.Keys(info.requests))
 	if owner := metav1.GetControllerOfNoCopy(pod); owner != nil {
@@ -80,11 +90,12 @@ func newPodInfo(pod *corev1.Pod) *podInfo {
 type nodeInfo struct {
 	*corev1.Node
 	allocatable, requested, nominal amounts
-	owners                          map[types.UID]int64 // how many pods of each controller
+	owners                          map[types.UID]int64      // how many pods of each controller
+	hostPorts                       map[pods.HostPort]string // and the pod that has each
 }
 
 func newNodeInfo() *nodeInfo {
-	return &nodeInfo{requested: amounts{}, nominal: amounts{}, owners: map[types.UID]int64{}}
+	return &nodeInfo{requested: amounts{}, nominal: amounts{}, owners: map[types.UID]int64{}, hostPorts: map[pods.HostPort]string{}}
 }
 
 // count adds a pod to the sums, or with a sign of -1 takes it out.
@@ -94,6 +105,13 @@ func (n *nodeInfo) count(pod *podInfo, sign int64) {
 	}
 	for name, amount := range pod.nominal {
 		n.nominal[name] += sign * amount
+	}
+	for _, port := range pod.hostPorts {
+		if n.hostPorts[port] == "" && sign > 0 {
+			n.hostPorts[port] = pod.Name
+		} else if n.hostPorts[port] == pod.Name && sign < 0 {
+			delete(n.hostPorts, port)
+		}
 	}
 	if n.owners[pod.owner] += sign; n.owners[pod.owner] == 0 || pod.owner == "" {
 		delete(n.owners, pod.owner)

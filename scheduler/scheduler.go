@@ -3,13 +3,14 @@
 // It starts nothing and talks to no node. It writes a node's name into the pod, and that node's kubelet notices. It
 // goes by what pods request, and never by what they use.
 //
-// Kubernetes' counterpart is kube-scheduler. Left out: priorities and preemption, affinity between pods, volumes,
-// and looking at only some of the nodes in a large cluster.
+// Kubernetes' counterpart is kube-scheduler. Left out: preemption, topology spread constraints, volumes, and looking
+// at only some of the nodes in a large cluster.
 package scheduler
 
 import (
 	"context"
 	"io"
+	"maps"
 	"strings"
 	"sync"
 	"time"
@@ -49,6 +50,7 @@ func Run(ctx context.Context, options Options) error {
 	s.Workers = 32 // decisions are made one at a time, but none waits for the last one's write
 	s.pods.OnChange(s.podChanged)
 	process.Nodes().OnChange(s.nodeChanged)
+	process.Namespaces().OnChange(s.namespaceChanged)
 	process.Run(ctx)
 	return nil
 }
@@ -59,22 +61,29 @@ func (s *scheduler) scheduleOne(ctx context.Context, key loop.Key) error {
 		return nil
 	}
 	choice, ok := s.cluster.place(pod)
-	switch {
-	case !ok:
+	if !ok {
 		return nil
-	case choice.node == "":
-		return s.reportUnschedulable(loop.With(ctx, choice.why), pod, choice.why)
 	}
-	err := s.Client.CoreV1().Pods(pod.Namespace).Bind(loop.With(ctx, choice.why), &corev1.Binding{
+	write := s.bind
+	if choice.node == "" {
+		write = s.reportUnschedulable
+	}
+	err := write(loop.With(ctx, choice.why), pod, choice)
+	if err != nil {
+		s.wakeAll(s.cluster.unassume(pod), 0)
+	}
+	return err
+}
+
+func (s *scheduler) bind(ctx context.Context, pod *corev1.Pod, choice choice) error {
+	err := s.Client.CoreV1().Pods(pod.Namespace).Bind(ctx, &corev1.Binding{
 		ObjectMeta: metav1.ObjectMeta{Name: pod.Name, UID: pod.UID},
 		Target:     corev1.ObjectReference{Kind: "Node", Name: choice.node},
 	}, metav1.CreateOptions{})
-	if err != nil {
-		s.wakeAll(s.cluster.unassume(pod), 0)
-		return err
+	if err == nil {
+		s.Events.Eventf(pod, corev1.EventTypeNormal, "Scheduled", "Successfully assigned %s to %s", loop.KeyOf(pod), choice.node)
 	}
-	s.Events.Eventf(pod, corev1.EventTypeNormal, "Scheduled", "Successfully assigned %s to %s", key, choice.node)
-	return nil
+	return err
 }
 
 func needsNode(pod *corev1.Pod) bool {
@@ -82,8 +91,8 @@ func needsNode(pod *corev1.Pod) bool {
 		pod.Spec.SchedulerName == corev1.DefaultSchedulerName && len(pod.Spec.SchedulingGates) == 0
 }
 
-func (s *scheduler) reportUnschedulable(ctx context.Context, pod *corev1.Pod, why cause.Reason) error {
-	message, verdicts := why.Sentence, strings.Join(why.Details, "\n")
+func (s *scheduler) reportUnschedulable(ctx context.Context, pod *corev1.Pod, choice choice) error {
+	message, verdicts := choice.why.Sentence, strings.Join(choice.why.Details, "\n")
 	if pods.Condition(&pod.Status, corev1.PodScheduled).Message == message {
 		// There is nothing to write, but "orrery why" should not show amounts that no longer hold.
 		if last, _ := s.verdicts.Swap(pod.UID, verdicts); last != verdicts {
@@ -107,19 +116,29 @@ func (s *scheduler) reportUnschedulable(ctx context.Context, pod *corev1.Pod, wh
 	return nil
 }
 
-// A pod that fits nowhere is not tried again on a timer. It is tried when room is freed, a node changes, or it does.
+// A pod that fits nowhere is not tried again on a timer. It is tried when room is freed, a node changes, a pod that it
+// seeks arrives, or it changes itself.
 
 func (s *scheduler) podChanged(old, now *corev1.Pod, revision int64) {
 	switch {
 	case now == nil:
 		s.verdicts.Delete(old.UID)
 		s.wakeAll(s.cluster.removePod(old), revision)
-	case pods.Finished(now):
+	case now.Spec.NodeName != "" && !pods.Finished(now):
+		s.wakeAll(s.cluster.addPod(now), revision)
+	case !needsNode(now):
 		s.wakeAll(s.cluster.removePod(now), revision)
-	case now.Spec.NodeName != "":
-		s.cluster.addPod(now)
-	case old == nil || old.Generation != now.Generation:
+	case old == nil || old.Generation != now.Generation || !maps.Equal(old.Labels, now.Labels):
+		s.cluster.enqueue(now)
 		s.Wake(loop.KeyOf(now), revision)
+	}
+}
+
+func (s *scheduler) namespaceChanged(old, now *corev1.Namespace, revision int64) {
+	if now == nil {
+		s.cluster.setNamespace(old.Name, nil)
+	} else {
+		s.wakeAll(s.cluster.setNamespace(now.Name, now.Labels), revision)
 	}
 }
 

@@ -1,15 +1,52 @@
 package scheduler
 
-import corev1 "k8s.io/api/core/v1"
+import (
+	"slices"
+
+	corev1 "k8s.io/api/core/v1"
+)
 
 // Each scorer rates a node from 0 to 100, and a node's score is their weighted mean. The weights are Kubernetes'.
-var scorers = []struct {
-	weight float64
-	score  func(pod *podInfo, node *nodeInfo) float64
-}{
-	{1, leastAllocated},
-	{2, spread},
-	{3, fewestUnwelcomeTaints},
+var scorers = []scorer{
+	{1, leastAllocated, false},
+	{2, spread, false},
+	{3, fewestUnwelcomeTaints, false},
+	{2, preferredLabels, true},
+	{2, preferredPods, true},
+}
+
+type scorer struct {
+	weight   float64
+	score    func(pod *podInfo, node *nodeInfo) float64
+	relative bool // whether it adds up the weights of preferences, which only mean something beside another node's
+}
+
+// rate returns the scores of some nodes, or nil if the scorer has no opinion. Relative ones are stretched, so that
+// 20, 30 and 70 become 0, 20 and 100.
+func (s scorer) rate(pod *podInfo, nodes []*nodeInfo) []float64 {
+	scores := make([]float64, len(nodes))
+	for i, node := range nodes {
+		scores[i] = s.score(pod, node)
+	}
+	if !s.relative {
+		return scores
+	}
+	low, high := slices.Min(scores), slices.Max(scores)
+	if low == high {
+		return nil
+	}
+	for i := range scores {
+		scores[i] = 100 * (scores[i] - low) / (high - low)
+	}
+	return scores
+}
+
+// preferredLabels adds up the weights of the pod's preferred node affinity.
+func preferredLabels(pod *podInfo, node *nodeInfo) float64 {
+	if pod.preferences == nil {
+		return 0
+	}
+	return float64(pod.preferences.Score(node.Node))
 }
 
 // leastAllocated is the share of CPU and memory that would still be free. With 1 of 4 CPUs and 4 of 8 GiB

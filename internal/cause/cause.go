@@ -76,7 +76,9 @@ const (
 	BeganToDelete Verb = "began to delete" // set the deletionTimestamp
 	Deleted       Verb = "deleted"
 
+	Mounted      Verb = "mounted"
 	Pulled       Verb = "pulled"
+	Ran          Verb = "ran" // a hook
 	Started      Verb = "started"
 	Stopped      Verb = "stopped"
 	Reconsidered Verb = "reconsidered" // and came to the same result, for other reasons
@@ -85,6 +87,7 @@ const (
 var infinitives = map[Verb]string{
 	Created: "create", Updated: "update", Reported: "report", Scaled: "scale", Bound: "bind", Finalized: "finalize",
 	BeganToDelete: "delete", Deleted: "delete", Pulled: "pull", Started: "start", Stopped: "stop", Reconsidered: "reconsider",
+	Mounted: "mount", Ran: "run",
 }
 
 // Infinitive returns "create" for "created", or "" for what is no verb.

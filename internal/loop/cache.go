@@ -9,7 +9,6 @@ import (
 	"k8s.io/apimachinery/pkg/runtime/schema"
 	"k8s.io/apimachinery/pkg/types"
 	"k8s.io/apimachinery/pkg/watch"
-	"k8s.io/client-go/rest"
 	"k8s.io/client-go/tools/cache"
 )
 
@@ -23,12 +22,6 @@ type Object interface {
 // A Cache is a process's copy of the objects of one kind. It is always a little behind, and reading it costs the
 // API server nothing. Its objects are shared: DeepCopy one before changing it.
 type Cache[T Object] struct{ informer *informer }
-
-func typedCache[T Object](p *Process, resource schema.GroupVersionResource, client rest.Interface, example T, selector string) Cache[T] {
-	source := cache.NewFilteredListWatchFromClient(client, resource.Resource, metav1.NamespaceAll,
-		func(options *metav1.ListOptions) { options.FieldSelector = selector })
-	return Cache[T]{p.informerFor(cacheID{resource: resource, selector: selector}, source, example)}
-}
 
 // MetadataOf returns a cache of only the metadata of any resource, for loops that need not know its type.
 func (p *Process) MetadataOf(resource schema.GroupVersionResource) Cache[*metav1.PartialObjectMetadata] {
@@ -60,6 +53,9 @@ func (c Cache[T]) In(namespace string) []T { return c.indexed(byNamespace, names
 
 // OwnedBy returns the objects that name an owner.
 func (c Cache[T]) OwnedBy(owner types.UID) []T { return c.indexed(byOwner, string(owner)) }
+
+// On returns the pods that are bound to a node.
+func (c Cache[T]) On(node string) []T { return c.indexed(byNode, node) }
 
 func (c Cache[T]) indexed(index, value string) []T {
 	found, _ := c.informer.store.ByIndex(index, value) // fails only for an unknown index

@@ -8,6 +8,7 @@ import (
 	"sync"
 	"time"
 
+	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/runtime"
 	"k8s.io/apimachinery/pkg/runtime/schema"
@@ -43,20 +44,24 @@ const (
 	byNamespace = "namespace"
 	byOwner     = "owner"  // the UID of each owner
 	byOrphan    = "orphan" // the namespace, for objects without a controller
+	byNode      = "node"   // for pods
 )
 
-// informerFor returns the informer with an id, and makes it if this is the first call.
+// informerFor returns the process's informer with an id, and makes it if this is the first call.
 func (p *Process) informerFor(id cacheID, source cache.ListerWatcher, example runtime.Object) *informer {
-	if known := p.caches[id]; known != nil {
-		return known
+	if p.caches[id] == nil {
+		p.caches[id] = newInformer(id.resource, source, example)
 	}
-	i := &informer{resource: id.resource, advanced: make(chan struct{}), store: cache.NewIndexer(cache.MetaNamespaceKeyFunc,
-		cache.Indexers{byNamespace: cache.MetaNamespaceIndexFunc, byOwner: ownersOf, byOrphan: namespaceIfOrphan})}
+	return p.caches[id]
+}
+
+func newInformer(resource schema.GroupVersionResource, source cache.ListerWatcher, example runtime.Object) *informer {
+	i := &informer{resource: resource, advanced: make(chan struct{}), store: cache.NewIndexer(cache.MetaNamespaceKeyFunc,
+		cache.Indexers{byNamespace: cache.MetaNamespaceIndexFunc, byOwner: ownersOf, byOrphan: namespaceIfOrphan, byNode: nodeOf})}
 	// By default it would wait up to a minute between attempts, to spare an API server that has thousands of clients.
 	i.reflector = cache.NewReflectorWithOptions(source, example, i, cache.ReflectorOptions{
-		Name: id.resource.Resource, Backoff: &wait.Backoff{Duration: 50 * time.Millisecond, Factor: 2, Steps: 10, Cap: time.Second},
+		Name: resource.Resource, Backoff: &wait.Backoff{Duration: 50 * time.Millisecond, Factor: 2, Steps: 10, Cap: time.Second},
 	})
-	p.caches[id] = i
 	return i
 }
 
@@ -65,6 +70,13 @@ func ownersOf(obj any) (uids []string, _ error) {
 		uids = append(uids, string(owner.UID))
 	}
 	return uids, nil
+}
+
+func nodeOf(obj any) ([]string, error) {
+	if pod, ok := obj.(*corev1.Pod); ok {
+		return []string{pod.Spec.NodeName}, nil
+	}
+	return nil, nil
 }
 
 func namespaceIfOrphan(obj any) ([]string, error) {
@@ -133,9 +145,7 @@ func (i *informer) notify(before, after any) {
 // reach waits until the copy includes a revision.
 func (i *informer) reach(ctx context.Context, revision int64) {
 	for ctx.Err() == nil {
-		i.mu.Lock()
-		reached, advanced := i.revision >= revision, i.advanced
-		i.mu.Unlock()
+		reached, advanced := i.has(revision)
 		if reached {
 			return
 		}
@@ -144,6 +154,12 @@ func (i *informer) reach(ctx context.Context, revision int64) {
 		case <-ctx.Done():
 		}
 	}
+}
+
+func (i *informer) has(revision int64) (reached bool, advanced chan struct{}) {
+	i.mu.Lock()
+	defer i.mu.Unlock()
+	return i.revision >= revision, i.advanced
 }
 
 // Revision returns the revision of the write that made this version of an object.

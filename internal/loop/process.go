@@ -4,18 +4,19 @@ import (
 	"context"
 	"fmt"
 	"io"
+	"net"
 	"net/http"
 	"net/url"
 	"sync"
+	"time"
 
-	appsv1 "k8s.io/api/apps/v1"
-	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/runtime"
 	"k8s.io/client-go/kubernetes"
 	typedcorev1 "k8s.io/client-go/kubernetes/typed/core/v1"
 	"k8s.io/client-go/metadata"
 	"k8s.io/client-go/rest"
 	"k8s.io/client-go/transport"
+	"k8s.io/client-go/util/connrotation"
 
 	"github.com/orrery-k8s/orrery/internal/story"
 	"github.com/orrery-k8s/orrery/internal/timing"
@@ -29,6 +30,9 @@ type Process struct {
 	Speed timing.Speed
 	Host  string // where Events say that they come from, if anywhere
 
+	// Patience, if set, is how long Run waits for the API server. After that the loops start without it, and must ask Filled.
+	Patience time.Duration
+
 	name     string
 	config   *rest.Config
 	http     *http.Client
@@ -37,6 +41,7 @@ type Process struct {
 	loops    []*Loop
 	gate     gateCopy
 	caches   map[cacheID]*informer
+	dialer   *connrotation.Dialer
 }
 
 // NewProcess prepares a component that reaches the API server with config.
@@ -46,6 +51,11 @@ func NewProcess(name string, config *rest.Config, speed float64, log io.Writer) 
 	config.QPS = -1
 	config.WarningHandler = rest.NoWarnings{}
 	config.Proxy = func(*http.Request) (*url.URL, error) { return nil, nil } // a company's proxy has no part in a cluster
+	if config.Dial == nil {
+		config.Dial = (&net.Dialer{Timeout: 5 * time.Second}).DialContext
+	}
+	dialer := connrotation.NewDialer(config.Dial)
+	config.Dial = dialer.DialContext
 	config.Wrap(func(next http.RoundTripper) http.RoundTripper { return explainer{next} })
 	connection, err := rest.HTTPClientFor(config)
 	if err == nil {
@@ -60,6 +70,7 @@ func NewProcess(name string, config *rest.Config, speed float64, log io.Writer) 
 		name:   name,
 		config: config,
 		http:   connection,
+		dialer: dialer,
 		caches: map[cacheID]*informer{},
 	}
 	p.client, p.metadata = p.clients(name)
@@ -89,6 +100,26 @@ func (p *Process) Run(ctx context.Context, tasks ...func(context.Context)) {
 	for _, cache := range p.caches {
 		running.Go(func() { cache.reflector.RunWithContext(ctx) })
 	}
+	p.awaitServer(ctx, gateKnown)
+	if ctx.Err() != nil {
+		return
+	}
+	if p.Filled() {
+		p.Log.Tell(p.name, "has listed what it watches at %s, and begins", p.config.Host)
+	} else {
+		p.Log.Tell(p.name, "begins without an answer from %s", p.config.Host)
+	}
+	for _, task := range tasks {
+		running.Go(func() { task(ctx) })
+	}
+}
+
+func (p *Process) awaitServer(ctx context.Context, gateKnown chan struct{}) {
+	if p.Patience > 0 {
+		var cancel context.CancelFunc
+		ctx, cancel = context.WithTimeout(ctx, p.Patience)
+		defer cancel()
+	}
 	for _, cache := range p.caches {
 		cache.reach(ctx, 1)
 	}
@@ -96,45 +127,17 @@ func (p *Process) Run(ctx context.Context, tasks ...func(context.Context)) {
 	case <-gateKnown:
 	case <-ctx.Done():
 	}
-	if ctx.Err() != nil {
-		return
+}
+
+// Filled reports whether every cache has had its first list.
+func (p *Process) Filled() bool {
+	for _, cache := range p.caches {
+		if reached, _ := cache.has(1); !reached {
+			return false
+		}
 	}
-	p.Log.Tell(p.name, "has listed what it watches at %s, and begins", p.config.Host)
-	for _, task := range tasks {
-		running.Go(func() { task(ctx) })
-	}
+	return true
 }
 
-// Pods returns the process's cache of pods, and so on for the other kinds.
-func (p *Process) Pods() Cache[*corev1.Pod] { return p.PodsWhere("") }
-
-// PodsWhere returns a cache of the pods that match a field selector.
-func (p *Process) PodsWhere(selector string) Cache[*corev1.Pod] {
-	return typedCache(p, corev1.SchemeGroupVersion.WithResource("pods"), p.client.CoreV1().RESTClient(), &corev1.Pod{}, selector)
-}
-
-func (p *Process) Nodes() Cache[*corev1.Node] {
-	return typedCache(p, corev1.SchemeGroupVersion.WithResource("nodes"), p.client.CoreV1().RESTClient(), &corev1.Node{}, "")
-}
-
-func (p *Process) Namespaces() Cache[*corev1.Namespace] {
-	return typedCache(p, corev1.SchemeGroupVersion.WithResource("namespaces"), p.client.CoreV1().RESTClient(), &corev1.Namespace{}, "")
-}
-
-func (p *Process) ServiceAccounts() Cache[*corev1.ServiceAccount] {
-	return typedCache(
-		p,
-		corev1.SchemeGroupVersion.WithResource("serviceaccounts"),
-		p.client.CoreV1().RESTClient(),
-		&corev1.ServiceAccount{},
-		"",
-	)
-}
-
-func (p *Process) Deployments() Cache[*appsv1.Deployment] {
-	return typedCache(p, appsv1.SchemeGroupVersion.WithResource("deployments"), p.client.AppsV1().RESTClient(), &appsv1.Deployment{}, "")
-}
-
-func (p *Process) ReplicaSets() Cache[*appsv1.ReplicaSet] {
-	return typedCache(p, appsv1.SchemeGroupVersion.WithResource("replicasets"), p.client.AppsV1().RESTClient(), &appsv1.ReplicaSet{}, "")
-}
+// Reconnect drops the connection to the API server. One whose cable was cut looks no different from a quiet one.
+func (p *Process) Reconnect() { p.dialer.CloseAll() }

@@ -7,6 +7,8 @@ import (
 	"net/http"
 	"sync"
 
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+
 	"github.com/orrery-k8s/orrery/internal/cause"
 )
 
@@ -33,6 +35,11 @@ func Because(ctx context.Context, format string, args ...any) context.Context {
 // With is Because for a reason that a deciding function has returned.
 func With(ctx context.Context, reason cause.Reason) context.Context {
 	return context.WithValue(ctx, reasonKey{}, reason)
+}
+
+// CausedBy names the write that the rest of the turn answers to, for one that a timer woke.
+func CausedBy(ctx context.Context, obj metav1.Object) {
+	ctx.Value(turnKey{}).(*turn).follow(Revision(obj))
 }
 
 func (t *turn) why(ctx context.Context) cause.Why {

@@ -35,6 +35,7 @@ const (
 	NodePrefix        = "system:node:"
 	Scheduler         = "system:kube-scheduler"
 	ControllerManager = "system:kube-controller-manager"
+	KubeletClient     = "kube-apiserver-kubelet-client" // the API server, when it calls a kubelet
 )
 
 // Admin is the user in a cluster's kubeconfig.

@@ -2,11 +2,13 @@
 package pods
 
 import (
+	"iter"
 	"slices"
 	"time"
 
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/labels"
 )
 
 // Finished reports whether the pod has ended for good. It then holds no resources, and nothing will restart it.
@@ -47,4 +49,64 @@ func SetCondition(status *corev1.PodStatus, condition corev1.PodCondition, now t
 
 func indexOf(status *corev1.PodStatus, kind corev1.PodConditionType) int {
 	return slices.IndexFunc(status.Conditions, func(c corev1.PodCondition) bool { return c.Type == kind })
+}
+
+// Containers yields a pod's init containers and then the others, which is the order that they start in.
+func Containers(spec *corev1.PodSpec) iter.Seq[*corev1.Container] {
+	return func(yield func(*corev1.Container) bool) {
+		for _, list := range [][]corev1.Container{spec.InitContainers, spec.Containers} {
+			for i := range list {
+				if !yield(&list[i]) {
+					return
+				}
+			}
+		}
+	}
+}
+
+// Statuses returns the statuses of a pod's init containers and then of the others.
+func Statuses(status *corev1.PodStatus) []corev1.ContainerStatus {
+	return slices.Concat(status.InitContainerStatuses, status.ContainerStatuses)
+}
+
+// Selected reports whether a selector matches a pod. An empty one matches all, and nil none.
+func Selected(selector *metav1.LabelSelector, pod *corev1.Pod) bool {
+	parsed, err := metav1.LabelSelectorAsSelector(selector)
+	return err == nil && parsed.Matches(labels.Set(pod.Labels))
+}
+
+// Sidecar reports whether an init container is to run on beside the others, and not to finish before them.
+func Sidecar(init *corev1.Container) bool {
+	return init.RestartPolicy != nil && *init.RestartPolicy == corev1.ContainerRestartPolicyAlways
+}
+
+// Mirror reports whether a pod only stands for a static pod, which its kubelet has from a file.
+func Mirror(pod *corev1.Pod) bool {
+	_, mirror := pod.Annotations[corev1.MirrorPodAnnotationKey]
+	return mirror
+}
+
+// Disrupted returns the condition that tells a pod's owner that it was taken away, and did not fail.
+func Disrupted(reason, message string) corev1.PodCondition {
+	return corev1.PodCondition{Type: corev1.DisruptionTarget, Status: corev1.ConditionTrue, Reason: reason, Message: message}
+}
+
+// QOSClass is Guaranteed if every container requests exactly its limits of CPU and memory, BestEffort if none has
+// any of either, and Burstable in between.
+func QOSClass(spec *corev1.PodSpec) corev1.PodQOSClass {
+	anySet, allPinned := false, true
+	for _, container := range slices.Concat(spec.InitContainers, spec.Containers) {
+		for _, resource := range []corev1.ResourceName{corev1.ResourceCPU, corev1.ResourceMemory} {
+			request, limit := container.Resources.Requests[resource], container.Resources.Limits[resource]
+			anySet = anySet || !request.IsZero() || !limit.IsZero()
+			allPinned = allPinned && !limit.IsZero() && request.Equal(limit)
+		}
+	}
+	switch {
+	case !anySet:
+		return corev1.PodQOSBestEffort
+	case allPinned:
+		return corev1.PodQOSGuaranteed
+	}
+	return corev1.PodQOSBurstable
 }

@@ -4,7 +4,10 @@
 // a container or a client feels, such as a termination grace period, is never scaled.
 package timing
 
-import "time"
+import (
+	"math"
+	"time"
+)
 
 // A Wait is how long Kubernetes waits for something, and the least that is still safe on a busy laptop.
 type Wait struct{ Default, Floor time.Duration }
@@ -13,6 +16,11 @@ type Wait struct{ Default, Floor time.Duration }
 var (
 	Heartbeat  = Wait{10 * time.Second, 300 * time.Millisecond} // between renewals of a node's Lease
 	NodeStatus = Wait{5 * time.Minute, 10 * time.Second}        // between reports of an unchanged Node
+
+	NodeCheck        = Wait{5 * time.Second, 150 * time.Millisecond} // between the node controller's looks at a Lease
+	NodeGrace        = Wait{50 * time.Second, 6 * time.Second}       // of silence, after which a node counts as lost
+	NodeStartupGrace = Wait{time.Minute, 6 * time.Second}            // the same, for a node that has never reported
+	OrphanGrace      = Wait{40 * time.Second, 2 * time.Second}       // that a pod's Node may be missing
 
 	FirstBackOff = Wait{10 * time.Second, 100 * time.Millisecond} // after a crash or a failed pull; it then doubles
 	MaxBackOff   = Wait{5 * time.Minute, time.Second}
@@ -23,6 +31,11 @@ var (
 // start, and for some seconds of other waits that no speed shortens.
 func ProgressDeadline(seconds int32, unscaled int64) Wait {
 	return Wait{time.Duration(seconds) * time.Second, time.Duration(15+unscaled) * time.Second}
+}
+
+// Toleration is the wait that a pod's tolerationSeconds ask for.
+func Toleration(seconds int64) Wait {
+	return Wait{time.Duration(min(max(seconds, 0), math.MaxInt32)) * time.Second, 2 * time.Second}
 }
 
 // Speed is how many times faster than Kubernetes a cluster runs. Zero means 1.

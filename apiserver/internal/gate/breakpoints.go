@@ -19,7 +19,10 @@ import (
 
 const maxBreakpoints = 100
 
-var verbs = []string{"create", "update", "patch", "report", "scale", "bind", "finalize", "delete", "pull", "start", "stop"}
+var (
+	runtimeVerbs = []string{"mount", "pull", "start", "run", "stop"}
+	verbs        = append([]string{"create", "update", "patch", "report", "scale", "bind", "finalize", "delete"}, runtimeVerbs...)
+)
 
 // AddBreakpoint returns the breakpoint with its number.
 func (g *Gate) AddBreakpoint(ctx context.Context, b inside.Breakpoint) (inside.Breakpoint, error) {
@@ -42,7 +45,7 @@ func (g *Gate) AddBreakpoint(ctx context.Context, b inside.Breakpoint) (inside.B
 
 // normalize refuses a breakpoint that could never match, which would look like a cluster that never does the thing.
 func normalize(b *inside.Breakpoint) error {
-	onRuntime := slices.Contains([]string{"pull", "start", "stop"}, b.Verb)
+	onRuntime := slices.Contains(runtimeVerbs, b.Verb)
 	switch kind := kinds.Named(b.Kind); {
 	case kind == kinds.Pod && onRuntime:
 		b.Kind = inside.ContainerKind

@@ -8,9 +8,10 @@ import (
 
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/api/resource"
-	"k8s.io/apimachinery/pkg/util/intstr"
 	"k8s.io/apimachinery/pkg/util/validation"
-	"k8s.io/apimachinery/pkg/util/validation/field"
+	"k8s.io/utils/ptr"
+
+	"github.com/orrery-k8s/orrery/internal/pods"
 )
 
 func validateContainer(c check, container *corev1.Container, names, volumes map[string]bool) {
@@ -26,11 +27,37 @@ func validateContainer(c check, container *corev1.Container, names, volumes map[
 	for i, env := range container.Env {
 		validateEnv(c.at("env").index(i), env)
 	}
+	for i, source := range container.EnvFrom {
+		validateEnvFrom(c.at("envFrom"), i, source)
+	}
 	validateMounts(c.at("volumeMounts"), container.VolumeMounts, volumes)
 	validateResources(c.at("resources"), container.Resources)
 	validateProbe(c.at("livenessProbe"), container.LivenessProbe, true)
 	validateProbe(c.at("readinessProbe"), container.ReadinessProbe, false)
 	validateProbe(c.at("startupProbe"), container.StartupProbe, true)
+	if hooks := container.Lifecycle; hooks != nil {
+		validateHook(c.at("lifecycle", "postStart"), hooks.PostStart)
+		validateHook(c.at("lifecycle", "preStop"), hooks.PreStop)
+	}
+	if policy := container.RestartPolicy; policy != nil {
+		oneOf(c.at("restartPolicy"), *policy,
+			corev1.ContainerRestartPolicyAlways, corev1.ContainerRestartPolicyNever, corev1.ContainerRestartPolicyOnFailure)
+	}
+	if security := container.SecurityContext; security != nil {
+		validateIdentity(c.at("securityContext"), security.RunAsUser, security.RunAsGroup, security.SeccompProfile)
+		if ptr.Deref(security.Privileged, false) && !ptr.Deref(security.AllowPrivilegeEscalation, true) {
+			c.at("securityContext").invalid(security, "cannot set `allowPrivilegeEscalation` to false and `privileged` to true")
+		}
+	}
+}
+
+// validateInitContainer refuses what makes sense only for a container that keeps running.
+func validateInitContainer(c check, container *corev1.Container) {
+	for _, name := range pods.SetFields(*container) {
+		if !pods.Sidecar(container) && (name == "lifecycle" || strings.HasSuffix(name, "Probe")) {
+			c.at(name).forbidden("may not be set for init containers without restartPolicy=Always")
+		}
+	}
 }
 
 func validatePorts(c check, ports []corev1.ContainerPort) {
@@ -47,33 +74,6 @@ func validatePorts(c check, ports []corev1.ContainerPort) {
 		followsIfSet(c.at("containerPort"), int(port.ContainerPort), validation.IsValidPortNum)
 		followsIfSet(c.at("hostPort"), int(port.HostPort), validation.IsValidPortNum)
 		oneOf(c.at("protocol"), port.Protocol, corev1.ProtocolSCTP, corev1.ProtocolTCP, corev1.ProtocolUDP)
-	}
-}
-
-func validateEnv(c check, env corev1.EnvVar) {
-	if c.at("name").required(env.Name) {
-		follows(c.at("name"), env.Name, validation.IsRelaxedEnvVarName)
-	}
-	if env.ValueFrom != nil && env.Value != "" {
-		c.at("valueFrom").invalid("", "may not be specified when `value` is not empty")
-	}
-}
-
-func validateMounts(c check, mounts []corev1.VolumeMount, volumes map[string]bool) {
-	paths := map[string]bool{}
-	for i, mount := range mounts {
-		c := c.index(i)
-		c.at("name").required(mount.Name)
-		if !volumes[mount.Name] {
-			c.add(field.NotFound(c.at("name").path, mount.Name))
-		}
-		if c.at("mountPath").required(mount.MountPath) && paths[mount.MountPath] {
-			c.at("mountPath").invalid(mount.MountPath, "must be unique")
-		}
-		paths[mount.MountPath] = true
-	}
-	for _, mount := range mounts {
-		staysInside(c.at("subPath"), mount.SubPath) // Kubernetes names no index here
 	}
 }
 
@@ -111,38 +111,5 @@ func validateAmounts(c check, list corev1.ResourceList) {
 func validateQuantity(c check, amount resource.Quantity) {
 	if amount.Sign() < 0 {
 		c.invalid(amount.String(), "must be greater than or equal to 0")
-	}
-}
-
-// validateProbe checks a probe. One that can kill its container knows no "nearly well", so it succeeds at once.
-func validateProbe(c check, probe *corev1.Probe, kills bool) {
-	if probe == nil {
-		return
-	}
-	exactlyOne(c, probe.ProbeHandler, "handler type")
-	switch {
-	case probe.Exec != nil && len(probe.Exec.Command) == 0:
-		c.at("exec", "command").missing("")
-	case probe.HTTPGet != nil:
-		validatePortRef(c.at("httpGet", "port"), probe.HTTPGet.Port)
-		oneOf(c.at("httpGet", "scheme"), probe.HTTPGet.Scheme, corev1.URISchemeHTTP, corev1.URISchemeHTTPS)
-	case probe.TCPSocket != nil:
-		validatePortRef(c.at("tcpSocket", "port"), probe.TCPSocket.Port)
-	}
-	notNegative(c.at("initialDelaySeconds"), probe.InitialDelaySeconds)
-	notNegative(c.at("timeoutSeconds"), probe.TimeoutSeconds)
-	notNegative(c.at("periodSeconds"), probe.PeriodSeconds)
-	notNegative(c.at("successThreshold"), probe.SuccessThreshold)
-	notNegative(c.at("failureThreshold"), probe.FailureThreshold)
-	if kills && probe.SuccessThreshold != 1 {
-		c.at("successThreshold").invalid(probe.SuccessThreshold, "must be 1")
-	}
-}
-
-func validatePortRef(c check, port intstr.IntOrString) {
-	if port.Type == intstr.String {
-		follows(c, port.StrVal, validation.IsValidPortName)
-	} else {
-		follows(c, port.IntValue(), validation.IsValidPortNum)
 	}
 }

@@ -8,6 +8,8 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/util/intstr"
 	"k8s.io/apimachinery/pkg/util/validation"
+
+	"github.com/orrery-k8s/orrery/internal/pods"
 )
 
 // Deployment asks for a number of pods from a template, and says how to get from one template to the next.
@@ -57,7 +59,7 @@ func defaultDeployment(d *appsv1.Deployment) {
 		orDefault(&strategy.RollingUpdate.MaxSurge, new(intstr.FromString("25%")))
 		orDefault(&strategy.RollingUpdate.MaxUnavailable, new(intstr.FromString("25%")))
 	}
-	defaultPodSpec(&d.Spec.Template.Spec)
+	pods.DefaultSpec(&d.Spec.Template.Spec)
 }
 
 func validateDeployment(c check, d *appsv1.Deployment) {
@@ -82,13 +84,10 @@ func validateStrategy(c check, strategy appsv1.DeploymentStrategy) {
 		}
 	case appsv1.RollingUpdateDeploymentStrategyType:
 		c = c.at("rollingUpdate")
-		unavailable, ok := validateAmount(c.at("maxUnavailable"), *rolling.MaxUnavailable)
+		unavailable, ok := validateShare(c.at("maxUnavailable"), rolling.MaxUnavailable)
 		surge, ok2 := validateAmount(c.at("maxSurge"), *rolling.MaxSurge)
 		if ok && ok2 && unavailable == 0 && surge == 0 { // the rollout could never take its first step
 			c.at("maxUnavailable").invalid(*rolling.MaxUnavailable, "may not be 0 when `maxSurge` is 0")
-		}
-		if rolling.MaxUnavailable.Type == intstr.String && unavailable > 100 {
-			c.at("maxUnavailable").invalid(*rolling.MaxUnavailable, "must not be greater than 100%")
 		}
 	default:
 		oneOf(c, strategy.Type, appsv1.RecreateDeploymentStrategyType, appsv1.RollingUpdateDeploymentStrategyType)
@@ -104,4 +103,15 @@ func validateAmount(c check, amount intstr.IntOrString) (figure int, ok bool) {
 	}
 	figure, err := intstr.GetScaledValueFromIntOrPercent(&amount, 100, false)
 	return figure, err == nil
+}
+
+// validateShare is validateAmount for a part of a whole, which may be left out.
+func validateShare(c check, amount *intstr.IntOrString) (figure int, ok bool) {
+	if amount == nil {
+		return 0, false
+	}
+	if figure, ok = validateAmount(c, *amount); amount.Type == intstr.String && figure > 100 {
+		c.invalid(*amount, "must not be greater than 100%")
+	}
+	return figure, ok
 }

@@ -3,7 +3,12 @@ package kinds
 import (
 	"fmt"
 	"reflect"
+	"slices"
 	"strings"
+
+	corev1 "k8s.io/api/core/v1"
+
+	"github.com/orrery-k8s/orrery/internal/pods"
 )
 
 // A gap is a field that Orrery accepts and stores, but does not act on as Kubernetes would. Whoever sets it gets a
@@ -15,56 +20,55 @@ type gap struct {
 
 type gaps []gap
 
+// podGaps are those of a pod's spec. What it says of containers holds for init containers too.
 var podGaps = gaps{
-	{"volumes", "no volume is mounted"},
-	{"initContainers", "init containers and sidecars are not run"},
-	{"containers.envFrom", "the variables are not set"},
-	{"containers.env.valueFrom", "the variable is not set"},
-	{"containers.livenessProbe", "the container is never probed"},
-	{"containers.readinessProbe", "the container is ready as soon as it runs"},
-	{"containers.startupProbe", "the container is never probed"},
-	{"containers.lifecycle", "hooks are not run"},
-	{"containers.ports.hostPort", "no port of the node is opened"},
+	{"volumes.emptyDir.sizeLimit", "it holds only with medium: Memory, and no pod is evicted for passing it"},
+	{"volumes.projected.sources.serviceAccountToken", "there are no tokens, so the file is left out"},
+	{"volumes.projected.sources.clusterTrustBundle", "the file is left out"},
+	{"volumes.projected.sources.podCertificate", "the files are left out"},
+	{"containers.env.valueFrom.fileKeyRef", "the container is not started"},
+	{"containers.lifecycle.stopSignal", "the container gets its image's stop signal"},
+	{"containers.ports.hostPort", "the scheduler reserves it, but only with hostNetwork is it opened"},
 	{"containers.resizePolicy", "containers cannot be resized"},
-	{"containers.restartPolicy", "the pod's restartPolicy applies"},
-	{"containers.restartPolicyRules", "the pod's restartPolicy applies"},
+	{"containers.restartPolicyRules", "the restartPolicy applies, whatever the exit code"},
 	{"containers.resources.claims", "no device is allocated"},
 	{"containers.volumeDevices", "no device is attached"},
-	{"containers.securityContext", "it cannot be enforced, so the container is not started"},
-	{"securityContext", "it cannot be enforced, so the containers are not started"},
-	{"runtimeClassName", "it cannot be enforced, so the containers are not started"},
-	{"hostUsers", "if false it cannot be enforced, so the containers are not started"},
-	{"hostNetwork", "the pod gets a network of its own"},
-	{"hostPID", "each container sees only its own processes"},
-	{"hostIPC", "the pod gets an IPC namespace of its own"},
-	{"shareProcessNamespace", "each container sees only its own processes"},
-	{"activeDeadlineSeconds", "the pod is not stopped"},
-	{"imagePullSecrets", "images are pulled without credentials"},
-	{"affinity.nodeAffinity.preferredDuringSchedulingIgnoredDuringExecution", "the scheduler does not weigh it"},
-	{"affinity.podAffinity", "the scheduler does not look at it"},
-	{"affinity.podAntiAffinity", "the scheduler does not look at it"},
 	{"topologySpreadConstraints", "the scheduler spreads an owner's pods over nodes, and no further"},
-	{"priorityClassName", "every pod has priority 0, and none is preempted"},
+	{"priorityClassName", "it sets the pod's place in the scheduler's queue, but no pod is preempted"},
 	{"schedulingGroup", "pods are scheduled one by one"},
 	{"resourceClaims", "no device is allocated"},
 	{"resources", "only the containers' own limits are enforced"},
 	{"evictionResponders", "nobody is asked before an eviction"},
-	{"hostAliases", "/etc/hosts is not written"},
 	{"dnsConfig", "there is no DNS in the cluster"},
 	{"subdomain", "there is no DNS in the cluster"},
 	{"setHostnameAsFQDN", "there is no DNS in the cluster"},
 	{"hostnameOverride", "the host name is spec.hostname or the pod's name"},
 }
 
-var accountGaps = gaps{
-	{"imagePullSecrets", "images are pulled without credentials"},
+// podWarnings adds to podGaps what the kubelet will refuse to run.
+func podWarnings(prefix string, spec *corev1.PodSpec) []string {
+	warnings := podGaps.warnings(prefix, spec)
+	for i, volume := range spec.Volumes {
+		if kind := pods.VolumeType(&volume); !slices.Contains(pods.VolumeTypes, kind) {
+			at := fmt.Sprintf("%s.volumes[%d].%s", prefix, i, kind)
+			warnings = append(warnings, notActedOn(at, "it cannot be mounted, so the pod is not started"))
+		}
+	}
+	for _, path := range pods.Unenforceable(spec) {
+		warnings = append(warnings, notActedOn(prefix+"."+path, "it cannot be enforced, so the pod is not started"))
+	}
+	return warnings
 }
 
 // warnings returns a warning for each gap that obj falls into. prefix is the path to obj.
 func (g gaps) warnings(prefix string, obj any) []string {
 	var warnings []string
 	for _, gap := range g {
-		if at, found := firstSet(reflect.ValueOf(obj), prefix, gap.path); found {
+		at, found := firstSet(reflect.ValueOf(obj), prefix, gap.path)
+		if rest, ok := strings.CutPrefix(gap.path, "containers."); ok && !found {
+			at, found = firstSet(reflect.ValueOf(obj), prefix, "initContainers."+rest)
+		}
+		if found {
 			warnings = append(warnings, notActedOn(strings.TrimPrefix(at, "."), gap.effect))
 		}
 	}
@@ -82,7 +86,7 @@ func firstSet(v reflect.Value, at, path string) (string, bool) {
 		if v.IsNil() {
 			return "", false
 		}
-		if path == "" && v.Elem().Kind() != reflect.Struct {
+		if path == "" {
 			return at, true // an explicit false or 0 counts
 		}
 		return firstSet(v.Elem(), at, path)
@@ -100,9 +104,4 @@ func firstSet(v reflect.Value, at, path string) (string, bool) {
 	}
 	name, rest, _ := strings.Cut(path, ".")
 	return firstSet(v.FieldByNameFunc(func(field string) bool { return strings.EqualFold(field, name) }), at+"."+name, rest)
-}
-
-func jsonName(field reflect.StructField) string {
-	name, _, _ := strings.Cut(field.Tag.Get("json"), ",")
-	return name
 }

@@ -30,6 +30,8 @@ var All = []*Kind{
 	Deployment,
 	ReplicaSet,
 	Lease,
+	PodDisruptionBudget,
+	PriorityClass,
 }
 
 // An Object is a value of any kind.

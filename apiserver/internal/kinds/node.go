@@ -29,12 +29,6 @@ var Node = &Kind{
 				c.at("spec", "providerID").forbidden(`node updates may not change providerID except from "" to valid`)
 			}
 		},
-		warnings: func(node *corev1.Node) []string {
-			if slices.ContainsFunc(node.Spec.Taints, func(t corev1.Taint) bool { return t.Effect == corev1.TaintEffectNoExecute }) {
-				return []string{notActedOn("spec.taints", "NoExecute keeps new pods away, but evicts none")}
-			}
-			return nil
-		},
 		fields: map[string]func(*corev1.Node) string{
 			"spec.unschedulable": func(n *corev1.Node) string { return strconv.FormatBool(n.Spec.Unschedulable) },
 		},

@@ -3,6 +3,8 @@ package kinds
 import (
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/util/validation"
+
+	"github.com/orrery-k8s/orrery/internal/pods"
 )
 
 func validateToleration(c check, t corev1.Toleration) {
@@ -44,6 +46,19 @@ func validateNodeAffinity(c check, affinity *corev1.NodeAffinity) {
 		validateWeight(c, preferred.Weight)
 		validateNodeTerm(c.at("preference"), preferred.Preference)
 	}
+}
+
+func validateAffinityTerm(c check, term pods.AffinityTerm) {
+	if !term.Required {
+		validateWeight(c, term.Weight)
+		c = c.at("podAffinityTerm")
+	}
+	c.at("labelSelector").selector(term.LabelSelector)
+	c.at("namespaceSelector").selector(term.NamespaceSelector)
+	if term.TopologyKey == "" {
+		c.at("topologyKey").missing("can not be empty")
+	}
+	follows(c.at("topologyKey"), term.TopologyKey, validation.IsQualifiedName)
 }
 
 func validateWeight(c check, weight int32) {

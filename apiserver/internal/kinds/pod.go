@@ -7,17 +7,14 @@ import (
 	"slices"
 	"strconv"
 	"strings"
-	"time"
 
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/api/equality"
-	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/util/diff"
 	"k8s.io/apimachinery/pkg/util/sets"
-	"k8s.io/apimachinery/pkg/util/validation/field"
 	"k8s.io/utils/ptr"
 
-	"github.com/orrery-k8s/orrery/internal/cause"
 	"github.com/orrery-k8s/orrery/internal/pods"
 )
 
@@ -28,16 +25,16 @@ var Pod = &Kind{
 	ShortNames:       []string{"po"},
 	Categories:       []string{"all"},
 	Namespaced:       true,
-	Subresources:     []*Subresource{binding, status},
+	Subresources:     []*Subresource{Attach, binding, Eviction, Exec, Log, PortForward, status},
 	countsSpecs:      true,
 	ReturnsDeleted:   true,
 	Rules: rules[*corev1.Pod]{
-		defaults:       defaultPod,
+		defaults:       pods.Default,
 		onCreate:       startPod,
 		onDelete:       podGracePeriod,
 		validate:       validatePod,
 		validateUpdate: validatePodUpdate,
-		warnings:       func(p *corev1.Pod) []string { return podGaps.warnings("spec", &p.Spec) },
+		warnings:       func(p *corev1.Pod) []string { return podWarnings("spec", &p.Spec) },
 		fields: map[string]func(*corev1.Pod) string{
 			"spec.nodeName":            func(p *corev1.Pod) string { return p.Spec.NodeName },
 			"spec.restartPolicy":       func(p *corev1.Pod) string { return string(p.Spec.RestartPolicy) },
@@ -52,38 +49,12 @@ var Pod = &Kind{
 	},
 }
 
-// binding is all that a scheduler does to the world: it writes a node's name into a pod, once.
-var binding = &Subresource{
-	Name: "binding", Verbs: []string{"create"}, Did: cause.Bound, Shape: corev1.SchemeGroupVersion.WithKind("Binding"),
-	merge: func(stored, sent Object) (Object, error) {
-		pod, target := stored.(*corev1.Pod), sent.(*corev1.Binding).Target
-		c := check{field.NewPath("target"), new(field.ErrorList)}
-		c.at("name").required(target.Name)
-		if target.Kind != "" {
-			oneOf(c.at("kind"), target.Kind, "Node")
-		}
-		var refusal error
-		switch {
-		case len(*c.errs) > 0:
-			return nil, apierrors.NewInvalid(corev1.SchemeGroupVersion.WithKind("Binding").GroupKind(), pod.Name, *c.errs)
-		case pod.DeletionTimestamp != nil:
-			refusal = fmt.Errorf("pod %s is being deleted, cannot be assigned to a host", pod.Name)
-		case pod.Spec.NodeName != "":
-			refusal = fmt.Errorf("pod %s is already assigned to node %q", pod.Name, pod.Spec.NodeName)
-		case len(pod.Spec.SchedulingGates) > 0:
-			refusal = fmt.Errorf("pod %s has non-empty .spec.schedulingGates", pod.Name)
-		}
-		if refusal != nil {
-			return nil, apierrors.NewConflict(corev1.Resource("pods/binding"), pod.Name, refusal)
-		}
-		pod.Spec.NodeName = target.Name
-		pods.SetCondition(&pod.Status, corev1.PodCondition{Type: corev1.PodScheduled, Status: corev1.ConditionTrue}, time.Now())
-		return pod, nil
-	},
-}
-
 func startPod(pod *corev1.Pod) {
-	pod.Status = corev1.PodStatus{Phase: corev1.PodPending, QOSClass: qosClass(&pod.Spec)}
+	for _, term := range pods.AffinityTerms(&pod.Spec) {
+		narrowSelector(term, pod.Labels, term.MatchLabelKeys, metav1.LabelSelectorOpIn)
+		narrowSelector(term, pod.Labels, term.MismatchLabelKeys, metav1.LabelSelectorOpNotIn)
+	}
+	pod.Status = corev1.PodStatus{Phase: corev1.PodPending, QOSClass: pods.QOSClass(&pod.Spec)}
 	if len(pod.Spec.SchedulingGates) > 0 {
 		pods.SetCondition(&pod.Status, corev1.PodCondition{
 			Type: corev1.PodScheduled, Status: corev1.ConditionFalse, Reason: corev1.PodReasonSchedulingGated,
@@ -92,24 +63,15 @@ func startPod(pod *corev1.Pod) {
 	}
 }
 
-// qosClass is Guaranteed if every container requests exactly its limits of CPU and memory, BestEffort if none has
-// any of either, and Burstable in between.
-func qosClass(spec *corev1.PodSpec) corev1.PodQOSClass {
-	anySet, allPinned := false, true
-	for _, container := range slices.Concat(spec.InitContainers, spec.Containers) {
-		for _, resource := range []corev1.ResourceName{corev1.ResourceCPU, corev1.ResourceMemory} {
-			request, limit := container.Resources.Requests[resource], container.Resources.Limits[resource]
-			anySet = anySet || !request.IsZero() || !limit.IsZero()
-			allPinned = allPinned && !limit.IsZero() && request.Equal(limit)
+// narrowSelector writes the pod's own values of some labels into the selector of an affinity term. With
+// pod-template-hash, a new version's pods so take no notice of the old version's.
+func narrowSelector(term pods.AffinityTerm, own map[string]string, keys []string, operator metav1.LabelSelectorOperator) {
+	for _, key := range keys {
+		if value, has := own[key]; has && term.LabelSelector != nil {
+			term.LabelSelector.MatchExpressions = append(term.LabelSelector.MatchExpressions,
+				metav1.LabelSelectorRequirement{Key: key, Operator: operator, Values: []string{value}})
 		}
 	}
-	switch {
-	case !anySet:
-		return corev1.PodQOSBestEffort
-	case allPinned:
-		return corev1.PodQOSGuaranteed
-	}
-	return corev1.PodQOSBurstable
 }
 
 // podGracePeriod gives a pod time to shut down, if it has anything that could be running.
@@ -134,6 +96,10 @@ func validatePod(c check, pod *corev1.Pod) {
 			c.at("spec", "containers").index(i).at("image").invalid(container.Image, "must not have leading or trailing whitespace")
 		}
 	}
+	if pods.Mirror(pod) && pod.Spec.NodeName == "" {
+		c.at("metadata", "annotations").key(corev1.MirrorPodAnnotationKey).
+			invalid(pod.Annotations[corev1.MirrorPodAnnotationKey], "must set spec.nodeName if mirror pod annotation is set")
+	}
 	if pod.Spec.NodeName != "" && len(pod.Spec.SchedulingGates) > 0 {
 		c.at("spec", "nodeName").forbidden("cannot be set until all schedulingGates have been cleared")
 	}
@@ -144,6 +110,9 @@ func validatePodUpdate(c check, pod, old *corev1.Pod) {
 	c.at("status", "qosClass").immutable(cmp.Or(pod.Status.QOSClass, old.Status.QOSClass), old.Status.QOSClass)
 	if _, err := netip.ParseAddr(pod.Status.PodIP); err != nil && pod.Status.PodIP != "" {
 		c.at("status", "podIPs").index(0).invalid(pod.Status.PodIP, "must be a valid IP address, (e.g. 10.9.8.7 or 2001:db8::ffff)")
+	}
+	if key := corev1.MirrorPodAnnotationKey; pods.Mirror(pod) != pods.Mirror(old) || pod.Annotations[key] != old.Annotations[key] {
+		c.at("metadata", "annotations").key(key).forbidden("may not add, remove or update mirror pod annotation")
 	}
 	c = c.at("spec")
 	if len(pod.Spec.Containers) != len(old.Spec.Containers) {
@@ -175,7 +144,7 @@ func validatePodUpdate(c check, pod, old *corev1.Pod) {
 func fixedPart(pod *corev1.Pod) *corev1.PodSpec {
 	spec := pod.Spec.DeepCopy()
 	spec.Tolerations, spec.SchedulingGates, spec.ActiveDeadlineSeconds = nil, nil, nil
-	for container := range containers(spec) {
+	for container := range pods.Containers(spec) {
 		container.Image = ""
 	}
 	return spec

@@ -8,6 +8,7 @@ import (
 	"time"
 
 	corev1 "k8s.io/api/core/v1"
+	"k8s.io/utils/ptr"
 
 	"github.com/orrery-k8s/orrery/internal/pods"
 )
@@ -33,6 +34,9 @@ func podStatus(pod *corev1.Pod) string {
 	if pods.Condition(&pod.Status, corev1.PodScheduled).Reason == corev1.PodReasonSchedulingGated {
 		return corev1.PodReasonSchedulingGated
 	}
+	if word := initStatus(pod); word != "" {
+		return "Init:" + word
+	}
 	word, running := cmp.Or(pod.Status.Reason, string(pod.Status.Phase)), false
 	for _, container := range slices.Backward(pod.Status.ContainerStatuses) { // the first one has the last word
 		word = cmp.Or(containerReason(container.State), word)
@@ -45,6 +49,35 @@ func podStatus(pod *corev1.Pod) string {
 		return "NotReady"
 	}
 	return word
+}
+
+// initStatus says what the first unfinished init container is doing, or how many are done. It is "" if all are.
+func initStatus(pod *corev1.Pod) string {
+	if pods.Condition(&pod.Status, corev1.PodInitialized).Status == corev1.ConditionTrue {
+		return ""
+	}
+	for i, init := range pod.Status.InitContainerStatuses {
+		ended := init.State.Terminated
+		switch reason := containerReason(init.State); {
+		case ended != nil && ended.ExitCode == 0, isSidecar(pod, init) && ptr.Deref(init.Started, false):
+		case reason != "" && reason != "PodInitializing":
+			return reason
+		default:
+			return fmt.Sprintf("%d/%d", i, len(pod.Spec.InitContainers))
+		}
+	}
+	return ""
+}
+
+func isSidecar(pod *corev1.Pod, status corev1.ContainerStatus) bool {
+	return slices.ContainsFunc(pod.Spec.InitContainers, func(c corev1.Container) bool { return c.Name == status.Name && pods.Sidecar(&c) })
+}
+
+// lasting returns the statuses of the containers that are meant to keep running.
+func lasting(pod *corev1.Pod) []corev1.ContainerStatus {
+	sidecars := slices.DeleteFunc(slices.Clone(pod.Status.InitContainerStatuses),
+		func(status corev1.ContainerStatus) bool { return !isSidecar(pod, status) })
+	return append(sidecars, pod.Status.ContainerStatuses...)
 }
 
 // containerReason returns why a container is not running, or "".
@@ -61,19 +94,28 @@ func containerReason(state corev1.ContainerState) string {
 }
 
 func podReady(pod *corev1.Pod) string {
-	ready := 0
-	for _, container := range pod.Status.ContainerStatuses {
+	ready, all := 0, len(pod.Spec.Containers)
+	for i := range pod.Spec.InitContainers {
+		if pods.Sidecar(&pod.Spec.InitContainers[i]) {
+			all++
+		}
+	}
+	for _, container := range lasting(pod) {
 		if container.Ready && container.State.Running != nil {
 			ready++
 		}
 	}
-	return fmt.Sprintf("%d/%d", ready, len(pod.Spec.Containers))
+	return fmt.Sprintf("%d/%d", ready, all)
 }
 
 func podRestarts(pod *corev1.Pod) string {
 	var restarts int
 	var last time.Time
-	for _, container := range pod.Status.ContainerStatuses {
+	counted := lasting(pod)
+	if initStatus(pod) != "" {
+		counted = pod.Status.InitContainerStatuses
+	}
+	for _, container := range counted {
 		restarts += int(container.RestartCount)
 		if ended := container.LastTerminationState.Terminated; ended != nil && ended.FinishedAt.After(last) {
 			last = ended.FinishedAt.Time

@@ -1,14 +1,15 @@
 package kinds
 
 import (
+	"fmt"
 	"math"
-	"path"
-	"reflect"
 	"slices"
-	"strings"
 
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/util/validation"
+	"k8s.io/utils/ptr"
+
+	"github.com/orrery-k8s/orrery/internal/pods"
 )
 
 func validatePodSpec(c check, spec *corev1.PodSpec) {
@@ -25,6 +26,7 @@ func validatePodSpec(c check, spec *corev1.PodSpec) {
 	}
 	for i := range spec.InitContainers {
 		validateContainer(c.at("initContainers").index(i), &spec.InitContainers[i], names, volumes)
+		validateInitContainer(c.at("initContainers").index(i), &spec.InitContainers[i])
 	}
 	if len(spec.EphemeralContainers) > 0 {
 		c.at("ephemeralContainers").forbidden("cannot be set on create; use the ephemeralcontainers updates instead")
@@ -48,43 +50,67 @@ func validatePodSpec(c check, spec *corev1.PodSpec) {
 	if spec.Affinity != nil && spec.Affinity.NodeAffinity != nil {
 		validateNodeAffinity(c.at("affinity", "nodeAffinity"), spec.Affinity.NodeAffinity)
 	}
+	for path, term := range pods.AffinityTerms(spec) {
+		validateAffinityTerm(c.at(path), term)
+	}
+	followsIfSet(c.at("priorityClassName"), spec.PriorityClassName, validation.IsDNS1123Subdomain)
+	validatePodSecurity(c, spec)
+	validateHostPorts(c, spec)
+	for i, alias := range spec.HostAliases {
+		c := c.at("hostAliases").index(i)
+		c.add(validation.IsValidIPForLegacyField(c.at("ip").path, alias.IP, false, nil)...)
+		for j, name := range alias.Hostnames {
+			follows(c.at("hostnames").index(j), name, validation.IsDNS1123Subdomain)
+		}
+	}
 	for i, toleration := range spec.Tolerations {
 		validateToleration(c.at("tolerations").index(i), toleration)
 	}
 }
 
-func validateVolume(c check, volume corev1.Volume, names map[string]bool) {
-	if c.at("name").required(volume.Name) {
-		follows(c.at("name"), volume.Name, validation.IsDNS1123Label)
-		c.at("name").unique(volume.Name, names)
-	}
-	exactlyOne(c, volume.VolumeSource, "volume type")
-	switch {
-	case volume.HostPath != nil:
-		if c.at("hostPath", "path").required(volume.HostPath.Path) {
-			noBacksteps(c.at("hostPath", "path"), volume.HostPath.Path)
+func validateHostPorts(c check, spec *corev1.PodSpec) {
+	taken := map[string]bool{}
+	for i, container := range spec.Containers {
+		for j, port := range container.Ports {
+			c := c.at("containers").index(i).at("ports").index(j).at("hostPort")
+			if port.HostPort == 0 {
+				continue
+			}
+			c.unique(fmt.Sprintf("%s/%s/%d", port.Protocol, port.HostIP, port.HostPort), taken)
+			if spec.HostNetwork && port.HostPort != port.ContainerPort {
+				c.invalid(port.HostPort, "must match `containerPort` when `hostNetwork` is true")
+			}
 		}
-	case volume.ConfigMap != nil:
-		c.at("configMap", "name").required(volume.ConfigMap.Name)
-	case volume.Secret != nil:
-		c.at("secret", "secretName").required(volume.Secret.SecretName)
-	case volume.PersistentVolumeClaim != nil:
-		c.at("persistentVolumeClaim", "claimName").required(volume.PersistentVolumeClaim.ClaimName)
+	}
+}
+
+func validatePodSecurity(c check, spec *corev1.PodSpec) {
+	if spec.HostPID && ptr.Deref(spec.ShareProcessNamespace, false) {
+		c.at("shareProcessNamespace").invalid(true, "ShareProcessNamespace and HostPID cannot both be enabled")
+	}
+	c, security := c.at("securityContext"), spec.SecurityContext
+	followsIfSet(c.at("fsGroup"), ptr.Deref(security.FSGroup, 0), validation.IsValidGroupID)
+	validateIdentity(c, security.RunAsUser, security.RunAsGroup, security.SeccompProfile)
+	for i, group := range security.SupplementalGroups {
+		follows(c.at("supplementalGroups").index(i), group, validation.IsValidGroupID)
+	}
+}
+
+// validateIdentity checks what a pod's and a container's securityContext have in common.
+func validateIdentity(c check, user, group *int64, seccomp *corev1.SeccompProfile) {
+	followsIfSet(c.at("runAsUser"), ptr.Deref(user, 0), validation.IsValidUserID)
+	followsIfSet(c.at("runAsGroup"), ptr.Deref(group, 0), validation.IsValidGroupID)
+	if seccomp != nil {
+		oneOf(c.at("seccompProfile", "type"), seccomp.Type,
+			corev1.SeccompProfileTypeLocalhost, corev1.SeccompProfileTypeRuntimeDefault, corev1.SeccompProfileTypeUnconfined)
 	}
 }
 
 // exactlyOne checks a union: a struct of pointers, of which one must be set.
 func exactlyOne[T any](c check, union T, what string) {
-	var set []string
-	for field, value := range reflect.ValueOf(union).Fields() {
-		if value.IsZero() {
-			continue
-		}
-		if name := jsonName(field); name == "emptyDir" { // Kubernetes looks at it first, and blames the other
-			set = slices.Insert(set, 0, name)
-		} else {
-			set = append(set, name)
-		}
+	set := pods.SetFields(union)
+	if i := slices.Index(set, "emptyDir"); i > 0 { // Kubernetes looks at it first, and blames the other
+		set[0], set[i] = set[i], set[0]
 	}
 	if len(set) == 0 {
 		c.missing("must specify a " + what)
@@ -92,19 +118,5 @@ func exactlyOne[T any](c check, union T, what string) {
 	}
 	for _, extra := range set[1:] {
 		c.at(extra).forbidden("may not specify more than 1 " + what)
-	}
-}
-
-// staysInside checks a path that is taken from the top of a volume.
-func staysInside(c check, relative string) {
-	if path.IsAbs(relative) {
-		c.invalid(relative, "must be a relative path")
-	}
-	noBacksteps(c, relative)
-}
-
-func noBacksteps(c check, name string) {
-	if slices.Contains(strings.Split(name, "/"), "..") {
-		c.invalid(name, "must not contain '..'")
 	}
 }

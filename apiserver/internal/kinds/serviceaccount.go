@@ -10,7 +10,6 @@ var ServiceAccount = &Kind{
 	Namespaced:       true,
 	ReturnsDeleted:   true,
 	Rules: rules[*corev1.ServiceAccount]{
-		warnings: func(a *corev1.ServiceAccount) []string { return accountGaps.warnings("", a) },
 		columns: []column[*corev1.ServiceAccount]{
 			name[*corev1.ServiceAccount](),
 			number("Secrets", func(a *corev1.ServiceAccount) int { return len(a.Secrets) }),

@@ -21,6 +21,8 @@ type Subresource struct {
 	Verbs []string
 	Did   cause.Verb // what a write to it is called in logs and cause records
 
+	AtKubelet bool // whether a kubelet answers for it
+
 	// Shape is the kind of what it reads and writes, if that is not the object itself.
 	Shape schema.GroupVersionKind
 	view  func(stored Object) Object

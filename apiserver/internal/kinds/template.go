@@ -46,7 +46,7 @@ func validateCounts(c check, replicas, ready, available int32) {
 }
 
 func templateWarnings(template *corev1.PodTemplateSpec) []string {
-	return podGaps.warnings("spec.template.spec", &template.Spec)
+	return podWarnings("spec.template.spec", &template.Spec)
 }
 
 // templateColumns are the wide columns of every kind that makes pods.

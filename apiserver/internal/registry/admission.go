@@ -6,11 +6,13 @@ import (
 	"slices"
 
 	corev1 "k8s.io/api/core/v1"
+	schedulingv1 "k8s.io/api/scheduling/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"github.com/orrery-k8s/orrery/apiserver/internal/cache"
 	"github.com/orrery-k8s/orrery/apiserver/internal/kinds"
+	"github.com/orrery-k8s/orrery/internal/pods"
 )
 
 // An admissionStep may change a new object or refuse it. Unlike defaults and validation, it is the cluster's policy,
@@ -23,6 +25,7 @@ var admission = []admissionStep{
 	only(serviceAccount),
 	only(taintNodesByCondition),
 	only(priority),
+	only(oneDefaultPriority),
 	only(defaultTolerationSeconds),
 }
 
@@ -71,12 +74,19 @@ func namespaceLifecycle(c *cache.Cache, kind *kinds.Kind, obj kinds.Object) erro
 	return err
 }
 
-// serviceAccount gives every pod an identity that exists.
+// serviceAccount gives every pod an identity that exists, and that identity's credentials for pulling images.
 func serviceAccount(c *cache.Cache, pod *corev1.Pod) error {
+	if pods.Mirror(pod) { // a kubelet could otherwise get at any Secret, by making up a pod that uses it
+		return pods.CheckStandsAlone(&pod.Spec)
+	}
 	name := cmp.Or(pod.Spec.ServiceAccountName, "default")
 	pod.Spec.ServiceAccountName, pod.Spec.DeprecatedServiceAccount = name, name
-	if c.Get(kinds.ServiceAccount, pod.Namespace, name) == nil {
+	account := c.Get(kinds.ServiceAccount, pod.Namespace, name)
+	if account == nil {
 		return fmt.Errorf("error looking up service account %s/%s: serviceaccount %q not found", pod.Namespace, name, name)
+	}
+	if len(pod.Spec.ImagePullSecrets) == 0 {
+		pod.Spec.ImagePullSecrets = slices.Clone(account.Object.(*corev1.ServiceAccount).ImagePullSecrets)
 	}
 	return nil
 }
@@ -90,15 +100,49 @@ func taintNodesByCondition(_ *cache.Cache, node *corev1.Node) error {
 	return nil
 }
 
-// priority gives a pod the priority of its class. There are no classes, so that is the default.
-func priority(_ *cache.Cache, pod *corev1.Pod) error {
-	if given := pod.Spec.Priority; given != nil && *given != 0 {
-		return fmt.Errorf("the integer value of priority (%d) must not be provided in pod spec; "+
-			"priority admission controller computed 0 from the given PriorityClass name", *given)
+// priority gives a pod the priority of its class, or of the class that is the default.
+func priority(c *cache.Cache, pod *corev1.Pod) error {
+	class := defaultPriorityClass(c)
+	if name := pod.Spec.PriorityClassName; name != "" {
+		item := c.Get(kinds.PriorityClass, "", name)
+		if item == nil {
+			return fmt.Errorf("no PriorityClass with name %s was found", name)
+		}
+		class = item.Object.(*schedulingv1.PriorityClass)
 	}
-	pod.Spec.Priority = new(int32(0))
-	pod.Spec.PreemptionPolicy = cmp.Or(pod.Spec.PreemptionPolicy, new(corev1.PreemptLowerPriority))
+	if given := pod.Spec.Priority; given != nil && *given != class.Value {
+		return fmt.Errorf("the integer value of priority (%d) must not be provided in pod spec; "+
+			"priority admission controller computed %d from the given PriorityClass name", *given, class.Value)
+	}
+	pod.Spec.PriorityClassName, pod.Spec.Priority = class.Name, new(class.Value)
+	pod.Spec.PreemptionPolicy = cmp.Or(pod.Spec.PreemptionPolicy, new(*class.PreemptionPolicy))
 	return nil
+}
+
+func defaultPriorityClass(c *cache.Cache) *schedulingv1.PriorityClass {
+	lowest := &schedulingv1.PriorityClass{PreemptionPolicy: new(corev1.PreemptLowerPriority)}
+	for _, class := range all[*schedulingv1.PriorityClass](c, kinds.PriorityClass, "") {
+		if class.GlobalDefault && (!lowest.GlobalDefault || class.Value < lowest.Value) {
+			lowest = class
+		}
+	}
+	return lowest
+}
+
+func oneDefaultPriority(c *cache.Cache, class *schedulingv1.PriorityClass) error {
+	if other := defaultPriorityClass(c); class.GlobalDefault && other.GlobalDefault && other.Name != class.Name {
+		return fmt.Errorf("PriorityClass %s is already marked as default. Only one default can exist", other.Name)
+	}
+	return nil
+}
+
+// all returns the objects of a kind in a namespace.
+func all[T kinds.Object](c *cache.Cache, kind *kinds.Kind, namespace string) (objects []T) {
+	items, _ := c.List(kind, func(obj kinds.Object) bool { return obj.GetNamespace() == namespace })
+	for _, item := range items {
+		objects = append(objects, item.Object.(T))
+	}
+	return objects
 }
 
 // defaultTolerationSeconds is where the five minutes come from that a pod may stay on a dead node.

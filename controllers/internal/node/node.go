@@ -1,29 +1,38 @@
-// Package node turns what is known of a node into taints.
+// Package node notices when a node falls silent, and turns what is known of each node into taints.
 //
-// The scheduler never looks at a node's conditions. It looks at taints, so that a pod can choose to put up with one.
-// Kubernetes' counterpart is pkg/controller/nodelifecycle. Left out: nobody reads the nodes' Leases, so a node whose
-// kubelet has died stays Ready, and its pods stay on it.
+// It cannot tell a dead node from one that is cut off, and so it says neither: Ready becomes Unknown. It moves no pod.
+// Its taints keep the scheduler away, and set package tainteviction's clocks running.
+//
+// Kubernetes' counterpart is pkg/controller/nodelifecycle. Left out: zones, and tainting only one node every 10 s.
 package node
 
 import (
 	"context"
-	"slices"
+	"errors"
 	"strings"
+	"sync"
+	"time"
 
+	coordinationv1 "k8s.io/api/coordination/v1"
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"github.com/orrery-k8s/orrery/internal/loop"
+	"github.com/orrery-k8s/orrery/internal/pods"
+	"github.com/orrery-k8s/orrery/internal/timing"
 )
 
 type controller struct {
 	*loop.Loop
-	nodes loop.Cache[*corev1.Node]
+	nodes  loop.Cache[*corev1.Node]
+	leases loop.Cache[*coordinationv1.Lease]
+	pods   loop.Cache[*corev1.Pod]
+	pulses sync.Map // of *pulse, by the node's name
 }
 
 // Add adds the controller to a process.
 func Add(p *loop.Process) {
-	c := &controller{nodes: p.Nodes()}
+	c := &controller{nodes: p.Nodes(), leases: p.NodeLeases(), pods: p.Pods()}
 	c.Loop = p.NewLoop("node-controller", c.reconcile)
 	loop.For(c.Loop, c.nodes)
 }
@@ -31,52 +40,48 @@ func Add(p *loop.Process) {
 func (c *controller) reconcile(ctx context.Context, key loop.Key) error {
 	node := c.nodes.Get(key)
 	if node == nil {
+		c.pulses.Delete(key.Name)
 		return nil
 	}
-	taints, changes := taintsFor(node)
-	if len(changes) == 0 {
-		return nil
+	c.WakeAfter(key, c.Speed.Of(timing.NodeCheck))
+	if silence, lost := c.listen(ctx, node); lost {
+		return c.giveUpOn(loop.Because(ctx, "its kubelet has not renewed its Lease for %s", silence), node)
 	}
+	if taints, changes := taintsFor(node, c.nodes.All, time.Now()); len(changes) > 0 {
+		node = node.DeepCopy()
+		node.Spec.Taints = taints
+		_, err := c.Client.CoreV1().Nodes().Update(loop.Because(ctx, "%s", strings.Join(changes, "; ")), node, metav1.UpdateOptions{})
+		return err
+	}
+	if ready := pods.NodeCondition(node, corev1.NodeReady).Status; ready == corev1.ConditionUnknown {
+		return c.markPodsNotReady(loop.Because(ctx, "nothing is heard from its node, %s", node.Name), node)
+	}
+	return nil
+}
+
+func (c *controller) giveUpOn(ctx context.Context, node *corev1.Node) error {
+	wasReady := pods.NodeReady(node)
 	node = node.DeepCopy()
-	node.Spec.Taints = taints
-	_, err := c.Client.CoreV1().Nodes().Update(loop.Because(ctx, "%s", strings.Join(changes, "; ")), node, metav1.UpdateOptions{})
+	node.Status.Conditions = unknownConditions(node, time.Now())
+	_, err := c.Client.CoreV1().Nodes().UpdateStatus(ctx, node, metav1.UpdateOptions{})
+	if err == nil && wasReady {
+		c.Events.Eventf(node, corev1.EventTypeNormal, "NodeNotReady", "Node %s status is now: NodeNotReady", node.Name)
+	}
 	return err
 }
 
-// The taints that this controller owns, and when a node has each.
-var rules = []struct {
-	key, because, liftedBecause string
-	applies                     func(*corev1.Node) bool
-}{
-	{corev1.TaintNodeNotReady, "it is not ready", "it is ready", has(corev1.NodeReady, corev1.ConditionFalse)},
-	{corev1.TaintNodeUnreachable, "it is not heard from", "it is heard from", has(corev1.NodeReady, corev1.ConditionUnknown)},
-	{corev1.TaintNodeMemoryPressure, "it is short of memory", "it has memory", has(corev1.NodeMemoryPressure, corev1.ConditionTrue)},
-	{corev1.TaintNodeDiskPressure, "it is short of disk", "it has disk", has(corev1.NodeDiskPressure, corev1.ConditionTrue)},
-	{corev1.TaintNodePIDPressure, "it is short of PIDs", "it has PIDs", has(corev1.NodePIDPressure, corev1.ConditionTrue)},
-	{corev1.TaintNodeUnschedulable, "it is cordoned", "it is uncordoned", func(node *corev1.Node) bool { return node.Spec.Unschedulable }},
-}
-
-func has(kind corev1.NodeConditionType, status corev1.ConditionStatus) func(*corev1.Node) bool {
-	return func(node *corev1.Node) bool {
-		return slices.ContainsFunc(
-			node.Status.Conditions,
-			func(c corev1.NodeCondition) bool { return c.Type == kind && c.Status == status },
-		)
-	}
-}
-
-// taintsFor returns the taints that a node should have, and how they differ from those it has.
-func taintsFor(node *corev1.Node) (taints []corev1.Taint, changes []string) {
-	taints = slices.Clone(node.Spec.Taints)
-	for _, rule := range rules {
-		taint := corev1.Taint{Key: rule.key, Effect: corev1.TaintEffectNoSchedule}
-		i := slices.IndexFunc(taints, func(t corev1.Taint) bool { return t.MatchTaint(&taint) })
-		switch wanted := rule.applies(node); {
-		case wanted && i < 0:
-			taints, changes = append(taints, taint), append(changes, rule.because+", so it gets the taint "+taint.ToString())
-		case !wanted && i >= 0:
-			taints, changes = slices.Delete(taints, i, i+1), append(changes, rule.liftedBecause+", so it loses the taint "+taint.ToString())
+// markPodsNotReady speaks for a kubelet that cannot. The pods still show as Running, which is the last that was heard.
+func (c *controller) markPodsNotReady(ctx context.Context, node *corev1.Node) (errs error) {
+	for _, pod := range c.pods.On(node.Name) {
+		if !pods.Ready(pod) {
+			continue
+		}
+		pod = pod.DeepCopy()
+		pods.SetCondition(&pod.Status, corev1.PodCondition{Type: corev1.PodReady, Status: corev1.ConditionFalse}, time.Now())
+		_, err := c.Client.CoreV1().Pods(pod.Namespace).UpdateStatus(ctx, pod, metav1.UpdateOptions{})
+		if errs = errors.Join(errs, err); err == nil {
+			c.Events.Event(pod, corev1.EventTypeWarning, "NodeNotReady", "Node is not ready")
 		}
 	}
-	return taints, changes
+	return errs
 }

@@ -1,8 +1,7 @@
-package kinds
+package pods
 
 import (
 	"cmp"
-	"iter"
 	"reflect"
 	"strings"
 
@@ -10,11 +9,11 @@ import (
 	"k8s.io/apimachinery/pkg/api/resource"
 )
 
-// defaultPod adds the defaults that a pod gets and a pod template does not.
-func defaultPod(pod *corev1.Pod) {
-	defaultPodSpec(&pod.Spec)
+// Default fills in what a pod leaves out. The API server does that for all pods, and a kubelet for its static ones.
+func Default(pod *corev1.Pod) {
+	DefaultSpec(&pod.Spec)
 	orDefault(&pod.Spec.EnableServiceLinks, new(true))
-	for container := range containers(&pod.Spec) {
+	for container := range Containers(&pod.Spec) {
 		// A limit without a request reserves the whole limit.
 		for name, limit := range container.Resources.Limits {
 			if container.Resources.Requests == nil {
@@ -32,7 +31,8 @@ func defaultPod(pod *corev1.Pod) {
 	}
 }
 
-func defaultPodSpec(spec *corev1.PodSpec) {
+// DefaultSpec is the part of Default that a pod template gets too.
+func DefaultSpec(spec *corev1.PodSpec) {
 	orDefault(&spec.RestartPolicy, corev1.RestartPolicyAlways)
 	orDefault(&spec.DNSPolicy, corev1.DNSClusterFirst)
 	orDefault(&spec.SchedulerName, corev1.DefaultSchedulerName)
@@ -43,7 +43,7 @@ func defaultPodSpec(spec *corev1.PodSpec) {
 	}
 	spec.ServiceAccountName = cmp.Or(spec.ServiceAccountName, spec.DeprecatedServiceAccount)
 	spec.DeprecatedServiceAccount = spec.ServiceAccountName
-	for container := range containers(spec) {
+	for container := range Containers(spec) {
 		defaultContainer(container)
 	}
 	for i := range spec.Volumes {
@@ -144,15 +144,4 @@ func defaultVolume(v *corev1.VolumeSource) {
 	}
 }
 
-// containers yields a pod's init containers and then the others, to be changed in place.
-func containers(spec *corev1.PodSpec) iter.Seq[*corev1.Container] {
-	return func(yield func(*corev1.Container) bool) {
-		for _, list := range [][]corev1.Container{spec.InitContainers, spec.Containers} {
-			for i := range list {
-				if !yield(&list[i]) {
-					return
-				}
-			}
-		}
-	}
-}
+func orDefault[T comparable](field *T, value T) { *field = cmp.Or(*field, value) }

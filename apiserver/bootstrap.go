@@ -1,0 +1,35 @@
+package apiserver
+
+import (
+	"context"
+	"maps"
+	"slices"
+
+	corev1 "k8s.io/api/core/v1"
+	schedulingv1 "k8s.io/api/scheduling/v1"
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+
+	"github.com/orrery-k8s/orrery/apiserver/internal/kinds"
+	"github.com/orrery-k8s/orrery/apiserver/internal/registry"
+	"github.com/orrery-k8s/orrery/internal/cause"
+)
+
+// createSystemObjects creates what every cluster has, as far as it is missing.
+func (s *server) createSystemObjects(ctx context.Context) (err error) {
+	create := func(kind *kinds.Kind, obj kinds.Object) {
+		request := &registry.Request{Kind: kind, Subresource: kind.Subresource(""), Admin: true, Record: cause.Record{
+			Actor: "apiserver", User: "system:apiserver", Why: cause.Why{Reason: cause.Because("every cluster has it")},
+		}}
+		if _, failure := s.registry.Create(ctx, request, obj); failure != nil && !apierrors.IsAlreadyExists(failure) {
+			err = failure
+		}
+	}
+	for _, name := range []string{metav1.NamespaceDefault, metav1.NamespaceSystem, metav1.NamespacePublic, corev1.NamespaceNodeLease} {
+		create(kinds.Namespace, &corev1.Namespace{ObjectMeta: metav1.ObjectMeta{Name: name}})
+	}
+	for _, name := range slices.Sorted(maps.Keys(kinds.SystemPriorities)) {
+		create(kinds.PriorityClass, &schedulingv1.PriorityClass{ObjectMeta: metav1.ObjectMeta{Name: name}, Value: kinds.SystemPriorities[name]})
+	}
+	return err
+}

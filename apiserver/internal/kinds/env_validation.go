@@ -1,0 +1,88 @@
+package kinds
+
+import (
+	"slices"
+	"strings"
+
+	corev1 "k8s.io/api/core/v1"
+	"k8s.io/apimachinery/pkg/util/validation"
+
+	"github.com/orrery-k8s/orrery/internal/pods"
+)
+
+func validateEnv(c check, env corev1.EnvVar) {
+	if c.at("name").required(env.Name) {
+		follows(c.at("name"), env.Name, validation.IsRelaxedEnvVarName)
+	}
+	from := env.ValueFrom
+	if from == nil {
+		return
+	}
+	switch c = c.at("valueFrom"); {
+	case from.FieldRef != nil:
+		validateFieldRef(c.at("fieldRef"), from.FieldRef, fieldsInVariables)
+	case from.ResourceFieldRef != nil:
+		validateResourceRef(c.at("resourceFieldRef"), from.ResourceFieldRef)
+	case from.ConfigMapKeyRef != nil:
+		validateKeyRef(c.at("configMapKeyRef"), from.ConfigMapKeyRef.Name, from.ConfigMapKeyRef.Key)
+	case from.SecretKeyRef != nil:
+		validateKeyRef(c.at("secretKeyRef"), from.SecretKeyRef.Name, from.SecretKeyRef.Key)
+	}
+	switch sources := len(pods.SetFields(*from)); {
+	case sources == 0:
+		c.invalid("", "must specify one of: `fieldRef`, `resourceFieldRef`, `configMapKeyRef` or `secretKeyRef`")
+	case env.Value != "":
+		c.invalid("", "may not be specified when `value` is not empty")
+	case sources > 1:
+		c.invalid("", "may not have more than one field specified at a time")
+	}
+}
+
+func validateEnvFrom(c check, i int, source corev1.EnvFromSource) {
+	followsIfSet(c.index(i).at("prefix"), source.Prefix, validation.IsRelaxedEnvVarName)
+	switch {
+	case source.ConfigMapRef != nil && source.SecretRef != nil:
+		c.invalid("", "may not have more than one field specified at a time")
+	case source.ConfigMapRef != nil:
+		c.index(i).at("configMapRef", "name").required(source.ConfigMapRef.Name)
+	case source.SecretRef != nil:
+		c.index(i).at("secretRef", "name").required(source.SecretRef.Name)
+	default:
+		c.invalid("", "must specify one of: `configMapRef` or `secretRef`")
+	}
+}
+
+func validateKeyRef(c check, name, key string) {
+	follows(c.at("name"), name, validation.IsDNS1123Subdomain)
+	if c.at("key").required(key) {
+		follows(c.at("key"), key, validation.IsConfigMapKey)
+	}
+}
+
+// What the downward API offers. All the labels make a file but no variable, and the reverse holds for addresses.
+var (
+	fieldsInFiles     = []string{"metadata.annotations", "metadata.labels", "metadata.name", "metadata.namespace", "metadata.uid"}
+	fieldsInVariables = []string{
+		"metadata.name", "metadata.namespace", "metadata.uid", "spec.nodeName", "spec.serviceAccountName",
+		"status.hostIP", "status.hostIPs", "status.podIP", "status.podIPs",
+	}
+)
+
+func validateFieldRef(c check, ref *corev1.ObjectFieldSelector, offered []string) {
+	_, _, subscripted := pods.Subscript(ref.FieldPath)
+	switch c := c.at("fieldPath"); {
+	case !c.required(ref.FieldPath) || subscripted:
+	case slices.Contains(slices.Concat(fieldsInFiles, fieldsInVariables), ref.FieldPath):
+		oneOf(c, ref.FieldPath, offered...)
+	default:
+		c.invalid(ref.FieldPath, "error converting fieldPath: field label not supported: "+ref.FieldPath)
+	}
+}
+
+func validateResourceRef(c check, ref *corev1.ResourceFieldSelector) {
+	if c.at("resource").required(ref.Resource) && !strings.Contains(ref.Resource, "."+corev1.ResourceHugePagesPrefix) {
+		oneOf(c.at("resource"), ref.Resource,
+			"limits.cpu", "limits.ephemeral-storage", "limits.memory", "requests.cpu", "requests.ephemeral-storage", "requests.memory")
+	}
+	validateQuantity(c.at("divisor"), ref.Divisor)
+}

@@ -1,0 +1,62 @@
+package kinds
+
+import (
+	corev1 "k8s.io/api/core/v1"
+	"k8s.io/apimachinery/pkg/util/intstr"
+	"k8s.io/apimachinery/pkg/util/validation"
+)
+
+// validateProbe checks a probe. One that can kill its container knows no "nearly well", so it succeeds at once.
+func validateProbe(c check, probe *corev1.Probe, kills bool) {
+	if probe == nil {
+		return
+	}
+	exactlyOne(c, probe.ProbeHandler, "handler type")
+	validateAction(c, probe.Exec, probe.HTTPGet, probe.TCPSocket)
+	if probe.GRPC != nil {
+		follows(c.at("grpc", "port"), int(probe.GRPC.Port), validation.IsValidPortNum)
+	}
+	notNegative(c.at("initialDelaySeconds"), probe.InitialDelaySeconds)
+	notNegative(c.at("timeoutSeconds"), probe.TimeoutSeconds)
+	notNegative(c.at("periodSeconds"), probe.PeriodSeconds)
+	notNegative(c.at("successThreshold"), probe.SuccessThreshold)
+	notNegative(c.at("failureThreshold"), probe.FailureThreshold)
+	if kills && probe.SuccessThreshold != 1 {
+		c.at("successThreshold").invalid(probe.SuccessThreshold, "must be 1")
+	}
+	if grace := probe.TerminationGracePeriodSeconds; grace != nil && *grace <= 0 {
+		c.at("terminationGracePeriodSeconds").invalid(*grace, "must be greater than 0")
+	} else if grace != nil && !kills {
+		c.at("terminationGracePeriodSeconds").invalid(*grace, "must not be set for readinessProbes")
+	}
+}
+
+func validateHook(c check, hook *corev1.LifecycleHandler) {
+	if hook != nil {
+		exactlyOne(c, *hook, "handler type")
+		validateAction(c, hook.Exec, hook.HTTPGet, hook.TCPSocket)
+	}
+}
+
+func validateAction(c check, exec *corev1.ExecAction, get *corev1.HTTPGetAction, socket *corev1.TCPSocketAction) {
+	switch {
+	case exec != nil && len(exec.Command) == 0:
+		c.at("exec", "command").missing("")
+	case get != nil:
+		validatePortRef(c.at("httpGet", "port"), get.Port)
+		oneOf(c.at("httpGet", "scheme"), get.Scheme, corev1.URISchemeHTTP, corev1.URISchemeHTTPS)
+		for _, header := range get.HTTPHeaders {
+			follows(c.at("httpGet", "httpHeaders"), header.Name, validation.IsHTTPHeaderName)
+		}
+	case socket != nil:
+		validatePortRef(c.at("tcpSocket", "port"), socket.Port)
+	}
+}
+
+func validatePortRef(c check, port intstr.IntOrString) {
+	if port.Type == intstr.String {
+		follows(c, port.StrVal, validation.IsValidPortName)
+	} else {
+		follows(c, port.IntValue(), validation.IsValidPortNum)
+	}
+}

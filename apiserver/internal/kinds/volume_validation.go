@@ -1,0 +1,136 @@
+package kinds
+
+import (
+	"path"
+	"slices"
+	"strings"
+
+	corev1 "k8s.io/api/core/v1"
+	"k8s.io/apimachinery/pkg/util/validation"
+	"k8s.io/apimachinery/pkg/util/validation/field"
+
+	"github.com/orrery-k8s/orrery/internal/pods"
+)
+
+func validateVolume(c check, volume corev1.Volume, names map[string]bool) {
+	if c.at("name").required(volume.Name) {
+		follows(c.at("name"), volume.Name, validation.IsDNS1123Label)
+		c.at("name").unique(volume.Name, names)
+	}
+	exactlyOne(c, volume.VolumeSource, "volume type")
+	switch {
+	case volume.HostPath != nil:
+		if c.at("hostPath", "path").required(volume.HostPath.Path) {
+			noBacksteps(c.at("hostPath", "path"), volume.HostPath.Path)
+		}
+		oneOf(c.at("hostPath", "type"), *volume.HostPath.Type, corev1.HostPathUnset, corev1.HostPathBlockDev, corev1.HostPathCharDev,
+			corev1.HostPathDirectory, corev1.HostPathDirectoryOrCreate, corev1.HostPathFile, corev1.HostPathFileOrCreate, corev1.HostPathSocket)
+	case volume.ConfigMap != nil:
+		c.at("configMap", "name").required(volume.ConfigMap.Name)
+		validateMode(c.at("configMap", "defaultMode"), volume.ConfigMap.DefaultMode)
+		validateKeyFiles(c.at("configMap", "items"), volume.ConfigMap.Items)
+	case volume.Secret != nil:
+		c.at("secret", "secretName").required(volume.Secret.SecretName)
+		validateMode(c.at("secret", "defaultMode"), volume.Secret.DefaultMode)
+		validateKeyFiles(c.at("secret", "items"), volume.Secret.Items)
+	case volume.DownwardAPI != nil:
+		validateMode(c.at("downwardAPI", "defaultMode"), volume.DownwardAPI.DefaultMode)
+		validateFieldFiles(c.at("downwardAPI"), volume.DownwardAPI.Items)
+	case volume.Projected != nil:
+		validateMode(c.at("projected", "defaultMode"), volume.Projected.DefaultMode)
+		for i, source := range volume.Projected.Sources {
+			validateProjection(c.at("projected", "sources").index(i), source)
+		}
+	case volume.PersistentVolumeClaim != nil:
+		c.at("persistentVolumeClaim", "claimName").required(volume.PersistentVolumeClaim.ClaimName)
+	}
+}
+
+func validateProjection(c check, source corev1.VolumeProjection) {
+	if len(pods.SetFields(source)) > 1 {
+		c.forbidden("may not specify more than 1 volume type per source")
+	}
+	switch {
+	case source.Secret != nil:
+		c.at("secret", "name").required(source.Secret.Name)
+		validateKeyFiles(c.at("secret", "items"), source.Secret.Items)
+	case source.ConfigMap != nil:
+		c.at("configMap", "name").required(source.ConfigMap.Name)
+		validateKeyFiles(c.at("configMap", "items"), source.ConfigMap.Items)
+	case source.DownwardAPI != nil:
+		validateFieldFiles(c.at("downwardAPI"), source.DownwardAPI.Items)
+	}
+}
+
+func validateKeyFiles(c check, items []corev1.KeyToPath) {
+	for i, item := range items {
+		c.index(i).at("key").required(item.Key)
+		validateFile(c.index(i), item.Path, item.Mode)
+	}
+}
+
+// validateFieldFiles names no index in its errors, because Kubernetes names none.
+func validateFieldFiles(c check, items []corev1.DownwardAPIVolumeFile) {
+	for _, item := range items {
+		validateFile(c, item.Path, item.Mode)
+		switch {
+		case item.FieldRef != nil:
+			validateFieldRef(c.at("fieldRef"), item.FieldRef, fieldsInFiles)
+		case item.ResourceFieldRef != nil:
+			c.at("resourceFieldRef", "containerName").required(item.ResourceFieldRef.ContainerName)
+			validateResourceRef(c.at("resourceFieldRef"), item.ResourceFieldRef)
+		default:
+			c.missing("one of fieldRef and resourceFieldRef is required")
+		}
+	}
+}
+
+// validateFile keeps a file within its volume, and off the names that the kubelet uses there, such as ..data.
+func validateFile(c check, name string, mode *int32) {
+	c.at("path").required(name)
+	if staysInside(c.at("path"), name); strings.HasPrefix(name, "..") && !strings.HasPrefix(name, "../") {
+		c.at("path").invalid(name, "must not start with '..'")
+	}
+	validateMode(c.at("mode"), mode)
+}
+
+func validateMode(c check, mode *int32) {
+	if mode != nil && (*mode < 0 || *mode > 0o777) {
+		c.invalid(*mode, "must be a number between 0 and 0777 (octal), both inclusive")
+	}
+}
+
+func validateMounts(c check, mounts []corev1.VolumeMount, volumes map[string]bool) {
+	paths := map[string]bool{}
+	for i, mount := range mounts {
+		c := c.index(i)
+		c.at("name").required(mount.Name)
+		if !volumes[mount.Name] {
+			c.add(field.NotFound(c.at("name").path, mount.Name))
+		}
+		if c.at("mountPath").required(mount.MountPath) && paths[mount.MountPath] {
+			c.at("mountPath").invalid(mount.MountPath, "must be unique")
+		}
+		if paths[mount.MountPath] = true; mount.SubPath != "" && mount.SubPathExpr != "" {
+			c.at("subPathExpr").invalid(mount.SubPathExpr, "subPathExpr and subPath are mutually exclusive")
+		}
+	}
+	for _, mount := range mounts { // Kubernetes names no index here
+		staysInside(c.at("subPath"), mount.SubPath)
+		staysInside(c.at("subPathExpr"), mount.SubPathExpr)
+	}
+}
+
+// staysInside checks a path that is taken from the top of a volume.
+func staysInside(c check, relative string) {
+	if path.IsAbs(relative) {
+		c.invalid(relative, "must be a relative path")
+	}
+	noBacksteps(c, relative)
+}
+
+func noBacksteps(c check, name string) {
+	if slices.Contains(strings.Split(name, "/"), "..") {
+		c.invalid(name, "must not contain '..'")
+	}
+}

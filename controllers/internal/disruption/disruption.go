@@ -1,0 +1,86 @@
+// Package disruption works out how many pods each PodDisruptionBudget can spare.
+//
+// It only counts. The API server refuses an eviction when the count is 0, and nothing else heeds it: a deletion, a
+// rollout and a dead node all go ahead.
+//
+// Kubernetes' counterpart is pkg/controller/disruption.
+package disruption
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"slices"
+	"time"
+
+	appsv1 "k8s.io/api/apps/v1"
+	corev1 "k8s.io/api/core/v1"
+	policyv1 "k8s.io/api/policy/v1"
+	"k8s.io/apimachinery/pkg/api/equality"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/types"
+
+	"github.com/orrery-k8s/orrery/internal/loop"
+	"github.com/orrery-k8s/orrery/internal/pods"
+)
+
+type controller struct {
+	*loop.Loop
+	budgets     loop.Cache[*policyv1.PodDisruptionBudget]
+	pods        loop.Cache[*corev1.Pod]
+	replicaSets loop.Cache[*appsv1.ReplicaSet]
+	deployments loop.Cache[*appsv1.Deployment]
+}
+
+// Add adds the controller to a process.
+func Add(p *loop.Process) {
+	c := &controller{budgets: p.DisruptionBudgets(), pods: p.Pods(), replicaSets: p.ReplicaSets(), deployments: p.Deployments()}
+	c.Loop = p.NewLoop("disruption-controller", c.reconcile)
+	loop.For(c.Loop, c.budgets)
+	wakeIn(c, c.pods)
+	wakeIn(c, c.replicaSets)
+	wakeIn(c, c.deployments)
+}
+
+// wakeIn makes a change of an object wake the budgets of its namespace.
+func wakeIn[T loop.Object](c *controller, objects loop.Cache[T]) {
+	objects.OnChange(func(old, now T, revision int64) {
+		for _, budget := range c.budgets.In(cmp.Or(now, old).GetNamespace()) {
+			c.Wake(loop.KeyOf(budget), revision)
+		}
+	})
+}
+
+func (c *controller) reconcile(ctx context.Context, key loop.Key) error {
+	budget := c.budgets.Get(key)
+	if budget == nil {
+		return nil
+	}
+	covered := slices.DeleteFunc(c.pods.In(key.Namespace), func(pod *corev1.Pod) bool { return !pods.Selected(budget.Spec.Selector, pod) })
+	status := calculateStatus(budget, covered, c.scaleOf, time.Now())
+	if len(status.DisruptedPods) > 0 {
+		c.WakeAfter(key, evictionTimeout)
+	}
+	if equality.Semantic.DeepEqual(status, budget.Status) {
+		return nil
+	}
+	budget = budget.DeepCopy()
+	budget.Status = status
+	ctx = loop.Because(ctx, "needs %d healthy and has %d, so %d may be evicted", status.DesiredHealthy, status.CurrentHealthy, status.DisruptionsAllowed)
+	_, err := c.Client.PolicyV1().PodDisruptionBudgets(key.Namespace).UpdateStatus(ctx, budget, metav1.UpdateOptions{})
+	return err
+}
+
+// scaleOf returns the workload that a pod belongs to, and how many pods that wants.
+func (c *controller) scaleOf(pod *corev1.Pod, owner *metav1.OwnerReference) (types.UID, int32, error) {
+	rs := c.replicaSets.Get(loop.Key{Namespace: pod.Namespace, Name: owner.Name})
+	if rs == nil || rs.UID != owner.UID {
+		return "", 0, fmt.Errorf("found no controllers for pod %q", pod.Name)
+	}
+	if above := metav1.GetControllerOf(rs); above != nil {
+		if d := c.deployments.Get(loop.Key{Namespace: pod.Namespace, Name: above.Name}); d != nil && d.UID == above.UID {
+			return d.UID, *d.Spec.Replicas, nil
+		}
+	}
+	return rs.UID, *rs.Spec.Replicas, nil
+}

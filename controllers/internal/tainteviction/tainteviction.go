@@ -1,0 +1,87 @@
+// Package tainteviction deletes the pods that no longer tolerate a NoExecute taint of their node.
+//
+// This is how pods leave a dead node, five minutes after it was given up. Nothing moves them: they are deleted, and
+// an owner may make others. They stay Terminating until their kubelet confirms that they have stopped.
+//
+// Kubernetes' counterpart is pkg/controller/tainteviction.
+package tainteviction
+
+import (
+	"context"
+	"sync"
+	"time"
+
+	corev1 "k8s.io/api/core/v1"
+	"k8s.io/apimachinery/pkg/api/equality"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+
+	"github.com/orrery-k8s/orrery/internal/loop"
+	"github.com/orrery-k8s/orrery/internal/pods"
+	"github.com/orrery-k8s/orrery/internal/timing"
+)
+
+type controller struct {
+	*loop.Loop
+	pods  loop.Cache[*corev1.Pod]
+	nodes loop.Cache[*corev1.Node]
+	since sync.Map // when each pod's clock was started, by UID. A restart of the controller starts them all anew.
+}
+
+// Add adds the controller to a process.
+func Add(p *loop.Process) {
+	c := &controller{pods: p.Pods(), nodes: p.Nodes()}
+	c.Loop = p.NewLoop("taint-eviction-controller", c.reconcile)
+	c.pods.OnChange(func(old, now *corev1.Pod, revision int64) {
+		if now == nil {
+			c.since.Delete(old.UID)
+		} else if now.Spec.NodeName != "" && (old == nil || old.Spec.NodeName == "" || old.Generation != now.Generation) {
+			c.Wake(loop.KeyOf(now), revision)
+		}
+	})
+	c.nodes.OnChange(func(old, now *corev1.Node, revision int64) {
+		if now != nil && (old == nil || !equality.Semantic.DeepEqual(old.Spec.Taints, now.Spec.Taints)) {
+			for _, pod := range c.pods.On(now.Name) {
+				c.Wake(loop.KeyOf(pod), revision)
+			}
+		}
+	})
+}
+
+func (c *controller) reconcile(ctx context.Context, key loop.Key) error {
+	pod := c.pods.Get(key)
+	if pod == nil || pod.DeletionTimestamp != nil {
+		return nil
+	}
+	node := c.nodes.Get(loop.Key{Name: pod.Spec.NodeName})
+	if node == nil {
+		return nil
+	}
+	taint, seconds := pods.MayStay(pod, node)
+	if taint == nil {
+		if _, was := c.since.LoadAndDelete(pod.UID); was {
+			c.Events.Eventf(pod, corev1.EventTypeNormal, "TaintManagerEviction", "Cancelling deletion of Pod %s", key)
+		}
+		return nil
+	}
+	now := time.Now()
+	since, _ := c.since.LoadOrStore(pod.UID, now)
+	if left := c.Clock().Deadline(since.(time.Time), timing.Toleration(seconds), now).Sub(now); left > 0 {
+		c.WakeAfter(key, max(left, 50*time.Millisecond))
+		return nil
+	}
+	loop.CausedBy(ctx, node)
+	if seconds == 0 {
+		return c.evict(loop.Because(ctx, "it does not tolerate the taint %s of %s", taint.ToString(), node.Name), pod)
+	}
+	return c.evict(loop.Because(ctx, "it tolerates the taint %s of %s for %d s, and those are over", taint.ToString(), node.Name, seconds), pod)
+}
+
+func (c *controller) evict(ctx context.Context, pod *corev1.Pod) error {
+	pod, client := pod.DeepCopy(), c.Client.CoreV1().Pods(pod.Namespace)
+	pods.SetCondition(&pod.Status, pods.Disrupted("DeletionByTaintManager", "Taint manager: deleting due to NoExecute taint"), time.Now())
+	if _, err := client.UpdateStatus(ctx, pod, metav1.UpdateOptions{}); err != nil {
+		return err
+	}
+	c.Events.Eventf(pod, corev1.EventTypeNormal, "TaintManagerEviction", "Marking for deletion Pod %s", loop.KeyOf(pod))
+	return client.Delete(ctx, pod.Name, *metav1.NewPreconditionDeleteOptions(string(pod.UID)))
+}

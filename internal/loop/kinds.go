@@ -1,0 +1,89 @@
+package loop
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+
+	appsv1 "k8s.io/api/apps/v1"
+	coordinationv1 "k8s.io/api/coordination/v1"
+	corev1 "k8s.io/api/core/v1"
+	policyv1 "k8s.io/api/policy/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/fields"
+	"k8s.io/apimachinery/pkg/runtime"
+	"k8s.io/client-go/rest"
+	"k8s.io/client-go/tools/cache"
+)
+
+// Pods returns the process's cache of pods, and so on for the other kinds.
+func (p *Process) Pods() Cache[*corev1.Pod] { return p.PodsWhere("") }
+
+// PodsWhere returns a cache of the pods that match a field selector.
+func (p *Process) PodsWhere(selector string) Cache[*corev1.Pod] {
+	return typedCache(p, p.client.CoreV1().RESTClient(), "pods", &corev1.Pod{}, selector)
+}
+
+func (p *Process) Nodes() Cache[*corev1.Node] { return p.NodesWhere("") }
+
+func (p *Process) NodesWhere(selector string) Cache[*corev1.Node] {
+	return typedCache(p, p.client.CoreV1().RESTClient(), "nodes", &corev1.Node{}, selector)
+}
+
+func (p *Process) NodeLeases() Cache[*coordinationv1.Lease] {
+	selector := "metadata.namespace=" + corev1.NamespaceNodeLease
+	return typedCache(p, p.client.CoordinationV1().RESTClient(), "leases", &coordinationv1.Lease{}, selector)
+}
+
+func (p *Process) Namespaces() Cache[*corev1.Namespace] {
+	return typedCache(p, p.client.CoreV1().RESTClient(), "namespaces", &corev1.Namespace{}, "")
+}
+
+func (p *Process) ServiceAccounts() Cache[*corev1.ServiceAccount] {
+	return typedCache(p, p.client.CoreV1().RESTClient(), "serviceaccounts", &corev1.ServiceAccount{}, "")
+}
+
+func (p *Process) Deployments() Cache[*appsv1.Deployment] {
+	return typedCache(p, p.client.AppsV1().RESTClient(), "deployments", &appsv1.Deployment{}, "")
+}
+
+func (p *Process) ReplicaSets() Cache[*appsv1.ReplicaSet] {
+	return typedCache(p, p.client.AppsV1().RESTClient(), "replicasets", &appsv1.ReplicaSet{}, "")
+}
+
+func (p *Process) DisruptionBudgets() Cache[*policyv1.PodDisruptionBudget] {
+	return typedCache(p, p.client.PolicyV1().RESTClient(), "poddisruptionbudgets", &policyv1.PodDisruptionBudget{}, "")
+}
+
+func typedCache[T Object](p *Process, client rest.Interface, resource string, example T, selector string) Cache[T] {
+	source := cache.NewFilteredListWatchFromClient(client, resource, metav1.NamespaceAll,
+		func(options *metav1.ListOptions) { options.FieldSelector = selector })
+	return Cache[T]{p.informerFor(cacheID{resource: client.APIVersion().WithResource(resource), selector: selector}, source, example)}
+}
+
+// A Single is a copy of one object. Unlike a Cache, it can be made and dropped while the process runs.
+type Single struct {
+	informer *informer
+	key      Key
+}
+
+// WatchOne follows one object of the core group until the context ends. It calls changed with each new revision.
+func (p *Process) WatchOne(ctx context.Context, resource string, key Key, example runtime.Object, changed func(int64)) Single {
+	only := fields.OneTermEqualSelector("metadata.name", key.Name)
+	source := cache.NewListWatchFromClient(p.client.CoreV1().RESTClient(), resource, key.Namespace, only)
+	i := newInformer(corev1.SchemeGroupVersion.WithResource(resource), source, example)
+	i.handlers = append(i.handlers, func(old, now metav1.Object) { changed(Revision(cmp.Or(now, old))) })
+	go i.reflector.RunWithContext(ctx)
+	return Single{i, key}
+}
+
+// Get returns the object, or nil if there is none. At first it waits for the API server to say which.
+func (s Single) Get(ctx context.Context) (metav1.Object, error) {
+	s.informer.reach(ctx, 1)
+	if known, _ := s.informer.has(1); !known {
+		return nil, fmt.Errorf("the API server has not told of %s %s yet", s.informer.resource.Resource, s.key)
+	}
+	found, _, _ := s.informer.store.GetByKey(s.key.String())
+	obj, _ := found.(metav1.Object)
+	return obj, nil
+}

@@ -1,0 +1,72 @@
+package pods
+
+import (
+	"cmp"
+	"slices"
+
+	corev1 "k8s.io/api/core/v1"
+	helpers "k8s.io/component-helpers/scheduling/corev1"
+	"k8s.io/klog/v2"
+)
+
+// NodeCondition returns a node's condition of a type, or an empty one.
+func NodeCondition(node *corev1.Node, kind corev1.NodeConditionType) corev1.NodeCondition {
+	for _, condition := range node.Status.Conditions {
+		if condition.Type == kind {
+			return condition
+		}
+	}
+	return corev1.NodeCondition{}
+}
+
+// NodeReady reports whether a node's kubelet is heard from, and says that it can run pods.
+func NodeReady(node *corev1.Node) bool {
+	return NodeCondition(node, corev1.NodeReady).Status == corev1.ConditionTrue
+}
+
+// Tolerates reports whether any of some tolerations covers a taint.
+func Tolerates(tolerations []corev1.Toleration, taint corev1.Taint) bool {
+	return helpers.TolerationsTolerateTaint(klog.Background(), tolerations, &taint, false)
+}
+
+// MayStay returns the NoExecute taint of a node that will drive a pod off first, and after how many seconds. The taint
+// is nil if the pod may stay for ever. Of the tolerations that cover a taint, the first counts.
+func MayStay(pod *corev1.Pod, node *corev1.Node) (first *corev1.Taint, seconds int64) {
+	for i, taint := range node.Spec.Taints {
+		limit := new(int64(0))
+		covers := func(t corev1.Toleration) bool { return Tolerates([]corev1.Toleration{t}, taint) }
+		if j := slices.IndexFunc(pod.Spec.Tolerations, covers); j >= 0 {
+			limit = pod.Spec.Tolerations[j].TolerationSeconds
+		}
+		if taint.Effect == corev1.TaintEffectNoExecute && limit != nil && (first == nil || *limit < seconds) {
+			first, seconds = &node.Spec.Taints[i], max(*limit, 0)
+		}
+	}
+	return first, seconds
+}
+
+// A HostPort is a port of the node that a pod claims.
+type HostPort struct {
+	IP       string
+	Protocol corev1.Protocol
+	Port     int32
+}
+
+const everyAddress = "0.0.0.0"
+
+// HostPorts returns the ports that a pod claims.
+func HostPorts(spec *corev1.PodSpec) (ports []HostPort) {
+	for container := range Containers(spec) {
+		for _, port := range container.Ports {
+			if port.HostPort != 0 {
+				ports = append(ports, HostPort{cmp.Or(port.HostIP, everyAddress), port.Protocol, port.HostPort})
+			}
+		}
+	}
+	return ports
+}
+
+// Clashes reports whether one node cannot have both.
+func (p HostPort) Clashes(other HostPort) bool {
+	return p.Port == other.Port && p.Protocol == other.Protocol && (p.IP == other.IP || p.IP == everyAddress || other.IP == everyAddress)
+}
