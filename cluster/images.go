@@ -19,7 +19,6 @@ import (
 
 	"github.com/containerd/containerd/v2/pkg/archive/compression"
 
-	"github.com/orrery-k8s/orrery/cluster/internal/machine"
 	"github.com/orrery-k8s/orrery/internal/folder"
 	"github.com/orrery-k8s/orrery/internal/images"
 )
@@ -134,8 +133,8 @@ func (n *node) importMissingImages(ctx context.Context) error {
 }
 
 func (n *node) importBuiltin(ctx context.Context) error {
-	busybox, readErr := os.ReadFile(n.host.Busybox)
-	applets, err := exec.CommandContext(ctx, n.host.Busybox, "--list").Output()
+	busybox, readErr := os.ReadFile(n.host.Programs["busybox"])
+	applets, err := exec.CommandContext(ctx, n.host.Programs["busybox"], "--list").Output()
 	if err := cmp.Or(readErr, err); err != nil {
 		return err
 	}
@@ -162,5 +161,5 @@ func (n *node) importFile(ctx context.Context, path string) error {
 	return cmp.Or(os.WriteFile(n.importMark(), nil, 0o600), os.Chtimes(n.importMark(), info.ModTime(), info.ModTime()))
 }
 
-// importMark is a file as old as the newest archive that the node has.
-func (n *node) importMark() string { return filepath.Join(machine.Dir(n.folder, n.Node), "imported") }
+// importMark is a file as old as the newest archive that the node has. It lies beside the node's folder.
+func (n *node) importMark() string { return n.folder.NodeDir(n.Node) + ".imported" }

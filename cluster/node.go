@@ -8,6 +8,7 @@ import (
 	"net"
 	"os"
 	"os/exec"
+	"path/filepath"
 	"strconv"
 	"sync/atomic"
 
@@ -39,10 +40,12 @@ func (n *node) start(ctx context.Context) error {
 		return err
 	}
 	err := errors.Join(
-		n.run("containerd", n.Name(), n.inMachine(n.host.Containerd, "--config", machine.ContainerdConfig)),
-		n.run("kubelet", n.Name(), n.inMachine(machine.Executable, "kubelet", "--node", n.Name(),
+		n.run("containerd", n.Name(), n.inMachine("containerd", "--config", machine.ContainerdConfig)),
+		n.run("kubelet", n.Name(), n.inMachine("orrery", "kubelet", "--node", n.Name(),
 			"--kubeconfig", machine.KubeletConfig, "--container-runtime-endpoint", machine.ContainerdSocket,
-			"--cgroup-root", machine.CgroupParent(n.folder, n.Node), "--pod-logs-dir", machine.PodLogDir,
+			"--cgroup-root", machine.CgroupParent(n.folder, n.Node), "--pod-manifest-path", folder.ManifestDir,
+			"--address", n.IP().String(), "--port", strconv.Itoa(folder.KubeletPort), "--client-ca-file", machine.Authority,
+			"--tls-cert-file", machine.KubeletCert, "--tls-private-key-file", machine.KubeletKey,
 			"--speed", strconv.FormatFloat(n.folder.Speed, 'f', -1, 64))))
 	if err != nil {
 		return err
@@ -62,15 +65,18 @@ func (n *node) configure() error {
 		who.User,
 		pki.Pair{Cert: config.CertData, Key: config.KeyData},
 	)
-	if err != nil {
+	_, serving, certErr := n.folder.KubeletCert(n.Node)
+	if err := cmp.Or(err, certErr); err != nil {
 		return err
 	}
-	return machine.Configure(n.folder, n.Node, n.host, kubeconfig)
+	return machine.Configure(n.folder, n.Node, map[string][]byte{
+		machine.KubeletConfig: kubeconfig, machine.Authority: config.CAData, machine.KubeletCert: serving.Cert, machine.KubeletKey: serving.Key,
+	})
 }
 
 func (n *node) boot(log *os.File) (*exec.Cmd, error) {
 	cmd := n.command(log, n.self, "internal", n.Name(), "--dir", n.folder.Dir)
-	m, err := n.network.Boot(cmd, n.Node)
+	m, err := n.network.Boot(cmd, n.Node, n.host)
 	if err != nil {
 		return nil, err
 	}
@@ -87,13 +93,8 @@ func (n *node) boot(log *os.File) (*exec.Cmd, error) {
 
 func (n *node) inMachine(program string, args ...string) launcher {
 	return func(log *os.File) (*exec.Cmd, error) {
-		cmd := n.command(log, program, args...)
-		cmd.Env = []string{"PATH=" + os.Getenv("PATH"), "HTTP_PROXY=http://" + machine.PullProxy, "HTTPS_PROXY=http://" + machine.PullProxy}
-		for _, name := range []string{"SSL_CERT_FILE", "SSL_CERT_DIR"} { // a company's proxy may have its own authority
-			if value, set := os.LookupEnv(name); set {
-				cmd.Env = append(cmd.Env, name+"="+value)
-			}
-		}
+		cmd := n.command(log, filepath.Join(machine.Programs, program), args...)
+		cmd.Env = append(machine.Environment(), "HTTP_PROXY=http://"+machine.PullProxy, "HTTPS_PROXY=http://"+machine.PullProxy)
 		return cmd, n.machine.Load().Start(cmd)
 	}
 }

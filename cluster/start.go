@@ -81,7 +81,8 @@ func (s *supervisor) onHost(args ...string) launcher {
 }
 
 // launchAPIServer opens the server's ports and hands them down. So the first clients need not retry: they wait in the
-// kernel's queue. And one of the ports can be in the nodes' network, where the server itself is not.
+// kernel's queue. And one of the ports can be in the nodes' network, where the server itself is not. It gets that
+// network too, to call the kubelets in.
 func (s *supervisor) launchAPIServer(log *os.File) (*exec.Cmd, error) {
 	listens := []func() (net.Listener, error){s.folder.Listen}
 	if s.network != nil {
@@ -99,6 +100,9 @@ func (s *supervisor) launchAPIServer(log *os.File) (*exec.Cmd, error) {
 		}
 		defer file.Close()
 		cmd.ExtraFiles = append(cmd.ExtraFiles, file)
+	}
+	if s.network != nil {
+		cmd.Args, cmd.ExtraFiles = append(cmd.Args, "--inherited-network"), append(cmd.ExtraFiles, s.network.Namespace())
 	}
 	return cmd, cmd.Start()
 }

@@ -13,9 +13,9 @@ import (
 
 	"github.com/orrery-k8s/orrery/apiserver"
 	"github.com/orrery-k8s/orrery/controllers"
+	"github.com/orrery-k8s/orrery/internal/cable"
 	"github.com/orrery-k8s/orrery/internal/folder"
 	"github.com/orrery-k8s/orrery/internal/pki"
-	"github.com/orrery-k8s/orrery/kubelet"
 	"github.com/orrery-k8s/orrery/scheduler"
 )
 
@@ -25,7 +25,8 @@ func apiserverCommand() *cobra.Command {
 		Short: "Serve the API. In a new folder, also make the cluster's credentials",
 	}
 	inherited := cmd.Flags().Int("inherited-sockets", 0, "serve on this many open sockets, from file descriptor 3 on")
-	cmd.Flags().Lookup("inherited-sockets").Hidden = true
+	hasNetwork := cmd.Flags().Bool("inherited-network", false, "reach real nodes in the network namespace that follows those sockets")
+	cmd.Flags().Lookup("inherited-sockets").Hidden, cmd.Flags().Lookup("inherited-network").Hidden = true, true
 	cmd.RunE = func(cmd *cobra.Command, _ []string) error {
 		f, lock, err := folder.OpenToServe(dir, *inherited == 0)
 		if err != nil {
@@ -35,6 +36,10 @@ func apiserverCommand() *cobra.Command {
 		options := apiserver.Options{DataDir: filepath.Join(folder.Private, "etcd"), Log: os.Stdout}
 		options.CertFile, options.KeyFile = f.CertFiles("apiserver")
 		options.ClientCAFile, _ = f.CertFiles("ca")
+		options.KubeletClientCertFile, options.KubeletClientKeyFile = f.CertFiles(pki.KubeletClient)
+		if options.DialNode = cable.ToNodes(nil); *hasNetwork {
+			options.DialNode = cable.ToNodes(os.NewFile(uintptr(3+*inherited), "network"))
+		}
 		if options.Listeners, err = listeners(f, *inherited); err != nil {
 			return err
 		}
@@ -80,29 +85,6 @@ func controllerManagerCommand() *cobra.Command {
 	cmd.RunE = func(cmd *cobra.Command, _ []string) error {
 		return client.run(cmd, "controller-manager", pki.Identity{User: pki.ControllerManager}, func(ctx context.Context) error {
 			return controllers.Run(ctx, controllers.Options{Config: client.config, Speed: client.speed, Log: os.Stdout})
-		})
-	}
-	return cmd
-}
-
-func kubeletCommand() *cobra.Command {
-	cmd := &cobra.Command{Use: "kubelet", Args: cobra.NoArgs, Short: "Run a node's pods"}
-	client, options, flags := addClientFlags(cmd).withSpeed(cmd), kubelet.Options{Log: os.Stdout}, cmd.Flags()
-	flags.StringVar(&options.NodeName, "node", "node-1", "the node's name, whose number also gives its addresses")
-	flags.StringVar(&options.RuntimeEndpoint, "container-runtime-endpoint", "", "containerd's socket (default: simulate the containers)")
-	flags.StringVar(&options.CgroupParent, "cgroup-root", "", "the cgroup to put real containers under")
-	flags.StringVar(&options.PodLogDir, "pod-logs-dir", "", "the folder for real containers' output")
-	cmd.RunE = func(cmd *cobra.Command, _ []string) error {
-		node, err := folder.ParseNode(options.NodeName)
-		if err != nil {
-			return err
-		}
-		return client.run(cmd, "kubelet-"+node.Name(), pki.Node(node.Name()), func(ctx context.Context) error {
-			options.Config, options.Speed, options.NodeIP, options.PodCIDR = client.config, client.speed, node.IP(), node.PodRange()
-			if client.folder != nil {
-				options.SimulatedImages = client.folder.LoadedImages
-			}
-			return kubelet.Run(ctx, options)
 		})
 	}
 	return cmd

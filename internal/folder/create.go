@@ -58,6 +58,9 @@ func OpenToServe(dir string, byHand bool) (f *Folder, lock io.Closer, err error)
 	if err == nil {
 		_, err = f.ServerCert("apiserver")
 	}
+	if err == nil {
+		_, err = f.ClientCert(pki.Identity{User: pki.KubeletClient})
+	}
 	return f, lock, err
 }
 

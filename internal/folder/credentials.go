@@ -69,6 +69,13 @@ func (f *Folder) ServerCert(name string) (pki.Pair, error) {
 	})
 }
 
+// KubeletCert returns the certificate that a node's kubelet serves with, and the name that it is kept under.
+func (f *Folder) KubeletCert(n Node) (name string, pair pki.Pair, err error) {
+	name = n.Name() + "-server"
+	pair, err = f.signed(name, func(ca pki.Pair) (pki.Pair, error) { return ca.Server(n.Name(), n.Name(), n.IP().String()) })
+	return name, pair, err
+}
+
 // ComponentConfig returns how a component on the host reaches the API server.
 func (f *Folder) ComponentConfig(who pki.Identity) (*rest.Config, error) {
 	ca, caErr := f.authority()

@@ -14,6 +14,20 @@ var (
 // MaxNodes is the highest number that a node can have.
 const MaxNodes = 200
 
+// KubeletPort is where a real node's kubelet listens, as in Kubernetes.
+const KubeletPort = 10250
+
+// Where a node keeps things, as kubeadm has it. A simulated node has only the first.
+const (
+	ManifestDir = "/etc/kubernetes/manifests"
+	KubeletDir  = "/var/lib/kubelet"
+	PodLogDir   = "/var/log/pods"
+)
+
+// NodeDir returns the folder that is a node's root file system. Pods can change what is in it, so whoever writes there
+// from outside does so through os.Root.
+func (f *Folder) NodeDir(n Node) string { return f.Path(Private, "nodes", n.Name()) }
+
 // A Node is a node's number.
 type Node int
 

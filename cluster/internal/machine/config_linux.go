@@ -1,10 +1,12 @@
 package machine
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"os"
 	"path/filepath"
+	"strings"
 
 	"golang.org/x/sys/unix"
 
@@ -25,7 +27,7 @@ sandbox_image = %q
 restrict_oom_score_adj = true # lowering it needs CAP_SYS_RESOURCE, which root in a container may lack
 disable_apparmor = true       # its profile would be loaded into the host's kernel, and stay there
 containerd = { snapshotter = %q }
-cni = { bin_dir = %q, conf_dir = "/var/lib/kubelet/cni" }
+cni = { bin_dir = %q, conf_dir = "/etc/cni/net.d" }
 `
 
 // Each pod gets a veth pair to the node's bridge, and the next free address of the node's range.
@@ -39,21 +41,42 @@ const cniConfig = `{
 }
 `
 
-// Configure writes the files that a node's containerd and kubelet start from.
-func Configure(f *folder.Folder, node folder.Node, host Host, kubeconfig []byte) error {
-	dir := Dir(f, node)
-	for _, name := range []string{"containerd", "kubelet/cni", "log/pods"} {
-		if err := os.MkdirAll(filepath.Join(dir, name), 0o700); err != nil {
-			return err
-		}
+// Configure writes the files that a node starts from, beside some more that are given by their paths in the node.
+func Configure(f *folder.Folder, node folder.Node, credentials map[string][]byte) error {
+	dir := f.NodeDir(node)
+	if err := errors.Join(os.MkdirAll(dir, 0o700), os.Chmod(dir, 0o755)); err != nil {
+		return err
 	}
-	write := func(name string, content []byte) error {
-		return os.WriteFile(filepath.Join(dir, "kubelet", name), content, 0o600)
+	root, err := os.OpenRoot(dir)
+	if err != nil {
+		return err
 	}
-	return errors.Join(
-		write(filepath.Base(ContainerdConfig), fmt.Appendf(nil, containerdConfig, images.Pause, snapshotter(dir), host.CNIDir)),
-		write("cni/pods.conflist", fmt.Appendf(nil, cniConfig, node.PodRange())),
-		write(filepath.Base(KubeletConfig), kubeconfig))
+	defer root.Close()
+	for path, content := range map[string]string{
+		ContainerdConfig:               fmt.Sprintf(containerdConfig, images.Pause, snapshotter(dir), cniPlugins),
+		"/etc/cni/net.d/pods.conflist": fmt.Sprintf(cniConfig, node.PodRange()),
+		"/etc/crictl.yaml":             fmt.Sprintf("runtime-endpoint: unix://%s\nimage-endpoint: unix://%[1]s\n", ContainerdSocket),
+		"/etc/hostname":                node.Name() + "\n",
+		"/etc/hosts":                   fmt.Sprintf("127.0.0.1\tlocalhost\n::1\tlocalhost\n%s\t%s\n", node.IP(), node.Name()),
+		"/etc/resolv.conf":             "# A node has no way out of the cluster, and so no name server.\n",
+		"/etc/passwd":                  "root:x:0:0:root:/root:/bin/sh\n",
+		"/etc/group":                   "root:x:0:\n",
+	} {
+		err = errors.Join(err, replace(root, path, []byte(content), 0o644))
+	}
+	for path, content := range credentials {
+		err = errors.Join(err, replace(root, path, content, 0o600))
+	}
+	if err != nil {
+		return fmt.Errorf("%w: move that out of the way in %s", err, dir)
+	}
+	return nil
+}
+
+// replace writes a new file, so that it does not matter what a pod has left under that name.
+func replace(root *os.Root, path string, content []byte, mode os.FileMode) error {
+	name := strings.TrimPrefix(path, "/")
+	return cmp.Or(root.MkdirAll(filepath.Dir(name), 0o755), root.RemoveAll(name), root.WriteFile(name, content, mode), root.Chmod(name, mode))
 }
 
 // snapshotter is overlayfs, except on top of another overlay, as within Docker. There each container gets a copy.

@@ -6,7 +6,7 @@ import (
 	"errors"
 	"fmt"
 	"io"
-
+	"net"
 	"strings"
 	"time"
 
@@ -23,9 +23,16 @@ import (
 	"github.com/orrery-k8s/orrery/internal/images"
 )
 
-// dial reaches the machine's containerd from outside, through its PID 1's view of the file system.
+// dial reaches the machine's containerd from outside.
 func (m *Machine) dial() (*grpc.ClientConn, error) {
-	return grpc.NewClient("unix:"+m.path("root", ContainerdSocket),
+	return grpc.NewClient("unix:"+ContainerdSocket,
+		grpc.WithContextDialer(func(context.Context, string) (conn net.Conn, err error) {
+			err = m.within(func() (err error) {
+				conn, err = net.Dial("unix", ContainerdSocket)
+				return err
+			}, "mnt")
+			return conn, err
+		}),
 		grpc.WithTransportCredentials(insecure.NewCredentials()),
 		grpc.WithDefaultCallOptions(grpc.WaitForReady(true)),
 		grpc.WithConnectParams(grpc.ConnectParams{

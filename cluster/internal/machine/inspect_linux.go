@@ -2,6 +2,7 @@ package machine
 
 import (
 	"debug/elf"
+	"errors"
 	"fmt"
 	"os"
 	"os/exec"
@@ -13,18 +14,20 @@ import (
 
 	"golang.org/x/sys/unix"
 	"k8s.io/apimachinery/pkg/util/version"
+
+	"github.com/orrery-k8s/orrery/internal/netns"
 )
 
 const install = `install it; on Debian or Ubuntu: "sudo apt-get install containerd runc containernetworking-plugins busybox-static"`
 
 // Inspect looks for all that real containers need. Without these checks, most of it would fail later and obscurely.
 func Inspect() Host {
-	var h Host
+	h := Host{Programs: map[string]string{}}
 	h.Checks = []Check{
 		checkRoot(),
 		h.findContainerd(),
-		findProgram("containerd-shim-runc-v2"),
-		findProgram("runc"),
+		h.findProgram("containerd-shim-runc-v2"),
+		h.findProgram("runc"),
 		h.findCNI(),
 		h.findBusybox(),
 		checkCgroups(cgroupMount),
@@ -37,32 +40,35 @@ func checkRoot() Check {
 	if os.Geteuid() != 0 {
 		return Check{"root", "not running as root", `run "orrery up" with sudo`}
 	}
-	if err := within(func() error { return unix.Unshare(unix.CLONE_NEWNS | unix.CLONE_NEWNET) }); err != nil {
+	if err := netns.Within(func() error { return unix.Unshare(unix.CLONE_NEWNS | unix.CLONE_NEWNET) }); err != nil {
 		return Check{"root", "root here may not make namespaces: " + err.Error(), `within a container, start that with "--privileged"`}
+	}
+	if errors.Is(unix.MountSetattr(-1, "", 0, &unix.MountAttr{}), unix.ENOSYS) {
+		return Check{"root", "this kernel cannot give a node its own file system", "use Linux 5.12 or later"}
 	}
 	return Check{Name: "root", Found: "can make namespaces"}
 }
 
-func findProgram(name string) Check {
+func (h *Host) findProgram(name string) Check {
 	path, err := exec.LookPath(name)
 	if err != nil {
 		return Check{name, name + " is not on the PATH", install}
 	}
+	h.Programs[name] = path
 	return Check{Name: name, Found: path}
 }
 
 func (h *Host) findContainerd() Check {
-	check := findProgram("containerd")
+	check := h.findProgram("containerd")
 	if check.Cure != "" {
 		return check
 	}
-	h.Containerd = check.Found
-	banner, _ := exec.Command(h.Containerd, "--version").Output()
+	banner, _ := exec.Command(check.Found, "--version").Output()
 	found, err := version.ParseGeneric(regexp.MustCompile(`\d+\.\d+\.\d+`).FindString(string(banner)))
 	if err != nil || found.LessThan(version.MajorMinor(1, 6)) {
 		return Check{
 			check.Name,
-			fmt.Sprintf("%s is %q", h.Containerd, strings.TrimSpace(string(banner))),
+			fmt.Sprintf("%s is %q", check.Found, strings.TrimSpace(string(banner))),
 			"install containerd 1.6 or later",
 		}
 	}
@@ -86,7 +92,7 @@ func (h *Host) findCNI() Check {
 func (h *Host) findBusybox() Check {
 	for _, name := range []string{"busybox", "busybox.static", "/usr/sbin/busybox"} {
 		if path, err := exec.LookPath(name); err == nil && isStatic(path) {
-			h.Busybox = path
+			h.Programs["busybox"] = path
 			return Check{Name: "busybox", Found: path}
 		}
 	}

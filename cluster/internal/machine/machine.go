@@ -1,7 +1,7 @@
 // Package machine builds what a real node runs on, out of Linux namespaces.
 //
-// A machine has its own network, mounts, host name and processes, and one process of Orrery's as its PID 1. When that
-// dies the kernel kills all the others, and their mounts and links go with them. Only the cgroups have to be removed.
+// A machine has its own network, file system, host name and processes, and one process of Orrery's as its PID 1. When
+// that dies the kernel kills all the others, and their mounts and links go with them. Only the cgroups have to be removed.
 //
 //	host ── (no link) ── switch: bridge, 172.28.0.254 ──┬── node-1: eth0 172.28.0.1, cni0 10.244.1.0/24 ── pods
 //	                                                    └── node-2: eth0 172.28.0.2, cni0 10.244.2.0/24 ── pods
@@ -12,21 +12,42 @@
 // kind does the same job with Docker containers.
 package machine
 
-import "github.com/orrery-k8s/orrery/internal/folder"
+import (
+	"os"
+	"strings"
 
-// Paths within a machine. They are those of an ordinary Kubernetes node.
-const (
-	Executable       = "/run/orrery"
-	ContainerdSocket = "/run/containerd/containerd.sock"
-	ContainerdConfig = "/var/lib/kubelet/containerd.toml"
-	KubeletConfig    = "/var/lib/kubelet/kubeconfig"
-	PodLogDir        = "/var/log/pods"
-	PullProxy        = "127.0.0.1:3128"
+	"github.com/orrery-k8s/orrery/internal/folder"
 )
 
-// Dir returns where a node keeps what it has under /var.
-func Dir(f *folder.Folder, node folder.Node) string {
-	return f.Path(folder.Private, "nodes", node.Name())
+// Paths within a machine. They are those of an ordinary Kubernetes node, but for the first.
+const (
+	Programs         = "/run/bin" // those of the host's that a node needs, wherever the host has them
+	ContainerdSocket = "/run/containerd/containerd.sock"
+	ContainerdConfig = "/etc/containerd/config.toml"
+	KubeletConfig    = "/etc/kubernetes/kubelet.conf"
+	Authority        = "/etc/kubernetes/pki/ca.crt"
+	KubeletCert      = "/var/lib/kubelet/pki/kubelet.crt"
+	KubeletKey       = "/var/lib/kubelet/pki/kubelet.key"
+	cniPlugins       = "/opt/cni/bin"
+)
+
+// PullProxy is where a machine's containerd sends its pulls.
+const PullProxy = "127.0.0.1:3128"
+
+var searchPath = []string{Programs, "/usr/local/sbin", "/usr/local/bin", "/usr/sbin", "/usr/bin", "/sbin", "/bin"}
+
+// A company's proxy may have its own authority, which these variables name.
+var authorityVariables = []string{"SSL_CERT_FILE", "SSL_CERT_DIR"}
+
+// Environment returns the variables that a machine's processes start with.
+func Environment() []string {
+	env := []string{"PATH=" + strings.Join(searchPath, ":"), "HOME=/root"}
+	for _, name := range authorityVariables {
+		if value, set := os.LookupEnv(name); set {
+			env = append(env, name+"="+value)
+		}
+	}
+	return env
 }
 
 // CgroupParent returns the cgroup that a node's containers are under.
@@ -45,8 +66,9 @@ type Check struct {
 
 // A Host is what was found on this machine for running real containers.
 type Host struct {
-	Checks                      []Check
-	Containerd, CNIDir, Busybox string
+	Checks   []Check
+	Programs map[string]string // their paths, by name
+	CNIDir   string
 }
 
 // Problems returns the checks that failed.

@@ -7,6 +7,7 @@ import (
 	"errors"
 	"io"
 	"net"
+	"os"
 	"os/exec"
 	"runtime"
 
@@ -24,14 +25,17 @@ func Inspect() Host {
 	return Host{Checks: []Check{{"system", runtime.GOOS + " has no Linux containers", "run Orrery in a Linux virtual machine"}}}
 }
 
-func NewSwitch() (*Switch, error)                               { return nil, errors.ErrUnsupported }
-func (*Switch) Listen(string) (net.Listener, error)             { return nil, errors.ErrUnsupported }
-func (*Switch) Close() error                                    { return nil }
-func (*Switch) Boot(*exec.Cmd, folder.Node) (*Machine, error)   { return nil, errors.ErrUnsupported }
-func (*Machine) Start(*exec.Cmd) error                          { return errors.ErrUnsupported }
-func (*Machine) Listen(string) (net.Listener, error)            { return nil, errors.ErrUnsupported }
-func (*Machine) Import(context.Context, io.Reader) error        { return errors.ErrUnsupported }
-func (*Machine) Images(context.Context) ([]string, error)       { return nil, errors.ErrUnsupported }
-func Init(context.Context, *folder.Folder, folder.Node) error   { return errors.ErrUnsupported }
-func Configure(*folder.Folder, folder.Node, Host, []byte) error { return errors.ErrUnsupported }
-func RemoveCgroups(*folder.Folder) error                        { return nil }
+func NewSwitch() (*Switch, error)                   { return nil, errors.ErrUnsupported }
+func (*Switch) Listen(string) (net.Listener, error) { return nil, errors.ErrUnsupported }
+func (*Switch) Namespace() *os.File                 { return nil }
+func (*Switch) Close() error                        { return nil }
+func (*Switch) Boot(*exec.Cmd, folder.Node, Host) (*Machine, error) {
+	return nil, errors.ErrUnsupported
+}
+func (*Machine) Start(*exec.Cmd) error                               { return errors.ErrUnsupported }
+func (*Machine) Listen(string) (net.Listener, error)                 { return nil, errors.ErrUnsupported }
+func (*Machine) Import(context.Context, io.Reader) error             { return errors.ErrUnsupported }
+func (*Machine) Images(context.Context) ([]string, error)            { return nil, errors.ErrUnsupported }
+func Init(context.Context, *folder.Folder, folder.Node) error        { return errors.ErrUnsupported }
+func Configure(*folder.Folder, folder.Node, map[string][]byte) error { return errors.ErrUnsupported }
+func RemoveCgroups(*folder.Folder) error                             { return nil }

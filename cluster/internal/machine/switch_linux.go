@@ -11,6 +11,7 @@ import (
 	"golang.org/x/sys/unix"
 
 	"github.com/orrery-k8s/orrery/internal/folder"
+	"github.com/orrery-k8s/orrery/internal/netns"
 )
 
 // A Switch joins the machines, and routes between their pods. It has no route to anywhere else.
@@ -21,7 +22,7 @@ const bridgeName = "switch"
 // NewSwitch makes a network namespace with a bridge in it. It lasts while anything holds it open.
 func NewSwitch() (*Switch, error) {
 	s := &Switch{}
-	err := within(func() (err error) {
+	err := netns.Within(func() (err error) {
 		if err := unix.Unshare(unix.CLONE_NEWNET); err != nil {
 			return fmt.Errorf("making a network namespace: %w", err)
 		}
@@ -40,19 +41,22 @@ func NewSwitch() (*Switch, error) {
 
 // Listen opens a port that the machines can reach.
 func (s *Switch) Listen(address string) (listener net.Listener, err error) {
-	err = within(func() (err error) {
+	err = netns.Within(func() (err error) {
 		listener, err = net.Listen("tcp", address)
 		return err
 	}, s.namespace)
 	return listener, err
 }
 
+// Namespace returns the switch's network, for a process that has to connect to the machines.
+func (s *Switch) Namespace() *os.File { return s.namespace }
+
 // Close lets go of the namespace.
 func (s *Switch) Close() error { return s.namespace.Close() }
 
 // plugIn lays a virtual cable from the switch to a machine, and routes the node's pod range down it.
 func (s *Switch) plugIn(m *Machine, node folder.Node) error {
-	err := within(func() error {
+	err := netns.Within(func() error {
 		bridge, err := netlink.LinkByName(bridgeName)
 		if err != nil {
 			return err

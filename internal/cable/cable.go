@@ -1,0 +1,37 @@
+// Package cable is how the API server and the kubelets reach each other, on a machine where no node's address is real.
+package cable
+
+import (
+	"context"
+	"net"
+	"net/netip"
+	"os"
+	"time"
+
+	"github.com/orrery-k8s/orrery/internal/folder"
+	"github.com/orrery-k8s/orrery/internal/netns"
+)
+
+// A Dialer connects to an address.
+type Dialer = func(ctx context.Context, network, address string) (net.Conn, error)
+
+var dialer = net.Dialer{Timeout: 5 * time.Second}
+
+// ToNodes returns how the API server connects to a kubelet. A real node's is in another network, which is nil if there
+// is none. Any other kubelet runs on the host, and only claims its address: it has some free port of the loopback.
+func ToNodes(nodeNetwork *os.File) Dialer {
+	return func(ctx context.Context, network, address string) (conn net.Conn, err error) {
+		target, err := netip.ParseAddrPort(address)
+		if err != nil {
+			return nil, err
+		}
+		if nodeNetwork == nil || target.Port() != folder.KubeletPort {
+			return dialer.DialContext(ctx, network, netip.AddrPortFrom(netip.MustParseAddr("127.0.0.1"), target.Port()).String())
+		}
+		err = netns.Within(func() (err error) {
+			conn, err = dialer.DialContext(ctx, network, address)
+			return err
+		}, nodeNetwork)
+		return conn, err
+	}
+}
