@@ -2,16 +2,17 @@
 
 export CGO_ENABLED = 0
 
-# kubectl learns its own version from the linker.
+# kubectl and crictl learn their own versions from the linker.
 K8S_MINOR = $(word 2,$(subst ., ,$(shell go list -m -f '{{.Version}}' k8s.io/kubectl)))
 K8S_VERSION = $(patsubst v0.%,v1.%,$(shell go list -m -f '{{.Version}}' k8s.io/kubectl))
 STAMP = $(foreach pkg,k8s.io/component-base/version k8s.io/client-go/pkg/version,\
-	-X $(pkg).gitVersion=$(K8S_VERSION) -X $(pkg).gitMajor=1 -X $(pkg).gitMinor=$(K8S_MINOR))
+	-X $(pkg).gitVersion=$(K8S_VERSION) -X $(pkg).gitMajor=1 -X $(pkg).gitMinor=$(K8S_MINOR))\
+	-X sigs.k8s.io/cri-tools/pkg/version.Version=$(shell go list -m -f '{{.Version}}' sigs.k8s.io/cri-tools)
 
 .PHONY: build demo test lint bench
 
 build:
-	go build -ldflags '$(STAMP)' -o bin/ ./cmd/orrery ./cmd/kubectl
+	go build -ldflags '$(STAMP)' -o bin/ ./cmd/orrery ./cmd/kubectl sigs.k8s.io/cri-tools/cmd/crictl
 
 demo: build
 	@sh examples/demo.sh

@@ -9,6 +9,7 @@ import (
 	"fmt"
 	"io"
 	"log"
+	"net"
 	"net/http"
 	"os"
 	"path/filepath"
@@ -51,7 +52,13 @@ func (s *supervisor) openChannel() (closeChannel func(), err error) {
 	routes.Handle("POST /down", order(s.down))
 	routes.Handle("GET /images", order(s.listImages))
 	routes.Handle("POST /images", order(s.loadImages))
-	server := &http.Server{Handler: routes, ReadHeaderTimeout: 10 * time.Second, ErrorLog: log.New(s.log.Writer(folder.Supervisor), "", 0)}
+	routes.Handle("POST /nodes", order(s.changeNode))
+	routes.Handle("POST /components", order(s.changeComponent))
+	routes.Handle("POST /exec", forAdmin(s.execInNode))
+	server := &http.Server{
+		Handler: routes, ReadHeaderTimeout: 10 * time.Second, ErrorLog: log.New(s.log.Writer(folder.Supervisor), "", 0),
+		BaseContext: func(net.Listener) context.Context { return s.life },
+	}
 	go func() { _ = server.Serve(listener) }()
 	return func() {
 		ctx, cancel := context.WithTimeout(context.Background(), time.Second) // for the answer to "down"
@@ -60,41 +67,62 @@ func (s *supervisor) openChannel() (closeChannel func(), err error) {
 	}, s.folder.WriteForUser(channelFile, []byte(listener.Addr().String()))
 }
 
-// order serves one kind of order, to an administrator.
+// order serves one kind of order, and answers with its result.
 func order[T any](carryOut func(*http.Request) (T, error)) http.HandlerFunc {
+	return forAdmin(func(w http.ResponseWriter, r *http.Request) error {
+		result, err := carryOut(r)
+		if err != nil {
+			return err
+		}
+		return json.NewEncoder(w).Encode(result)
+	})
+}
+
+func forAdmin(serve func(http.ResponseWriter, *http.Request) error) http.HandlerFunc {
 	return func(w http.ResponseWriter, r *http.Request) {
 		if who := pki.IdentityOf(r.TLS.PeerCertificates[0]); !slices.Contains(who.Groups, pki.Masters) {
 			http.Error(w, who.User+" may not command the supervisor", http.StatusForbidden)
-		} else if result, err := carryOut(r); err != nil {
+		} else if err := serve(w, r); err != nil {
 			http.Error(w, err.Error(), http.StatusUnprocessableEntity)
-		} else {
-			_ = json.NewEncoder(w).Encode(result)
 		}
 	}
 }
 
 // askRunning gives an order to the supervisor of the cluster in dir.
 func askRunning[T any](ctx context.Context, dir, method, path string, body io.Reader) (result T, err error) {
-	f, err := folder.Open(dir)
+	f, err := openRunning(dir)
 	if err != nil {
 		return result, err
 	}
-	if f.Holder(folder.Supervisor) == 0 {
-		return result, fmt.Errorf(`the cluster in %s is not running: start it with "orrery up"`, f.Dir)
-	}
 	return ask[T](ctx, f, method, path, body)
+}
+
+func openRunning(dir string) (*folder.Folder, error) {
+	f, err := folder.Open(dir)
+	if err == nil && f.Holder(folder.Supervisor) == 0 {
+		return nil, fmt.Errorf(`the cluster in %s is not running: start it with "orrery up"`, f.Dir)
+	}
+	return f, err
 }
 
 // errNoAnswer means that the supervisor could not be reached.
 var errNoAnswer = errors.New("the supervisor does not answer")
 
-func ask[T any](ctx context.Context, f *folder.Folder, method, path string, body io.Reader) (result T, err error) {
+func channelAddress(f *folder.Folder) (string, error) {
 	address, err := os.ReadFile(f.Path(channelFile))
 	if err != nil {
-		return result, fmt.Errorf("%w: %w", errNoAnswer, err)
+		return "", fmt.Errorf("%w: %w", errNoAnswer, err)
+	}
+	return string(address), nil
+}
+
+func ask[T any](ctx context.Context, f *folder.Folder, method, path string, body io.Reader) (result T, err error) {
+	address, err := channelAddress(f)
+	if err != nil {
+		return result, err
 	}
 	secure, tlsErr := rest.TLSConfigFor(f.AdminConfig())
-	request, err := http.NewRequestWithContext(ctx, method, "https://"+string(address)+path, body)
+	request, err := http.NewRequestWithContext(ctx, method, "https://"+address+path, body)
 	if err := cmp.Or(tlsErr, err); err != nil {
 		return result, fmt.Errorf("%w: %w", errNoAnswer, err)
 	}

@@ -2,9 +2,11 @@ package cluster
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"os"
 	"os/exec"
+	"slices"
 	"strings"
 	"sync/atomic"
 	"syscall"
@@ -22,29 +24,63 @@ const (
 // A launcher starts a process that writes to log.
 type launcher func(log *os.File) (*exec.Cmd, error)
 
-// A child is a process that is started again whenever it ends.
+// errPowerCut is the reason for halting a child that gets no chance to clean up.
+var errPowerCut = errors.New("power cut")
+
+// A child is a process that is started again whenever it ends, until it is halted.
 type child struct {
 	*supervisor
 	name, node string
 	launch     launcher
 
 	pid, restarts atomic.Int64
-	cancel        context.CancelFunc
+	halted        atomic.Bool
+	cancel        context.CancelCauseFunc
 	done          chan struct{}
 }
 
-// run starts a child, and keeps it running.
+// run starts a child, and keeps it running. One that was halted with its node keeps its place among the others.
 func (s *supervisor) run(name, node string, launch launcher) error {
-	c := &child{supervisor: s, name: name, node: node, launch: launch, done: make(chan struct{})}
+	c := s.child(name, node)
+	if c == nil {
+		c = &child{supervisor: s, name: name, node: node, launch: launch}
+		c.halted.Store(true)
+		s.mu.Lock()
+		s.children = append(s.children, c)
+		s.mu.Unlock()
+	}
+	return c.launchAndKeep()
+}
+
+func (s *supervisor) allChildren() []*child {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	return slices.Clone(s.children)
+}
+
+// child returns a child, or nil.
+func (s *supervisor) child(name, node string) *child {
+	for _, c := range s.allChildren() {
+		if c.name == name && c.node == node {
+			return c
+		}
+	}
+	return nil
+}
+
+func (s *supervisor) runs(name, node string) bool {
+	c := s.child(name, node)
+	return c != nil && !c.halted.Load()
+}
+
+func (c *child) launchAndKeep() error {
 	cmd, err := c.spawn()
 	if err != nil {
 		return c.failure(err)
 	}
-	ctx, cancel := context.WithCancel(context.Background())
-	c.cancel = cancel
-	s.mu.Lock()
-	defer s.mu.Unlock()
-	s.children = append(s.children, c)
+	ctx, cancel := context.WithCancelCause(context.Background())
+	c.cancel, c.done = cancel, make(chan struct{})
+	c.halted.Store(false)
 	go c.keepRunning(ctx, cmd)
 	return nil
 }
@@ -61,7 +97,7 @@ func (c *child) keepRunning(ctx context.Context, cmd *exec.Cmd) {
 		case ctx.Err() != nil:
 			return
 		case !c.ready.Load(): // what fails now would only fail again
-			c.supervisor.stop(c.failure(err))
+			c.stop(c.failure(err))
 			return
 		case time.Since(began) > lastRestart:
 			delay = firstRestart
@@ -95,6 +131,10 @@ func (c *child) spawn() (*exec.Cmd, error) {
 func (c *child) wait(ctx context.Context, cmd *exec.Cmd) error {
 	defer c.pid.Store(0)
 	defer context.AfterFunc(ctx, func() {
+		if errors.Is(context.Cause(ctx), errPowerCut) {
+			_ = cmd.Process.Kill()
+			return
+		}
 		_ = cmd.Process.Signal(syscall.SIGTERM)
 		time.AfterFunc(stopGrace, func() { _ = cmd.Process.Kill() }) // does nothing once it has been waited for
 	})()
@@ -102,9 +142,12 @@ func (c *child) wait(ctx context.Context, cmd *exec.Cmd) error {
 	return fmt.Errorf("it ended with %s", cmd.ProcessState)
 }
 
-func (c *child) stop() {
-	c.cancel()
-	<-c.done
+// halt returns when the process has ended.
+func (c *child) halt(reason error) {
+	if !c.halted.Swap(true) {
+		c.cancel(reason)
+		<-c.done
+	}
 }
 
 // id names the child's log.

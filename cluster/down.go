@@ -74,7 +74,16 @@ func sweep(f *folder.Folder) error {
 			}
 		}
 	}
-	return machine.RemoveCgroups(f)
+	return clearNodes(f)
+}
+
+// clearNodes removes what outlasts the nodes' processes, and must not outlast the cluster's run.
+func clearNodes(f *folder.Folder) error {
+	err := machine.RemoveCgroups(machine.CgroupRoot(f))
+	for _, n := range f.Nodes {
+		err = errors.Join(err, f.SetPartitioned(n, false))
+	}
+	return err
 }
 
 // end stops whoever holds a lock, at first politely.

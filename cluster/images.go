@@ -40,25 +40,30 @@ func ListImages(ctx context.Context, dir string) ([]Image, error) {
 	return askRunning[[]Image](ctx, dir, http.MethodGet, "/images", nil)
 }
 
+// listImages leaves out the nodes that cannot be asked.
 func (s *supervisor) listImages(r *http.Request) ([]Image, error) {
 	nodesOf := map[string][]string{}
-	for _, n := range s.nodes {
-		names := slices.AppendSeq(s.folder.LoadedImages(), maps.Keys(images.Builtin))
-		if m := n.machine.Load(); m != nil {
-			var err error
-			if names, err = m.Images(r.Context()); err != nil {
-				return nil, fmt.Errorf("%s: %w", n.Name(), err)
+	err := s.alone(r.Context(), func() (err error) {
+		for _, n := range s.allNodes() {
+			var names []string
+			if s.runs("containerd", n.Name()) {
+				if names, err = n.machine.Load().Images(r.Context()); err != nil {
+					return fmt.Errorf("%s: %w", n.Name(), err)
+				}
+			} else if s.folder.Runtime == folder.Sim && !n.off.Load() {
+				names = slices.AppendSeq(s.folder.LoadedImages(), maps.Keys(images.Builtin))
+			}
+			for _, name := range names {
+				nodesOf[name] = append(nodesOf[name], n.Name())
 			}
 		}
-		for _, name := range names {
-			nodesOf[name] = append(nodesOf[name], n.Name())
-		}
-	}
+		return nil
+	})
 	list := []Image{}
 	for _, name := range slices.Sorted(maps.Keys(nodesOf)) {
 		list = append(list, Image{name, slices.Compact(nodesOf[name])})
 	}
-	return list, nil
+	return list, err
 }
 
 func (s *supervisor) loadImages(r *http.Request) ([]string, error) {
@@ -70,10 +75,15 @@ func (s *supervisor) loadImages(r *http.Request) ([]string, error) {
 	if err != nil {
 		return nil, err
 	}
-	for _, n := range s.nodes {
-		if n.machine.Load() != nil {
-			if err := n.importFile(r.Context(), incoming); err != nil {
-				return nil, err
+	return names, s.alone(r.Context(), func() error { return s.handOut(r.Context(), incoming, names) })
+}
+
+// handOut gives an archive to the nodes that run, and keeps it for the others.
+func (s *supervisor) handOut(ctx context.Context, incoming string, names []string) error {
+	for _, n := range s.allNodes() {
+		if s.runs("containerd", n.Name()) {
+			if err := n.importFile(ctx, incoming); err != nil {
+				return err
 			}
 		}
 	}
@@ -81,7 +91,7 @@ func (s *supervisor) loadImages(r *http.Request) ([]string, error) {
 	list := []byte(strings.Join(names, "\n") + "\n")
 	kept := filepath.Join(s.folder.ImageDir(), fmt.Sprintf("%.8x", sha256.Sum256(list)))
 	s.log.Tell(folder.Supervisor, "loaded %s", strings.Join(names, ", "))
-	return names, errors.Join(os.Rename(incoming, kept+".tar"), os.WriteFile(kept+".names", list, 0o600))
+	return errors.Join(os.Rename(incoming, kept+".tar"), os.WriteFile(kept+".names", list, 0o600))
 }
 
 // receiveArchive stores an archive uncompressed, and returns the names of its images.
@@ -125,11 +135,12 @@ func (n *node) importMissingImages(ctx context.Context) error {
 	}
 	slices.SortFunc(archives, func(a, b fs.FileInfo) int { return a.ModTime().Compare(b.ModTime()) })
 	for _, archive := range archives {
+		// If no node was running when it was loaded, none could refuse it. That must not keep every node from starting.
 		if err := n.importFile(ctx, filepath.Join(n.folder.ImageDir(), archive.Name())); err != nil {
-			return err
+			n.log.Tell(folder.Supervisor, "could not give a loaded archive to %v", err)
 		}
 	}
-	return nil
+	return ctx.Err()
 }
 
 func (n *node) importBuiltin(ctx context.Context) error {

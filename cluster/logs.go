@@ -78,7 +78,7 @@ func nodesWithLog(f *folder.Folder, options LogOptions) (nodes []string, err err
 		return nodes, nil
 	}
 	if !slices.Contains(nodes, options.Node) {
-		return nil, fmt.Errorf("the cluster has no node %q, only %v", options.Node, nodes)
+		return nil, noSuchNode(options.Node, nodes)
 	}
 	return []string{options.Node}, nil
 }

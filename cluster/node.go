@@ -26,6 +26,7 @@ type node struct {
 	folder.Node
 	machine atomic.Pointer[machine.Machine]
 	proxy   net.Listener
+	off     atomic.Bool
 }
 
 // start starts a node. A simulated one is only a kubelet. A real one is a machine, with containerd and a kubelet in it.
@@ -51,6 +52,13 @@ func (n *node) start(ctx context.Context) error {
 		return err
 	}
 	return n.importMissingImages(ctx)
+}
+
+func (n *node) checkOn() error {
+	if n.off.Load() {
+		return fmt.Errorf(`%s is stopped: "orrery node start %[1]s" starts it`, n.Name())
+	}
+	return nil
 }
 
 func (n *node) configure() error {
@@ -84,7 +92,8 @@ func (n *node) boot(log *os.File) (*exec.Cmd, error) {
 	if n.proxy != nil {
 		_ = n.proxy.Close() // the last machine's
 	}
-	if n.proxy, err = m.Listen(machine.PullProxy); err != nil {
+	n.proxy, err = m.Listen(machine.PullProxy)
+	if err := cmp.Or(err, n.network.Connect(n.Node, !n.folder.Partitioned(n.Node))); err != nil {
 		return nil, errors.Join(err, cmd.Process.Kill(), cmd.Wait())
 	}
 	go pullproxy.Serve(n.proxy, n.folder.Offline)

@@ -77,8 +77,19 @@ func (s *supervisor) awaitNodes(ctx context.Context, began time.Time) error {
 	return err
 }
 
+// joined is the condition that a new node can run pods, or would if the user had not paused or stopped something.
+func (n *node) joined(since time.Time) condition {
+	return func(ctx context.Context, client kubernetes.Interface) error {
+		gate, err := inside.ClientOf(client).Status(ctx)
+		if err != nil || gate.Paused {
+			return err
+		}
+		return nodeReady(ctx, client, n.Node, since, !n.runs("controller-manager", ""))
+	}
+}
+
 // nodeReady wants a heartbeat from after a time, because a resumed cluster still has the last run's "Ready".
-func nodeReady(ctx context.Context, client kubernetes.Interface, n folder.Node, since time.Time, paused bool) error {
+func nodeReady(ctx context.Context, client kubernetes.Interface, n folder.Node, since time.Time, mayBeTainted bool) error {
 	lease, leaseErr := client.CoordinationV1().Leases(corev1.NamespaceNodeLease).Get(ctx, n.Name(), metav1.GetOptions{})
 	node, err := client.CoreV1().Nodes().Get(ctx, n.Name(), metav1.GetOptions{})
 	ready := func(c corev1.NodeCondition) bool {
@@ -94,7 +105,7 @@ func nodeReady(ctx context.Context, client kubernetes.Interface, n folder.Node, 
 		return errors.New("its kubelet has not renewed its Lease")
 	case !slices.ContainsFunc(node.Status.Conditions, ready):
 		return errors.New("its kubelet does not report it Ready")
-	case !paused && slices.ContainsFunc(node.Spec.Taints, notLifted):
+	case !mayBeTainted && slices.ContainsFunc(node.Spec.Taints, notLifted):
 		return errors.New("the node controller has not lifted its taint")
 	}
 	return nil

@@ -56,7 +56,7 @@ func (s *supervisor) settle(options Options) error {
 		)
 	case options.Nodes != nil && *options.Nodes < len(f.Nodes):
 		return fmt.Errorf(
-			`the cluster in %s has %d nodes, and "up" takes none away: leave --nodes out, or choose another folder with --dir`,
+			`the cluster in %s has %d nodes, and "up" takes none away: leave --nodes out, and use "orrery node remove"`,
 			f.Dir,
 			len(f.Nodes),
 		)
@@ -66,6 +66,7 @@ func (s *supervisor) settle(options Options) error {
 			f.Nodes = append(f.Nodes, n)
 		}
 	}
+	slices.Sort(f.Nodes)
 	f.Speed, f.Offline = *cmp.Or(options.Speed, &f.Speed), *cmp.Or(options.Offline, &f.Offline)
 	if err := s.chooseRuntime(); err != nil {
 		return err

@@ -3,15 +3,12 @@ package cluster
 import (
 	"cmp"
 	"context"
-	"errors"
 	"fmt"
 	"net/http"
 	"os"
 	"slices"
 
-	"github.com/orrery-k8s/orrery/cluster/internal/machine"
 	"github.com/orrery-k8s/orrery/internal/folder"
-	"github.com/orrery-k8s/orrery/internal/story"
 )
 
 // A Status is a cluster's settings and processes.
@@ -24,6 +21,14 @@ type Status struct {
 	Offline    bool        `json:"offline"`
 	Supervisor int         `json:"supervisor,omitempty"` // its process ID
 	Components []Component `json:"components"`
+	Nodes      []Node      `json:"nodes"`
+}
+
+// A Node is what the supervisor knows of a node. The control plane may not have found out yet.
+type Node struct {
+	Name        string `json:"name"`
+	Stopped     bool   `json:"stopped"`
+	Partitioned bool   `json:"partitioned"`
 }
 
 // A Component is one of a cluster's processes.
@@ -32,6 +37,7 @@ type Component struct {
 	Node     string `json:"node,omitempty"`
 	PID      int    `json:"pid"` // 0 while it is not running
 	Restarts int    `json:"restarts"`
+	Stopped  bool   `json:"stopped"` // on purpose, so it is not started again
 }
 
 // GetStatus returns the state of the cluster in dir, whether or not it is running.
@@ -49,7 +55,11 @@ func GetStatus(ctx context.Context, dir string) (Status, error) {
 			f.Dir,
 		)
 	}
-	return settingsOf(f), nil
+	status := settingsOf(f)
+	for _, n := range f.Nodes {
+		status.Nodes = append(status.Nodes, Node{Name: n.Name(), Stopped: true})
+	}
+	return status, nil
 }
 
 func runningStatus(ctx context.Context, f *folder.Folder) (Status, error) {
@@ -60,17 +70,21 @@ func runningStatus(ctx context.Context, f *folder.Folder) (Status, error) {
 }
 
 func settingsOf(f *folder.Folder) Status {
-	return Status{Dir: f.Dir, Server: f.Server(), Runtime: f.Runtime, Speed: f.Speed, Offline: f.Offline, Components: []Component{}}
+	return Status{
+		Dir: f.Dir, Server: f.Server(), Runtime: f.Runtime, Speed: f.Speed, Offline: f.Offline,
+		Components: []Component{}, Nodes: []Node{},
+	}
 }
 
 func (s *supervisor) status(*http.Request) (Status, error) {
 	status := settingsOf(s.folder)
 	status.Running, status.Supervisor = true, os.Getpid()
-	s.mu.Lock()
-	defer s.mu.Unlock()
-	for _, c := range s.children {
+	for _, n := range s.allNodes() {
+		status.Nodes = append(status.Nodes, n.status())
+	}
+	for _, c := range s.allChildren() {
 		if c.name != initName {
-			status.Components = append(status.Components, Component{c.name, c.node, int(c.pid.Load()), int(c.restarts.Load())})
+			status.Components = append(status.Components, c.status())
 		}
 	}
 	slices.SortStableFunc(status.Components, func(a, b Component) int {
@@ -79,34 +93,8 @@ func (s *supervisor) status(*http.Request) (Status, error) {
 	return status, nil
 }
 
-// A Check is one finding of Doctor's.
-type Check struct {
-	Name  string `json:"name"`
-	Found string `json:"found"`
-	Cure  string `json:"cure,omitempty"` // empty if all is well
-}
+func (n *node) status() Node { return Node{n.Name(), n.off.Load(), n.folder.Partitioned(n.Node)} }
 
-// Doctor checks what real containers need from the host, and then the cluster in dir, if there is one.
-func Doctor(ctx context.Context, dir string) (host, cluster []Check) {
-	for _, check := range machine.Inspect().Checks {
-		host = append(host, Check(check))
-	}
-	status, err := GetStatus(ctx, dir)
-	switch {
-	case errors.Is(err, folder.ErrNoCluster):
-		return host, []Check{{Name: "cluster", Found: "none yet"}}
-	case err != nil:
-		return host, []Check{{"cluster", "cannot be used", err.Error()}}
-	case !status.Running:
-		return host, []Check{{Name: "cluster", Found: "stopped, in " + status.Dir}}
-	}
-	cluster = []Check{{Name: "cluster", Found: "running on " + status.Runtime + ", in " + status.Dir}}
-	for _, c := range status.Components {
-		check := Check{Name: logName(c.Name, c.Node), Found: "running, after " + story.Count(c.Restarts, "restart")}
-		if c.PID == 0 {
-			check.Found, check.Cure = "not running", fmt.Sprintf(`see "orrery logs %s"`, c.Name)
-		}
-		cluster = append(cluster, check)
-	}
-	return host, cluster
+func (c *child) status() Component {
+	return Component{c.name, c.node, int(c.pid.Load()), int(c.restarts.Load()), c.halted.Load()}
 }

@@ -28,16 +28,19 @@ type supervisor struct {
 	log    story.Log
 
 	network *machine.Switch // nil on sim
-	nodes   []*node
 
+	life    context.Context         // ends when the supervisor is told to
 	stop    context.CancelCauseFunc // ends the supervisor; before it is ready, with an error
 	ready   atomic.Bool
 	purge   atomic.Bool
 	stopped chan struct{} // closed when all is cleaned up
 	stopErr error
 
-	mu       sync.Mutex
+	mu       sync.Mutex // guards these two lists
+	nodes    []*node
 	children []*child
+
+	changing sync.Mutex // held while processes are started or stopped, or must not be
 	loading  sync.Mutex // one image archive at a time
 }
 
@@ -53,6 +56,7 @@ func supervise(ctx context.Context, f *folder.Folder, options Options, tell func
 	}
 	defer lock.Close()
 	ctx, s.stop = context.WithCancelCause(ctx)
+	s.life = ctx
 	defer s.stop(nil)
 
 	if err := s.settle(options); err != nil {
@@ -96,20 +100,30 @@ func (s *supervisor) openLog() error {
 
 // cleanUp stops the processes, the last started first.
 func (s *supervisor) cleanUp() error {
-	s.mu.Lock()
-	children := slices.Clone(s.children)
-	s.mu.Unlock()
-	for _, c := range slices.Backward(children) {
-		c.stop()
+	s.stop(nil) // which ends the orders that are under way
+	s.changing.Lock()
+	defer s.changing.Unlock()
+	for _, c := range slices.Backward(s.allChildren()) {
+		c.halt(nil)
 	}
 	if s.network != nil {
 		_ = s.network.Close() // fails only if it was never made
 	}
 	s.log.Tell(folder.Supervisor, "has stopped the cluster")
-	if err := machine.RemoveCgroups(s.folder); err != nil || !s.purge.Load() {
+	if err := clearNodes(s.folder); err != nil || !s.purge.Load() {
 		return err
 	}
 	return s.folder.Purge()
+}
+
+// alone carries out an order while no other is, unless its client has left or the supervisor is stopping.
+func (s *supervisor) alone(ctx context.Context, do func() error) error {
+	s.changing.Lock()
+	defer s.changing.Unlock()
+	if ctx.Err() != nil || s.life.Err() != nil {
+		return errors.New(`the cluster is stopping: start it with "orrery up"`)
+	}
+	return do()
 }
 
 func (s *supervisor) say(format string, args ...any) {

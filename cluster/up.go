@@ -1,8 +1,9 @@
 // Package cluster starts, supervises and stops a cluster's processes.
 //
 // Up starts a supervisor in the background. That starts each component as a process of its own (start.go), restarts
-// any that dies (child.go), and takes orders from later commands (channel.go). None of this is Kubernetes: it is what
-// kubeadm and systemd do for a real cluster, and kind for a local one.
+// any that dies (child.go), and takes orders from later commands (channel.go), such as to add a node (nodes.go) or to
+// cut its power (faults.go). None of this is Kubernetes: it is what kubeadm and systemd do for a real cluster, and kind
+// for a local one.
 //
 // The processes are started as subcommands of the running executable, so Up works only in the orrery command.
 package cluster

@@ -12,7 +12,7 @@ import (
 	"testing"
 )
 
-// bin holds the orrery and kubectl under test. Any user can run them.
+// bin holds the orrery and kubectl under test, and crictl. Any user can run them.
 var bin string
 
 func TestMain(m *testing.M) {
@@ -20,7 +20,7 @@ func TestMain(m *testing.M) {
 	if bin, err = os.MkdirTemp("", "orrery-bin"); err != nil {
 		log.Fatal(err)
 	}
-	build := exec.Command("go", "build", "-ldflags=-s -w", "-o", bin, "../cmd/orrery", "../cmd/kubectl")
+	build := exec.Command("go", "build", "-ldflags=-s -w", "-o", bin, "../cmd/orrery", "../cmd/kubectl", "sigs.k8s.io/cri-tools/cmd/crictl")
 	if out, err := build.CombinedOutput(); err != nil || os.Chmod(bin, 0o755) != nil {
 		log.Fatalf("building: %v\n%s", err, out)
 	}

@@ -112,8 +112,16 @@ func statusCommand() *cobra.Command {
 				pid := "not running"
 				if c.PID != 0 {
 					pid = fmt.Sprint(c.PID)
+				} else if c.Stopped {
+					pid = "stopped"
 				}
 				fmt.Fprintf(w, "%s\t%s\t%s\t%d\n", c.Name, c.Node, pid, c.Restarts)
+			}
+			if slices.ContainsFunc(status.Nodes, func(n cluster.Node) bool { return n.Stopped || n.Partitioned }) {
+				fmt.Fprintln(w)
+			}
+			for _, node := range status.Nodes {
+				showFaults(w, node)
 			}
 			if status.Gate != nil {
 				showGate(w, *status.Gate)

@@ -13,10 +13,7 @@ import (
 )
 
 func imageCommand() *cobra.Command {
-	cmd := &cobra.Command{
-		Use: "image", Args: cobra.NoArgs, Short: "Load and list the nodes' images",
-		RunE: func(cmd *cobra.Command, _ []string) error { return cmd.Help() },
-	}
+	cmd := family("image", "Load and list the nodes' images")
 	cmd.AddCommand(
 		reporting(&cobra.Command{
 			Use: "load FILE", Args: cobra.ExactArgs(1),

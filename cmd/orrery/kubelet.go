@@ -11,6 +11,7 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"github.com/orrery-k8s/orrery/internal/cable"
 	"github.com/orrery-k8s/orrery/internal/folder"
 	"github.com/orrery-k8s/orrery/internal/pki"
 	"github.com/orrery-k8s/orrery/kubelet"
@@ -45,6 +46,10 @@ func kubeletCommand() *cobra.Command {
 				if options.Listener, err = net.Listen("tcp", net.JoinHostPort(*address, strconv.Itoa(int(*port)))); err != nil {
 					return err
 				}
+			}
+			if f := client.folder; f != nil { // on the host, it has no link of its own that could be taken down
+				link := cable.Simulated(func() bool { return f.Partitioned(node) })
+				options.Config.Dial, options.Listener = link.Dial, link.Guard(options.Listener)
 			}
 			return kubelet.Run(ctx, options)
 		})

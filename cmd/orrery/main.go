@@ -11,6 +11,7 @@ import (
 	"syscall"
 
 	"github.com/spf13/cobra"
+	"k8s.io/client-go/util/exec"
 
 	"github.com/orrery-k8s/orrery/internal/story"
 )
@@ -39,6 +40,8 @@ func main() {
 		envCommand(),
 		logsCommand(),
 		imageCommand(),
+		nodeCommand(),
+		componentCommand(),
 		doctorCommand(),
 	)
 	addGroup(
@@ -61,12 +64,20 @@ func main() {
 		os.Exit(130) // as for any program that Ctrl-C ends
 	}
 	stop()
+	if exit, ok := errors.AsType[exec.CodeExitError](err); ok { // of a command in a node, which has spoken for itself
+		os.Exit(exit.Code)
+	}
 	if err != nil {
 		for line := range strings.Lines("orrery: " + err.Error()) {
 			fmt.Fprintln(os.Stderr, story.Plain(strings.ReplaceAll(strings.TrimSuffix(line, "\n"), "\t", "  ")))
 		}
 		os.Exit(1)
 	}
+}
+
+// family returns a command that only holds others. It refuses a word that is none of them.
+func family(name, short string) *cobra.Command {
+	return &cobra.Command{Use: name, Args: cobra.NoArgs, Short: short, RunE: func(cmd *cobra.Command, _ []string) error { return cmd.Help() }}
 }
 
 func addGroup(root *cobra.Command, title string, commands ...*cobra.Command) {

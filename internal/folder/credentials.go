@@ -71,7 +71,7 @@ func (f *Folder) ServerCert(name string) (pki.Pair, error) {
 
 // KubeletCert returns the certificate that a node's kubelet serves with, and the name that it is kept under.
 func (f *Folder) KubeletCert(n Node) (name string, pair pki.Pair, err error) {
-	name = n.Name() + "-server"
+	name = n.serverName()
 	pair, err = f.signed(name, func(ca pki.Pair) (pki.Pair, error) { return ca.Server(n.Name(), n.Name(), n.IP().String()) })
 	return name, pair, err
 }

@@ -1,8 +1,10 @@
 package folder
 
 import (
+	"errors"
 	"fmt"
 	"net/netip"
+	"os"
 )
 
 // Every cluster has the same addresses. They exist only in its own network namespaces, so they cannot clash.
@@ -28,6 +30,29 @@ const (
 // from outside does so through os.Root.
 func (f *Folder) NodeDir(n Node) string { return f.Path(Private, "nodes", n.Name()) }
 
+// RemoveNode removes all that the folder has of a node that is off, but for its logs.
+func (f *Folder) RemoveNode(n Node) error {
+	err := errors.Join(os.RemoveAll(f.NodeDir(n)), f.SetPartitioned(n, false))
+	for _, name := range []string{n.Name(), n.serverName()} {
+		cert, key := f.CertFiles(name)
+		err = errors.Join(err, os.RemoveAll(cert), os.RemoveAll(key))
+	}
+	return err
+}
+
+const partitionSuffix = ".partitioned"
+
+// Partitioned reports whether a node's network is cut.
+func (f *Folder) Partitioned(n Node) bool { return f.has(Run, n.Name()+partitionSuffix) }
+
+// SetPartitioned marks a node's network as cut, or as whole.
+func (f *Folder) SetPartitioned(n Node, cut bool) error {
+	if cut {
+		return os.WriteFile(f.Path(Run, n.Name()+partitionSuffix), nil, 0o600)
+	}
+	return os.RemoveAll(f.Path(Run, n.Name()+partitionSuffix))
+}
+
 // A Node is a node's number.
 type Node int
 
@@ -40,8 +65,9 @@ func ParseNode(name string) (Node, error) {
 	return n, nil
 }
 
-func (n Node) Name() string   { return fmt.Sprintf("node-%d", int(n)) }
-func (n Node) IP() netip.Addr { return netip.AddrFrom4([4]byte{172, 28, 0, byte(n)}) }
+func (n Node) Name() string       { return fmt.Sprintf("node-%d", int(n)) }
+func (n Node) serverName() string { return n.Name() + "-server" }
+func (n Node) IP() netip.Addr     { return netip.AddrFrom4([4]byte{172, 28, 0, byte(n)}) }
 func (n Node) PodRange() netip.Prefix {
 	return netip.PrefixFrom(netip.AddrFrom4([4]byte{10, 244, byte(n), 0}), 24)
 }

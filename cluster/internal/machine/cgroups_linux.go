@@ -11,27 +11,25 @@ import (
 	"time"
 
 	"k8s.io/apimachinery/pkg/util/wait"
-
-	"github.com/orrery-k8s/orrery/internal/folder"
 )
 
 const cgroupMount = "/sys/fs/cgroup"
 
-// RemoveCgroups removes the cgroups of a cluster whose machines have been killed. Version 2 has one tree of them,
+// RemoveCgroups removes a cgroup whose machines have been killed, and all below it. Version 2 has one tree of them,
 // and version 1 a tree for each controller.
-func RemoveCgroups(f *folder.Folder) error {
+func RemoveCgroups(cgroup string) error {
 	var err error
 	// A cgroup can only be removed once its processes have finished dying.
 	_ = wait.PollUntilContextTimeout(context.Background(), 10*time.Millisecond, 10*time.Second, true, func(context.Context) (bool, error) {
-		trees, _ := filepath.Glob(cgroupMount + "/*" + cgroupRoot(f))
+		trees, _ := filepath.Glob(cgroupMount + "/*" + cgroup)
 		err = nil
-		for _, tree := range append(trees, cgroupMount+cgroupRoot(f)) {
+		for _, tree := range append(trees, cgroupMount+cgroup) {
 			err = errors.Join(err, removeTree(tree))
 		}
 		return err == nil, nil
 	})
 	if err != nil {
-		return fmt.Errorf(`%w: run "orrery down" again once those processes have ended`, err)
+		return fmt.Errorf(`%w: try again once those processes have ended`, err)
 	}
 	return nil
 }

@@ -52,10 +52,11 @@ func Environment() []string {
 
 // CgroupParent returns the cgroup that a node's containers are under.
 func CgroupParent(f *folder.Folder, node folder.Node) string {
-	return cgroupRoot(f) + "/" + node.Name()
+	return CgroupRoot(f) + "/" + node.Name()
 }
 
-func cgroupRoot(f *folder.Folder) string { return "/orrery-" + f.ID }
+// CgroupRoot returns the cgroup that all of a cluster's containers are under.
+func CgroupRoot(f *folder.Folder) string { return "/orrery-" + f.ID }
 
 // A Check is one thing that real containers need from the host.
 type Check struct {

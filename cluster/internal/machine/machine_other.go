@@ -11,6 +11,8 @@ import (
 	"os/exec"
 	"runtime"
 
+	"k8s.io/cri-streaming/pkg/streaming/remotecommand"
+
 	"github.com/orrery-k8s/orrery/internal/folder"
 )
 
@@ -19,6 +21,7 @@ import (
 type (
 	Switch  struct{}
 	Machine struct{}
+	Session struct{ remotecommand.Executor }
 )
 
 func Inspect() Host {
@@ -32,10 +35,12 @@ func (*Switch) Close() error                        { return nil }
 func (*Switch) Boot(*exec.Cmd, folder.Node, Host) (*Machine, error) {
 	return nil, errors.ErrUnsupported
 }
+func (*Switch) Connect(folder.Node, bool) error                      { return errors.ErrUnsupported }
+func (*Machine) NewSession([]string) (*Session, error)               { return nil, errors.ErrUnsupported }
 func (*Machine) Start(*exec.Cmd) error                               { return errors.ErrUnsupported }
 func (*Machine) Listen(string) (net.Listener, error)                 { return nil, errors.ErrUnsupported }
 func (*Machine) Import(context.Context, io.Reader) error             { return errors.ErrUnsupported }
 func (*Machine) Images(context.Context) ([]string, error)            { return nil, errors.ErrUnsupported }
 func Init(context.Context, *folder.Folder, folder.Node) error        { return errors.ErrUnsupported }
 func Configure(*folder.Folder, folder.Node, map[string][]byte) error { return errors.ErrUnsupported }
-func RemoveCgroups(*folder.Folder) error                             { return nil }
+func RemoveCgroups(string) error                                     { return nil }

@@ -54,7 +54,8 @@ func (s *Switch) Namespace() *os.File { return s.namespace }
 // Close lets go of the namespace.
 func (s *Switch) Close() error { return s.namespace.Close() }
 
-// plugIn lays a virtual cable from the switch to a machine, and routes the node's pod range down it.
+// plugIn lays a virtual cable from the switch to a machine, and routes the node's pod range down it. The cable
+// carries nothing until Connect.
 func (s *Switch) plugIn(m *Machine, node folder.Node) error {
 	err := netns.Within(func() error {
 		bridge, err := netlink.LinkByName(bridgeName)
@@ -64,7 +65,7 @@ func (s *Switch) plugIn(m *Machine, node folder.Node) error {
 		if old, err := netlink.LinkByName(node.Name()); err == nil { // the kernel is slow to clear a dead machine's
 			_ = netlink.LinkDel(old)
 		}
-		cable := netlink.NewVeth(netlink.LinkAttrs{Name: node.Name(), MasterIndex: bridge.Attrs().Index, Flags: net.FlagUp, TxQLen: -1})
+		cable := netlink.NewVeth(netlink.LinkAttrs{Name: node.Name(), MasterIndex: bridge.Attrs().Index, TxQLen: -1})
 		cable.PeerName, cable.PeerNamespace, cable.PeerHardwareAddr = "eth0", netlink.NsPid(m.init.Pid), hardwareAddress(node.IP())
 		if err := netlink.LinkAdd(cable); err != nil {
 			return fmt.Errorf("making a veth pair: %w", err)
@@ -80,6 +81,20 @@ func (s *Switch) plugIn(m *Machine, node folder.Node) error {
 		}
 		return netlink.RouteAdd(&netlink.Route{Gw: folder.RouterIP.AsSlice()})
 	}, "net")
+}
+
+// Connect takes the switch's end of a machine's cable down, or brings it up. Either way nobody is told.
+func (s *Switch) Connect(node folder.Node, connected bool) error {
+	return netns.Within(func() error {
+		cable, err := netlink.LinkByName(node.Name())
+		if err != nil {
+			return fmt.Errorf("finding the cable of %s: %w", node.Name(), err)
+		}
+		if connected {
+			return netlink.LinkSetUp(cable)
+		}
+		return netlink.LinkSetDown(cable)
+	}, s.namespace)
 }
 
 // raise gives a link its address, and brings it and the loopback up.

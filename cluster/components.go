@@ -1,0 +1,98 @@
+package cluster
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"net/http"
+	"net/url"
+
+	"github.com/orrery-k8s/orrery/internal/folder"
+)
+
+// ChangeComponent stops or starts one process of the running cluster in dir: verb is "stop" or "start". A kubelet or
+// a containerd needs its node named. What is stopped stays so until it is started, or its node or the cluster is.
+func ChangeComponent(ctx context.Context, dir, verb, name, node string) (Component, error) {
+	query := url.Values{"verb": {verb}, "name": {name}, "node": {node}}
+	return askRunning[Component](ctx, dir, http.MethodPost, "/components?"+query.Encode(), nil)
+}
+
+func (s *supervisor) changeComponent(r *http.Request) (changed Component, err error) {
+	err = s.alone(r.Context(), func() error {
+		c, err := s.componentNamed(r.FormValue("name"), r.FormValue("node"))
+		if err != nil {
+			return err
+		}
+		switch verb := r.FormValue("verb"); {
+		case verb != "stop" && verb != "start":
+			return fmt.Errorf("cannot %q a component: choose stop or start", verb)
+		case verb == "stop" && c.halted.Load():
+			return fmt.Errorf("%s is already stopped: %q starts it", c.id(), startCommand(c.name, c.node))
+		case verb == "stop":
+			s.log.Tell(folder.Supervisor, "was told to stop %s", c.id())
+			c.halt(nil)
+		default:
+			err = c.resume(r.Context())
+		}
+		changed = c.status()
+		return err
+	})
+	return changed, err
+}
+
+func (s *supervisor) componentNamed(name, nodeName string) (*child, error) {
+	switch onNode := name == "kubelet" || name == "containerd"; {
+	case name == "containerd" && s.folder.Runtime == folder.Sim:
+		return nil, errors.New("there is no containerd: this cluster's containers are simulated, within each kubelet")
+	case onNode && nodeName == "":
+		return nil, fmt.Errorf("each node has a %s: say which with --node", name)
+	case onNode:
+		n, err := s.nodeNamed(nodeName)
+		if err != nil {
+			return nil, err
+		}
+		return s.child(name, nodeName), n.checkOn()
+	case s.child(name, "") == nil:
+		return nil, fmt.Errorf("there is no component %q: choose apiserver, scheduler, controller-manager, kubelet or containerd", name)
+	case nodeName != "":
+		return nil, fmt.Errorf("the %s is on no node: leave --node out", name)
+	}
+	return s.child(name, ""), nil
+}
+
+// resume starts a halted child. A containerd then gets the images that it has missed.
+func (c *child) resume(ctx context.Context) error {
+	if !c.halted.Load() {
+		return fmt.Errorf("%s is already running", c.id())
+	}
+	if err := c.checkNotByHand(c.name, c.node); err != nil {
+		return err
+	}
+	if err := c.launchAndKeep(); err != nil || c.name != "containerd" {
+		return err
+	}
+	n, _ := c.nodeNamed(c.node) // it has been looked up before, and nothing else runs meanwhile
+	return n.importMissingImages(ctx)
+}
+
+// checkNotByHand refuses to start what the user has started in its place.
+func (s *supervisor) checkNotByHand(name, node string) error {
+	if pid := s.folder.Holder(logName(name, node)); pid != 0 {
+		return fmt.Errorf("another %s is running, as process %d: end that first", logName(name, node), pid)
+	}
+	return nil
+}
+
+func (s *supervisor) needAPIServer(task string) error {
+	if !s.runs("apiserver", "") && s.folder.Holder("apiserver") == 0 {
+		return fmt.Errorf("the API server is stopped, and is needed to %s: %q starts it", task, startCommand("apiserver", ""))
+	}
+	return nil
+}
+
+func startCommand(name, node string) string {
+	if node == "" {
+		return "orrery component start " + name
+	}
+	return "orrery component start " + name + " --node " + node
+}

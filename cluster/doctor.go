@@ -1,0 +1,62 @@
+package cluster
+
+import (
+	"context"
+	"errors"
+	"fmt"
+
+	"github.com/orrery-k8s/orrery/cluster/internal/machine"
+	"github.com/orrery-k8s/orrery/internal/folder"
+	"github.com/orrery-k8s/orrery/internal/story"
+)
+
+// A Check is one finding of Doctor's.
+type Check struct {
+	Name  string `json:"name"`
+	Found string `json:"found"`
+	Cure  string `json:"cure,omitempty"` // empty if all is well
+}
+
+// Doctor checks what real containers need from the host, and then the cluster in dir, if there is one.
+func Doctor(ctx context.Context, dir string) (host, cluster []Check) {
+	for _, check := range machine.Inspect().Checks {
+		host = append(host, Check(check))
+	}
+	status, err := GetStatus(ctx, dir)
+	switch {
+	case errors.Is(err, folder.ErrNoCluster):
+		return host, []Check{{Name: "cluster", Found: "none yet"}}
+	case err != nil:
+		return host, []Check{{"cluster", "cannot be used", err.Error()}}
+	case !status.Running:
+		return host, []Check{{Name: "cluster", Found: "stopped, in " + status.Dir}}
+	}
+	return host, checkRunning(status)
+}
+
+// checkRunning counts what the user has stopped or cut off as a fault too, since they may have forgotten it.
+func checkRunning(status Status) []Check {
+	checks := []Check{{Name: "cluster", Found: "running on " + status.Runtime + ", in " + status.Dir}}
+	off := map[string]bool{}
+	for _, n := range status.Nodes {
+		if off[n.Name] = n.Stopped; n.Stopped {
+			checks = append(checks, Check{n.Name, "stopped", fmt.Sprintf(`run "orrery node start %s"`, n.Name)})
+		}
+		if n.Partitioned {
+			checks = append(checks, Check{n.Name, "cut off", fmt.Sprintf(`run "orrery node heal %s"`, n.Name)})
+		}
+	}
+	for _, c := range status.Components {
+		check := Check{Name: logName(c.Name, c.Node), Found: "running, after " + story.Count(c.Restarts, "restart")}
+		switch {
+		case off[c.Node]:
+			continue
+		case c.Stopped:
+			check.Found, check.Cure = "stopped", fmt.Sprintf("run %q", startCommand(c.Name, c.Node))
+		case c.PID == 0:
+			check.Found, check.Cure = "not running", fmt.Sprintf(`see "orrery logs %s"`, c.Name)
+		}
+		checks = append(checks, check)
+	}
+	return checks
+}

@@ -1,0 +1,72 @@
+package main
+
+import (
+	"context"
+	"os"
+	"os/signal"
+	"slices"
+	"syscall"
+
+	"github.com/spf13/cobra"
+	"golang.org/x/term"
+	"k8s.io/client-go/tools/remotecommand"
+
+	"github.com/orrery-k8s/orrery/cluster"
+)
+
+func execCommand() *cobra.Command {
+	cmd := &cobra.Command{
+		Use: "exec NODE [-- COMMAND...]", Args: cobra.MinimumNArgs(1), ValidArgsFunction: completeNode,
+		Short:   "Run a command within a real node, or a shell",
+		Example: "  orrery node exec node-1 -- crictl ps",
+	}
+	stdin := cmd.Flags().BoolP("stdin", "i", true, "pass standard input on")
+	tty := cmd.Flags().BoolP("tty", "t", false, "give the command a terminal (default: if input and output are one)")
+	cmd.RunE = func(cmd *cobra.Command, args []string) error {
+		if len(args) == 1 {
+			args = slices.Concat(args, []string{"sh"})
+		}
+		streams, keyboard := remotecommand.StreamOptions{Stdout: os.Stdout, Stderr: os.Stderr, Tty: *tty}, int(os.Stdin.Fd())
+		if *stdin {
+			streams.Stdin = os.Stdin
+		}
+		typed := *stdin && term.IsTerminal(keyboard)
+		if !cmd.Flags().Changed("tty") {
+			streams.Tty = typed && term.IsTerminal(int(os.Stdout.Fd()))
+		}
+		if streams.Tty && typed {
+			before, err := term.MakeRaw(keyboard) // keys such as Ctrl-C are for the terminal at the other end
+			if err != nil {
+				return err
+			}
+			defer func() { _ = term.Restore(keyboard, before) }()
+			streams.TerminalSizeQueue = watchWindow(cmd.Context(), keyboard)
+		}
+		return cluster.ExecInNode(cmd.Context(), dir, args[0], args[1:], streams)
+	}
+	return cmd
+}
+
+// A window gives a terminal's size: at once, and then whenever it changes.
+type window struct {
+	terminal int
+	changed  chan os.Signal
+	done     <-chan struct{}
+}
+
+func watchWindow(ctx context.Context, terminal int) window {
+	w := window{terminal, make(chan os.Signal, 1), ctx.Done()}
+	w.changed <- syscall.SIGWINCH
+	signal.Notify(w.changed, syscall.SIGWINCH)
+	return w
+}
+
+func (w window) Next() *remotecommand.TerminalSize {
+	select {
+	case <-w.changed:
+		width, height, _ := term.GetSize(w.terminal)
+		return &remotecommand.TerminalSize{Width: uint16(width), Height: uint16(height)}
+	case <-w.done:
+		return nil
+	}
+}

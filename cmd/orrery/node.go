@@ -1,0 +1,79 @@
+package main
+
+import (
+	"context"
+	"io"
+	"strings"
+
+	"github.com/spf13/cobra"
+
+	"github.com/orrery-k8s/orrery/cluster"
+)
+
+func nodeCommand() *cobra.Command {
+	cmd := family("node", "Add and remove nodes, cut their power or their network, and look inside them")
+	for _, verb := range []struct{ name, short, outcome string }{
+		{"add", "Add a node, and wait until it is Ready", "%s is added."},
+		{"remove", "Stop a node for good, and delete its Node and its files", "%s is removed. Pods that were still on it go in a moment."},
+		{"stop", "Cut a node's power: its containers die at once, and nobody is told",
+			`%s has lost its power. See the cluster find out with "kubectl get nodes --watch".`},
+		{"start", "Boot a node that was stopped", "%s is running."},
+		{"partition", "Cut a node's network, while its containers run on",
+			`%s is cut off. See the cluster find out with "kubectl get nodes --watch".`},
+		{"heal", "Connect a node that was cut off", "%s is connected."},
+	} {
+		sub := &cobra.Command{Use: verb.name + " NODE", Args: cobra.ExactArgs(1), Short: verb.short, ValidArgsFunction: completeNode}
+		if verb.name == "add" {
+			sub.Use, sub.Args, sub.ValidArgsFunction = "add [NODE]", cobra.MaximumNArgs(1), cobra.NoFileCompletions
+		}
+		cmd.AddCommand(reporting(sub, func(ctx context.Context, args []string) (cluster.Node, error) {
+			return cluster.ChangeNode(ctx, dir, verb.name, strings.Join(args, ""))
+		}, func(w io.Writer, node cluster.Node) {
+			line(w, verb.outcome, node.Name)
+			if verb.name == "start" || verb.name == "heal" {
+				showFaults(w, node)
+			}
+		}))
+	}
+	cmd.AddCommand(execCommand())
+	return cmd
+}
+
+// showFaults says what is cut of a node, if anything is.
+func showFaults(w io.Writer, node cluster.Node) {
+	if node.Stopped {
+		line(w, `%s is stopped: "orrery node start %[1]s" starts it.`, node.Name)
+	}
+	if node.Partitioned {
+		line(w, `%s is cut off: "orrery node heal %[1]s" connects it.`, node.Name)
+	}
+}
+
+func completeNode(cmd *cobra.Command, args []string, _ string) (names []string, _ cobra.ShellCompDirective) {
+	if status, err := cluster.GetStatus(cmd.Context(), dir); err == nil && len(args) == 0 {
+		for _, node := range status.Nodes {
+			names = append(names, node.Name)
+		}
+	}
+	return names, cobra.ShellCompDirectiveNoFileComp
+}
+
+func componentCommand() *cobra.Command {
+	cmd := family("component", "Stop and start one component, to see what the cluster does without it")
+	node := cmd.PersistentFlags().String("node", "", "whose kubelet or containerd")
+	for _, verb := range []struct{ name, short, outcome string }{
+		{"stop", "Stop a component, until it is started or the cluster is", "stopped"},
+		{"start", "Start a component that was stopped", "running"},
+	} {
+		cmd.AddCommand(reporting(&cobra.Command{
+			Use: verb.name + " NAME", Args: cobra.ExactArgs(1), Short: verb.short,
+			Example:   "  orrery component " + verb.name + " scheduler\n  orrery component " + verb.name + " kubelet --node node-1",
+			ValidArgs: []string{"apiserver", "scheduler", "controller-manager", "kubelet", "containerd"},
+		}, func(ctx context.Context, args []string) (cluster.Component, error) {
+			return cluster.ChangeComponent(ctx, dir, verb.name, args[0], *node)
+		}, func(w io.Writer, c cluster.Component) {
+			line(w, "The %s is %s.", strings.TrimSuffix(c.Name+" of "+c.Node, " of "), verb.outcome)
+		}))
+	}
+	return cmd
+}
