@@ -24,6 +24,20 @@ func NodeReady(node *corev1.Node) bool {
 	return NodeCondition(node, corev1.NodeReady).Status == corev1.ConditionTrue
 }
 
+// Outage reports whether all nodes are lost, or most: 55% and at least three. The fault is then more likely the
+// control plane's own than theirs, and evicting would stop pods that are well. A label keeps a node out of the count.
+func Outage(nodes []*corev1.Node) (all, most bool) {
+	counted, lost := 0, 0
+	for _, node := range nodes {
+		if _, excluded := node.Labels["node.kubernetes.io/exclude-disruption"]; !excluded {
+			if counted++; !NodeReady(node) {
+				lost++
+			}
+		}
+	}
+	return lost > 0 && lost == counted, lost > 2 && 100*lost >= 55*counted
+}
+
 // Tolerates reports whether any of some tolerations covers a taint.
 func Tolerates(tolerations []corev1.Toleration, taint corev1.Taint) bool {
 	return helpers.TolerationsTolerateTaint(klog.Background(), tolerations, &taint, false)

@@ -37,7 +37,7 @@ func (q *inquiry) explainPod(pod *corev1.Pod) error {
 	default:
 		q.state("Pod", pod.Name, "is on %s, in the phase %s, and is not ready", node, pod.Status.Phase)
 	}
-	return q.podCause(pod)
+	return q.nodeBefore(pod, q.podCause)
 }
 
 func (q *inquiry) podCause(pod *corev1.Pod) error {
