@@ -7,6 +7,7 @@
 package node
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"strings"
@@ -34,7 +35,13 @@ type controller struct {
 func Add(p *loop.Process) {
 	c := &controller{nodes: p.Nodes(), leases: p.NodeLeases(), pods: p.Pods()}
 	c.Loop = p.NewLoop("node-controller", c.reconcile)
-	loop.For(c.Loop, c.nodes)
+	// Not loop.For, which would give the Node's last write as the cause of a silence.
+	c.nodes.OnChange(func(old, now *corev1.Node, revision int64) {
+		if now == nil {
+			c.Events.Eventf(old, corev1.EventTypeNormal, "RemovingNode", "Node %s event: Removing Node %[1]s from Controller", old.Name)
+		}
+		c.Wake(loop.KeyOf(cmp.Or(now, old)), revision)
+	})
 }
 
 func (c *controller) reconcile(ctx context.Context, key loop.Key) error {
@@ -47,6 +54,7 @@ func (c *controller) reconcile(ctx context.Context, key loop.Key) error {
 	if silence, lost := c.listen(ctx, node); lost {
 		return c.giveUpOn(loop.Because(ctx, "its kubelet has not renewed its Lease for %s", silence), node)
 	}
+	loop.CausedBy(ctx, node)
 	if taints, changes := taintsFor(node, c.nodes.All, time.Now()); len(changes) > 0 {
 		node = node.DeepCopy()
 		node.Spec.Taints = taints

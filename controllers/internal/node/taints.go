@@ -1,7 +1,9 @@
 package node
 
 import (
+	"fmt"
 	"slices"
+	"strings"
 	"time"
 
 	corev1 "k8s.io/api/core/v1"
@@ -16,14 +18,19 @@ import (
 var rules = []struct {
 	key, because, liftedBecause string
 	applies                     func(*corev1.Node) bool
-	evicts                      bool // whether it also comes with NoExecute
 }{
-	{corev1.TaintNodeNotReady, "it is not ready", "it is ready", has(corev1.NodeReady, corev1.ConditionFalse), true},
-	{corev1.TaintNodeUnreachable, "it is not heard from", "it is heard from", has(corev1.NodeReady, corev1.ConditionUnknown), true},
-	{corev1.TaintNodeMemoryPressure, "it is short of memory", "it has memory", has(corev1.NodeMemoryPressure, corev1.ConditionTrue), false},
-	{corev1.TaintNodeDiskPressure, "it is short of disk", "it has disk", has(corev1.NodeDiskPressure, corev1.ConditionTrue), false},
-	{corev1.TaintNodePIDPressure, "it is short of PIDs", "it has PIDs", has(corev1.NodePIDPressure, corev1.ConditionTrue), false},
-	{corev1.TaintNodeUnschedulable, "it is cordoned", "it is uncordoned", func(n *corev1.Node) bool { return n.Spec.Unschedulable }, false},
+	{corev1.TaintNodeNotReady, "it is not ready", "it reports no fault", has(corev1.NodeReady, corev1.ConditionFalse)},
+	{corev1.TaintNodeUnreachable, "it is not heard from", "it is heard from", has(corev1.NodeReady, corev1.ConditionUnknown)},
+	{corev1.TaintNodeMemoryPressure, "it is short of memory", "it has memory", has(corev1.NodeMemoryPressure, corev1.ConditionTrue)},
+	{corev1.TaintNodeDiskPressure, "it is short of disk", "it has disk", has(corev1.NodeDiskPressure, corev1.ConditionTrue)},
+	{corev1.TaintNodePIDPressure, "it is short of PIDs", "it has PIDs", has(corev1.NodePIDPressure, corev1.ConditionTrue)},
+	{corev1.TaintNodeNetworkUnavailable, "it has no network", "it has a network", has(corev1.NodeNetworkUnavailable, corev1.ConditionTrue)},
+	{corev1.TaintNodeUnschedulable, "it is cordoned", "it is uncordoned", func(n *corev1.Node) bool { return n.Spec.Unschedulable }},
+}
+
+// evicts reports whether a taint also comes with NoExecute.
+func evicts(key string) bool {
+	return key == corev1.TaintNodeNotReady || key == corev1.TaintNodeUnreachable
 }
 
 func has(kind corev1.NodeConditionType, status corev1.ConditionStatus) func(*corev1.Node) bool {
@@ -33,43 +40,48 @@ func has(kind corev1.NodeConditionType, status corev1.ConditionStatus) func(*cor
 // taintsFor returns the taints that a node should have, and how they differ from those it has.
 func taintsFor(node *corev1.Node, everyNode func() []*corev1.Node, now time.Time) (taints []corev1.Taint, changes []string) {
 	taints = slices.Clone(node.Spec.Taints)
-	set := func(taint corev1.Taint, wanted bool, because string) {
-		switch i := slices.IndexFunc(taints, func(t corev1.Taint) bool { return t.MatchTaint(&taint) }); {
-		case wanted && i < 0:
-			taints, changes = append(taints, taint), append(changes, because+", so it gets the taint "+taint.ToString())
-		case !wanted && i >= 0:
-			taints, changes = slices.Delete(taints, i, i+1), append(changes, because+", so it loses the taint "+taint.ToString())
+	set := func(key string, wanted bool, because string, effects ...corev1.TaintEffect) {
+		var changed []string
+		for _, effect := range effects {
+			i := slices.IndexFunc(taints, func(t corev1.Taint) bool { return t.Key == key && t.Effect == effect })
+			if wanted == (i >= 0) {
+				continue
+			}
+			if changed = append(changed, string(effect)); wanted {
+				taints = append(taints, corev1.Taint{Key: key, Effect: effect, TimeAdded: new(metav1.NewTime(now))})
+			} else {
+				taints = slices.Delete(taints, i, i+1)
+			}
+		}
+		if verb := map[bool]string{true: "gets", false: "loses"}[wanted]; changed != nil {
+			changes = append(changes, fmt.Sprintf("%s, so it %s the taint %s:%s", because, verb, key, strings.Join(changed, " and ")))
 		}
 	}
+	const noSchedule, noExecute = corev1.TaintEffectNoSchedule, corev1.TaintEffectNoExecute
 	for _, rule := range rules {
-		applies, because := rule.applies(node), rule.liftedBecause
-		if applies {
-			because = rule.because
-		}
-		set(corev1.Taint{Key: rule.key, Effect: corev1.TaintEffectNoSchedule}, applies, because)
-		if !rule.evicts {
-			continue
-		}
-		evicting := corev1.Taint{Key: rule.key, Effect: corev1.TaintEffectNoExecute, TimeAdded: new(metav1.NewTime(now))}
-		if !applies {
-			set(evicting, false, because)
-		} else if all, most := outage(everyNode()); all {
-			set(evicting, false, "every node is lost, and its pods would have nowhere to go")
-		} else if !most {
-			set(evicting, true, "other nodes are well")
+		switch applies := rule.applies(node); {
+		case !evicts(rule.key) && applies:
+			set(rule.key, true, rule.because, noSchedule)
+		case !evicts(rule.key):
+			set(rule.key, false, rule.liftedBecause, noSchedule)
+		case !applies && pods.NodeReady(node):
+			set(rule.key, false, "it is ready", noSchedule, noExecute)
+		case !applies:
+			set(rule.key, false, rule.liftedBecause, noSchedule, noExecute)
+		case mayEvict(node, everyNode()):
+			set(rule.key, true, rule.because, noSchedule, noExecute)
+		default:
+			set(rule.key, true, rule.because, noSchedule)
+			set(rule.key, false, "every node is lost", noExecute)
 		}
 	}
 	return taints, changes
 }
 
-// outage reports whether all nodes are lost, or most: 55% and at least three. The fault is then more likely the
-// control plane's own than theirs, and evicting would stop pods that are well.
-func outage(nodes []*corev1.Node) (all, most bool) {
-	lost := 0
-	for _, node := range nodes {
-		if !pods.NodeReady(node) {
-			lost++
-		}
-	}
-	return lost == len(nodes), lost > 2 && 100*lost >= 55*len(nodes)
+// mayEvict reports whether the pods of a node that is not ready should leave it. When most nodes are lost, no more
+// are added to those that are being emptied. When all are, those are spared too: their pods would have nowhere to go.
+func mayEvict(node *corev1.Node, everyNode []*corev1.Node) bool {
+	all, most := pods.Outage(everyNode)
+	begun := slices.ContainsFunc(node.Spec.Taints, func(t corev1.Taint) bool { return evicts(t.Key) && t.Effect == corev1.TaintEffectNoExecute })
+	return !all && (!most || begun)
 }

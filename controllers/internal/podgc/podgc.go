@@ -15,6 +15,7 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/utils/ptr"
 
 	"github.com/orrery-k8s/orrery/internal/loop"
 	"github.com/orrery-k8s/orrery/internal/pods"
@@ -25,13 +26,24 @@ type controller struct {
 	*loop.Loop
 	pods    loop.Cache[*corev1.Pod]
 	nodes   loop.Cache[*corev1.Node]
-	missing sync.Map // since when each node has been, by name
+	missing sync.Map // of absence, by the node's name
+}
+
+// An absence is since when a node has been missing. It is waited out, for the node may be just about to register.
+type absence struct {
+	began   time.Time
+	deleted *corev1.Node // nil if it was never seen
 }
 
 // Add adds the controller to a process. Its keys are the names of nodes.
 func Add(p *loop.Process) {
 	c := &controller{pods: p.Pods(), nodes: p.Nodes()}
 	c.Loop = p.NewLoop("pod-garbage-collector", c.reconcile)
+	c.nodes.OnChange(func(old, now *corev1.Node, _ int64) {
+		if now == nil {
+			c.missing.Store(old.Name, absence{time.Now(), old})
+		}
+	})
 	loop.For(c.Loop, c.nodes)
 	c.pods.OnChange(func(_, now *corev1.Pod, revision int64) {
 		if now != nil && now.Spec.NodeName != "" {
@@ -43,26 +55,41 @@ func Add(p *loop.Process) {
 }
 
 func (c *controller) reconcile(ctx context.Context, key loop.Key) error {
-	node, bound := c.nodes.Get(key), c.pods.On(key.Name)
-	if node != nil || len(bound) == 0 {
+	node := c.nodes.Get(key)
+	doomed := abandoned(node, c.pods.On(key.Name))
+	if node != nil || len(doomed) == 0 {
 		c.missing.Delete(key.Name)
-		if node == nil || !outOfService(node) {
-			return nil
-		}
-		bound = slices.DeleteFunc(bound, func(pod *corev1.Pod) bool { return pod.DeletionTimestamp == nil })
-		return c.remove(loop.Because(ctx, "its node, %s, is out of service", key.Name), bound, false)
+		return c.remove(loop.Because(ctx, "its node, %s, is out of service", key.Name), doomed, false)
 	}
 	now := time.Now()
-	since, _ := c.missing.LoadOrStore(key.Name, now) // a node may be just about to register
-	if left := c.Clock().Deadline(since.(time.Time), timing.OrphanGrace, now).Sub(now); left > 0 {
+	found, _ := c.missing.LoadOrStore(key.Name, absence{began: now})
+	absent := found.(absence)
+	if left := c.Clock().Deadline(absent.began, timing.OrphanGrace, now).Sub(now); left > 0 {
 		c.WakeAfter(key, max(left, 50*time.Millisecond))
 		return nil
 	}
 	if _, err := c.Client.CoreV1().Nodes().Get(ctx, key.Name, metav1.GetOptions{}); !apierrors.IsNotFound(err) {
 		return err // the cache is behind
 	}
+	if absent.deleted != nil {
+		loop.CausedBy(ctx, absent.deleted)
+	}
+	if err := c.remove(loop.Because(ctx, "its node, %s, does not exist", key.Name), doomed, true); err != nil {
+		return err
+	}
 	c.missing.Delete(key.Name)
-	return c.remove(loop.Because(ctx, "its node, %s, does not exist", key.Name), bound, true)
+	return nil
+}
+
+// abandoned returns those of a node's pods that no kubelet will remove. The node is nil if it does not exist.
+func abandoned(node *corev1.Node, bound []*corev1.Pod) []*corev1.Pod {
+	if node != nil && !outOfService(node) {
+		return nil
+	}
+	return slices.DeleteFunc(bound, func(pod *corev1.Pod) bool {
+		onlyFinalizersLeft := pods.Finished(pod) && ptr.Equal(pod.DeletionGracePeriodSeconds, new(int64(0)))
+		return onlyFinalizersLeft || node != nil && pod.DeletionTimestamp == nil
+	})
 }
 
 func outOfService(node *corev1.Node) bool {

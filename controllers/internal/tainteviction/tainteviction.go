@@ -24,7 +24,14 @@ type controller struct {
 	*loop.Loop
 	pods  loop.Cache[*corev1.Pod]
 	nodes loop.Cache[*corev1.Node]
-	since sync.Map // when each pod's clock was started, by UID. A restart of the controller starts them all anew.
+	since sync.Map // of countdown, by the pod's UID. A restart of the controller starts them all anew.
+}
+
+// A countdown begins when a pod is first seen on a node with a taint that it does not tolerate for ever. It runs on if
+// one such taint follows another, as "unreachable" does "not-ready".
+type countdown struct {
+	began time.Time
+	node  *corev1.Node // as it was then
 }
 
 // Add adds the controller to a process.
@@ -53,7 +60,8 @@ func (c *controller) reconcile(ctx context.Context, key loop.Key) error {
 		return nil
 	}
 	node := c.nodes.Get(loop.Key{Name: pod.Spec.NodeName})
-	if node == nil {
+	if node == nil { // its pods are package podgc's
+		c.since.Delete(pod.UID)
 		return nil
 	}
 	taint, seconds := pods.MayStay(pod, node)
@@ -64,16 +72,25 @@ func (c *controller) reconcile(ctx context.Context, key loop.Key) error {
 		return nil
 	}
 	now := time.Now()
-	since, _ := c.since.LoadOrStore(pod.UID, now)
-	if left := c.Clock().Deadline(since.(time.Time), timing.Toleration(seconds), now).Sub(now); left > 0 {
+	found, _ := c.since.LoadOrStore(pod.UID, countdown{now, node})
+	count := found.(countdown)
+	if left := timeLeft(seconds, count.began, c.Clock(), now); left > 0 {
 		c.WakeAfter(key, max(left, 50*time.Millisecond))
 		return nil
 	}
-	loop.CausedBy(ctx, node)
 	if seconds == 0 {
 		return c.evict(loop.Because(ctx, "it does not tolerate the taint %s of %s", taint.ToString(), node.Name), pod)
 	}
+	loop.CausedBy(ctx, count.node)
 	return c.evict(loop.Because(ctx, "it tolerates the taint %s of %s for %d s, and those are over", taint.ToString(), node.Name, seconds), pod)
+}
+
+// timeLeft returns how much longer a pod may stay that tolerates a taint for some seconds.
+func timeLeft(seconds int64, began time.Time, clock timing.Clock, now time.Time) time.Duration {
+	if seconds == 0 {
+		return 0
+	}
+	return max(clock.Deadline(began, timing.Toleration(seconds), now).Sub(now), 0)
 }
 
 func (c *controller) evict(ctx context.Context, pod *corev1.Pod) error {
