@@ -19,6 +19,17 @@ func containerWith(fields string) string {
 	return "{'metadata':{'name':'a'},'spec':{'volumes':[{'name':'v'}],'containers':[{'name':'a','image':'a'," + fields + "}]}}"
 }
 
+func volumeWith(source string) string { return podWith("'volumes':[{'name':'a'," + source + "}]") }
+
+func affinityWith(side, strength, term string) string {
+	return podWith("'affinity':{'" + side + "':{'" + strength + "DuringSchedulingIgnoredDuringExecution':[" + term + "]}}")
+}
+
+const (
+	requiredPodAffinity   = "spec.affinity.podAffinity.requiredDuringSchedulingIgnoredDuringExecution[0]."
+	preferredNodeAffinity = "spec.affinity.nodeAffinity.preferredDuringSchedulingIgnoredDuringExecution[0]."
+)
+
 func workloadWith(spec string) string {
 	return "{'metadata':{'name':'a'},'spec':{'selector':{'matchLabels':{'a':'b'}}," +
 		"'template':{'metadata':{'labels':{'a':'b'}},'spec':{'containers':[{'name':'a','image':'a'}]}}," + spec + "}}"
@@ -74,6 +85,71 @@ var invalidObjects = []struct {
 	{"pods", "{'metadata':{'name':'a','finalizers':['foo']},'spec':{'containers':[{'name':'a','image':'a'}]}}", `metadata.finalizers[0]: Invalid value: "foo": name is neither a standard finalizer name`},
 	{"pods", containerWith("'livenessProbe':{}"), "spec.containers[0].livenessProbe: Required value: must specify a handler type"},
 	{"pods", containerWith("'livenessProbe':{'tcpSocket':{'port':1},'successThreshold':2}"), "spec.containers[0].livenessProbe.successThreshold: Invalid value: 2: must be 1"},
+	{"pods", affinityWith("podAffinity", "required", "{}"), requiredPodAffinity + "topologyKey: Required value: can not be empty | " + requiredPodAffinity + "topologyKey: Invalid value | " + requiredPodAffinity + "topologyKey: Invalid value"},
+	{"pods", affinityWith("podAffinity", "required", "{'topologyKey':'a','namespaces':['A']}"), requiredPodAffinity + `namespace: Invalid value: "A"`},
+	{"pods", affinityWith("podAffinity", "required", "{'topologyKey':'a','labelSelector':{'matchExpressions':[{'key':'a','operator':'Is'}]}}"), requiredPodAffinity + `labelSelector.matchExpressions[0].operator: Invalid value: "Is"`},
+	{"pods", affinityWith("podAffinity", "required", "{'topologyKey':'a','matchLabelKeys':['a']}"), requiredPodAffinity + "matchLabelKeys: Forbidden: must not be specified when labelSelector is not set"},
+	{"pods", affinityWith("podAntiAffinity", "preferred", "{'weight':101,'podAffinityTerm':{'topologyKey':'a'}}"), "spec.affinity.podAntiAffinity.preferredDuringSchedulingIgnoredDuringExecution[0].weight: Invalid value: 101: must be in the range 1-100"},
+	{"pods", affinityWith("nodeAffinity", "preferred", "{}"), preferredNodeAffinity + "weight: Invalid value: 0: must be in the range 1-100"},
+	{"pods", affinityWith("nodeAffinity", "preferred", "{'weight':1,'preference':{'matchExpressions':[{'key':'a','operator':'Gt'}]}}"), preferredNodeAffinity + "preference.matchExpressions[0].values: Required value: must be specified single value"},
+	{"pods", affinityWith("nodeAffinity", "preferred", "{'weight':1,'preference':{'matchFields':[{'key':'a','operator':'In','values':['a']}]}}"), preferredNodeAffinity + `preference.matchFields[0].key: Invalid value: "a": not a valid field selector key`},
+	{"pods", affinityWith("nodeAffinity", "preferred", "{'weight':1,'preference':{'matchFields':[{'key':'metadata.name','operator':'In'}]}}"), preferredNodeAffinity + "preference.matchFields[0].values: Required value: must be only one value when `operator` is 'In' or 'NotIn' for node field selector"},
+	{"pods", affinityWith("nodeAffinity", "preferred", "{'weight':1,'preference':{'matchFields':[{'key':'metadata.name','operator':'Exists'}]}}"), preferredNodeAffinity + `preference.matchFields[0].operator: Invalid value: "Exists": not a valid selector operator`},
+	{"pods", podWith("'tolerations':[{'value':'a'}]"), `spec.tolerations[0].operator: Invalid value: "": operator must be Exists when`},
+	{"pods", podWith("'tolerations':[{'key':'a','effect':'No'}]"), `spec.tolerations[0].effect: Unsupported value: "No": supported values: "NoSchedule", "PreferNoSchedule", "NoExecute"`},
+	{"pods", podWith("'schedulingGates':[{'name':'a'},{'name':'a'}]"), `spec.schedulingGates[1]: Duplicate value: "a"`},
+	{"pods", podWith("'schedulingGates':[{'name':'a b'}]"), `spec.schedulingGates[0]: Invalid value: "a b"`},
+	{"pods", podWith("'schedulingGates':[{'name':'a'}],'nodeName':'a'"), "spec.nodeName: Forbidden: cannot be set until all schedulingGates have been cleared"},
+	{"pods", podWith("'readinessGates':[{'conditionType':'a b'}]"), `spec.readinessGates[0].conditionType: Invalid value: "a b"`},
+	{"pods", podWith("'topologySpreadConstraints':[{}]"), "spec.topologySpreadConstraints[0].maxSkew: Invalid value: 0: must be greater than zero | spec.topologySpreadConstraints[0].topologyKey: Required value: can not be empty | spec.topologySpreadConstraints[0].whenUnsatisfiable: Unsupported value"},
+	{"pods", containerWith("'ports':[{'containerPort':1,'hostPort':1},{'containerPort':2,'hostPort':1}]"), `spec.containers[0].ports[1].hostPort: Duplicate value: "TCP//1"`},
+	{"pods", podWith("'hostNetwork':true,'containers':[{'name':'a','image':'a','ports':[{'containerPort':1,'hostPort':2}]}]"), "spec.containers[0].ports[0].hostPort: Invalid value: 2: must match `containerPort` when `hostNetwork` is true"},
+	{"pods", podWith("'hostAliases':[{'ip':'x','hostnames':['A']}]"), `spec.hostAliases[0].ip: Invalid value: "x" | spec.hostAliases[0].hostnames[0]: Invalid value: "A"`},
+	{"pods", podWith("'hostPID':true,'shareProcessNamespace':true"), "spec.securityContext.shareProcessNamespace: Invalid value: true: ShareProcessNamespace and HostPID cannot both be enabled"},
+	{"pods", podWith("'securityContext':{'fsGroup':-1,'runAsUser':-1}"), "spec.securityContext.fsGroup: Invalid value: -1 | spec.securityContext.runAsUser: Invalid value: -1"},
+	{"pods", podWith("'securityContext':{'sysctls':[{'name':'../a','value':'1'}]}"), `spec.securityContext.sysctls[0].name: Invalid value: "../a": must have at most 253 characters and match regex`},
+	{"pods", podWith("'securityContext':{'seccompProfile':{'type':'Localhost'}}"), "spec.securityContext.seccompProfile.localhostProfile: Required value: must be set when seccomp type is Localhost"},
+	{"pods", podWith("'securityContext':{'seccompProfile':{'type':'Localhost','localhostProfile':'../a'}}"), `spec.securityContext.seccompProfile.localhostProfile: Invalid value: "../a": must not contain '..'`},
+	{"pods", containerWith("'securityContext':{'privileged':true,'allowPrivilegeEscalation':false}"), "spec.containers[0].securityContext: Invalid value"},
+	{"pods", podWith("'initContainers':[{'name':'b','image':'a','readinessProbe':{'tcpSocket':{'port':1}}}]"), "spec.initContainers[0].readinessProbe: Forbidden: may not be set for init containers without restartPolicy=Always"},
+	{"pods", containerWith("'readinessProbe':{'exec':{'command':['a']},'tcpSocket':{'port':1}}"), "spec.containers[0].readinessProbe.tcpSocket: Forbidden: may not specify more than 1 handler type"},
+	{"pods", containerWith("'readinessProbe':{'httpGet':{'port':'a_b'}}"), `spec.containers[0].readinessProbe.httpGet.port: Invalid value: "a_b": must contain only alpha-numeric characters`},
+	{"pods", containerWith("'readinessProbe':{'exec':{},'periodSeconds':-1}"), "spec.containers[0].readinessProbe.exec.command: Required value | spec.containers[0].readinessProbe.periodSeconds: Invalid value: -1"},
+	{"pods", containerWith("'readinessProbe':{'tcpSocket':{'port':1},'terminationGracePeriodSeconds':1}"), "spec.containers[0].readinessProbe.terminationGracePeriodSeconds: Invalid value: 1: must not be set for readinessProbes"},
+	{"pods", containerWith("'lifecycle':{'postStart':{}}"), "spec.containers[0].lifecycle.postStart: Required value: must specify a handler type"},
+	{"pods", containerWith("'lifecycle':{'preStop':{'sleep':{'seconds':31}}}"), "spec.containers[0].lifecycle.preStop.sleep: Invalid value: 31: must be non-negative and less than terminationGracePeriodSeconds (30)"},
+	{"pods", containerWith("'env':[{'name':'a','valueFrom':{}}]"), `spec.containers[0].env[0].valueFrom: Invalid value: "": must specify one of`},
+	{"pods", containerWith("'env':[{'name':'a','value':'a','valueFrom':{'fieldRef':{'fieldPath':'metadata.name'}}}]"), `spec.containers[0].env[0].valueFrom: Invalid value: "": may not be specified when`},
+	{"pods", containerWith("'env':[{'name':'a','valueFrom':{'fieldRef':{'fieldPath':'spec.x'}}}]"), `spec.containers[0].env[0].valueFrom.fieldRef.fieldPath: Invalid value: "spec.x": error converting fieldPath: field label not supported: spec.x`},
+	{"pods", containerWith("'env':[{'name':'a','valueFrom':{'fieldRef':{'fieldPath':'metadata.labels'}}}]"), `spec.containers[0].env[0].valueFrom.fieldRef.fieldPath: Unsupported value: "metadata.labels"`},
+	{"pods", containerWith("'env':[{'name':'a','valueFrom':{'resourceFieldRef':{'resource':'cpu'}}}]"), `spec.containers[0].env[0].valueFrom.resourceFieldRef.resource: Unsupported value: "cpu"`},
+	{"pods", containerWith("'env':[{'name':'a','valueFrom':{'resourceFieldRef':{'resource':'limits.cpu','divisor':'2'}}}]"), `spec.containers[0].env[0].valueFrom.resourceFieldRef.divisor: Invalid value: "limits.cpu": only divisor's values 1m and 1 are supported with the cpu resource`},
+	{"pods", containerWith("'env':[{'name':'a','valueFrom':{'secretKeyRef':{'name':'a'}}}]"), "spec.containers[0].env[0].valueFrom.secretKeyRef.key: Required value"},
+	{"pods", containerWith("'env':[{'name':'a','valueFrom':{'resourceFieldRef':{'resource':'limits.memory','divisor':'1m'}}}]"), `spec.containers[0].env[0].valueFrom.resourceFieldRef.divisor: Invalid value: "limits.memory": only divisor's values 1, 1k, 1M, 1G, 1T, 1P, 1E, 1Ki, 1Mi, 1Gi, 1Ti, 1Pi, 1Ei are supported with the memory resource`},
+	{"pods", containerWith("'envFrom':[{}]"), `spec.containers[0].envFrom: Invalid value: "": must specify one of`},
+	{"pods", containerWith("'volumeMounts':[{'name':'v','mountPath':'/x'},{'name':'v','mountPath':'/x'}]"), `spec.containers[0].volumeMounts[1].mountPath: Invalid value: "/x": must be unique`},
+	{"pods", containerWith("'volumeMounts':[{'name':'v','mountPath':'/x','subPathExpr':'/y'}]"), `spec.containers[0].volumeMounts.subPathExpr: Invalid value: "/y": must be a relative path`},
+	{"pods", containerWith("'volumeMounts':[{'name':'v','mountPath':'/x','mountPropagation':'Bidirectional'}]"), "spec.containers[0].volumeMounts.mountPropagation: Forbidden: Bidirectional mount propagation is available only to privileged containers"},
+	{"pods", volumeWith("'emptyDir':{'sizeLimit':'-1'}"), "spec.volumes[0].emptyDir.sizeLimit: Forbidden: SizeLimit field must be a valid resource quantity"},
+	{"pods", volumeWith("'hostPath':{'path':'/','type':'Folder'}"), `spec.volumes[0].hostPath.type: Unsupported value: "Folder"`},
+	{"pods", volumeWith("'secret':{'secretName':'a','defaultMode':512}"), "spec.volumes[0].secret.defaultMode: Invalid value: 512: must be a number between 0 and 0777"},
+	{"pods", volumeWith("'secret':{'secretName':'a','items':[{'key':'a','path':'a/../../b'}]}"), `spec.volumes[0].secret.items[0].path: Invalid value: "a/../../b": must not contain '..'`},
+	{"pods", volumeWith("'configMap':{'name':'a','items':[{'key':'a','path':'/b'}]}"), `spec.volumes[0].configMap.items[0].path: Invalid value: "/b": must be a relative path`},
+	{"pods", volumeWith("'configMap':{'name':'a','items':[{'key':'a','path':'..data'}]}"), `spec.volumes[0].configMap.items[0].path: Invalid value: "..data": must not start with '..'`},
+	{"pods", volumeWith("'downwardAPI':{'items':[{'path':'../a','fieldRef':{'fieldPath':'metadata.name'}}]}"), `spec.volumes[0].downwardAPI.path: Invalid value: "../a": must not contain '..'`},
+	{"pods", volumeWith("'downwardAPI':{'items':[{'path':'a','fieldRef':{'fieldPath':'status.podIP'}}]}"), `spec.volumes[0].downwardAPI.fieldRef.fieldPath: Unsupported value: "status.podIP"`},
+	{"pods", volumeWith("'projected':{'sources':[{'secret':{'name':'a','items':[{'key':'a','path':'../a'}]}}]}"), `spec.volumes[0].projected.sources[0].secret.items[0].path: Invalid value: "../a": must not contain '..'`},
+	{"pods", volumeWith("'projected':{'sources':[{'secret':{'name':'a','items':[{'key':'a','path':'a'}]}},{'configMap':{'name':'b','items':[{'key':'a','path':'a'}]}}]}"), `spec.volumes[0].projected: Invalid value: "b": conflicting duplicate paths`},
+	{"configmaps", "{'metadata':{'name':'a'},'data':{'..':''}}", `data[..]: Invalid value: "..": must not be '..'`},
+	{"secrets", "{'metadata':{'name':'a'},'data':{'..data':''}}", `data[..data]: Invalid value: "..data": must not start with '..'`},
+
+	{"poddisruptionbudgets", "{'metadata':{'name':'a'},'spec':{'minAvailable':1,'maxUnavailable':1}}", "spec: Invalid value"},
+	{"poddisruptionbudgets", "{'metadata':{'name':'a'},'spec':{'minAvailable':-1}}", "spec.minAvailable: Invalid value: -1: must be greater than or equal to 0"},
+	{"poddisruptionbudgets", "{'metadata':{'name':'a'},'spec':{'maxUnavailable':'101%'}}", `spec.maxUnavailable: Invalid value: "101%": must not be greater than 100%`},
+	{"poddisruptionbudgets", "{'metadata':{'name':'a'},'spec':{'unhealthyPodEvictionPolicy':'x'}}", `spec.unhealthyPodEvictionPolicy: Unsupported value: "x"`},
+	{"priorityclasses", "{'metadata':{'name':'a'},'value':1000000001}", "value: Forbidden: maximum allowed value of a user defined priority is 1000000000"},
+	{"priorityclasses", "{'metadata':{'name':'system-a'}}", "metadata.name: Forbidden: priority class names with 'system-' prefix are reserved for system use only."},
+	{"priorityclasses", "{'metadata':{'name':'a'},'preemptionPolicy':'x'}", `preemptionPolicy: Unsupported value: "x"`},
 
 	{"deployments", workloadWith("'replicas':-1"), "spec.replicas: Invalid value: -1: must be greater than or equal to 0"},
 	{"deployments", workloadWith("'selector':null"), "spec.selector: Required value | spec.template.metadata.labels: Invalid value"},
@@ -98,10 +174,15 @@ func (c target) testValidation(t *testing.T) {
 			path = "/api/v1/"
 		case "deployments", "replicasets":
 			path = "/apis/apps/v1/namespaces/" + namespace + "/"
+		case "poddisruptionbudgets":
+			path = "/apis/policy/v1/namespaces/" + namespace + "/"
+		case "priorityclasses":
+			path = "/apis/scheduling.k8s.io/v1/"
 		case "leases":
 			path = "/apis/coordination.k8s.io/v1/namespaces/" + namespace + "/"
 		}
-		err := client.CoreV1().RESTClient().Post().AbsPath(path+invalid.resource).SetHeader("Content-Type", "application/json").
+		err := client.CoreV1().RESTClient().Post().AbsPath(path+invalid.resource).Param("dryRun", "All").
+			SetHeader("Content-Type", "application/json").
 			Body([]byte(strings.ReplaceAll(invalid.body, "'", `"`))).Do(t.Context()).Error()
 		var got []string
 		if status, ok := err.(apierrors.APIStatus); ok && apierrors.IsInvalid(err) {

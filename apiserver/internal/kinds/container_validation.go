@@ -9,12 +9,11 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/api/resource"
 	"k8s.io/apimachinery/pkg/util/validation"
-	"k8s.io/utils/ptr"
 
 	"github.com/orrery-k8s/orrery/internal/pods"
 )
 
-func validateContainer(c check, container *corev1.Container, names, volumes map[string]bool) {
+func validateContainer(c check, container *corev1.Container, spec *corev1.PodSpec, names map[string]bool) {
 	if c.at("name").required(container.Name) {
 		follows(c.at("name"), container.Name, validation.IsDNS1123Label)
 		c.at("name").unique(container.Name, names)
@@ -30,25 +29,20 @@ func validateContainer(c check, container *corev1.Container, names, volumes map[
 	for i, source := range container.EnvFrom {
 		validateEnvFrom(c.at("envFrom"), i, source)
 	}
-	validateMounts(c.at("volumeMounts"), container.VolumeMounts, volumes)
+	validateMounts(c.at("volumeMounts"), container.VolumeMounts, spec.Volumes)
 	validateResources(c.at("resources"), container.Resources)
 	validateProbe(c.at("livenessProbe"), container.LivenessProbe, true)
 	validateProbe(c.at("readinessProbe"), container.ReadinessProbe, false)
 	validateProbe(c.at("startupProbe"), container.StartupProbe, true)
 	if hooks := container.Lifecycle; hooks != nil {
-		validateHook(c.at("lifecycle", "postStart"), hooks.PostStart)
-		validateHook(c.at("lifecycle", "preStop"), hooks.PreStop)
+		validateHook(c.at("lifecycle", "postStart"), hooks.PostStart, *spec.TerminationGracePeriodSeconds)
+		validateHook(c.at("lifecycle", "preStop"), hooks.PreStop, *spec.TerminationGracePeriodSeconds)
 	}
 	if policy := container.RestartPolicy; policy != nil {
 		oneOf(c.at("restartPolicy"), *policy,
 			corev1.ContainerRestartPolicyAlways, corev1.ContainerRestartPolicyNever, corev1.ContainerRestartPolicyOnFailure)
 	}
-	if security := container.SecurityContext; security != nil {
-		validateIdentity(c.at("securityContext"), security.RunAsUser, security.RunAsGroup, security.SeccompProfile)
-		if ptr.Deref(security.Privileged, false) && !ptr.Deref(security.AllowPrivilegeEscalation, true) {
-			c.at("securityContext").invalid(security, "cannot set `allowPrivilegeEscalation` to false and `privileged` to true")
-		}
-	}
+	validateContainerSecurity(c, container)
 }
 
 // validateInitContainer refuses what makes sense only for a container that keeps running.

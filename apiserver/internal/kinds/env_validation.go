@@ -84,5 +84,14 @@ func validateResourceRef(c check, ref *corev1.ResourceFieldSelector) {
 		oneOf(c.at("resource"), ref.Resource,
 			"limits.cpu", "limits.ephemeral-storage", "limits.memory", "requests.cpu", "requests.ephemeral-storage", "requests.memory")
 	}
-	validateQuantity(c.at("divisor"), ref.Divisor)
+	_, resource, _ := strings.Cut(ref.Resource, ".")
+	switch divisor := ref.Divisor.String(); {
+	case ref.Divisor.IsZero():
+	case resource == "cpu" && divisor != "1m" && divisor != "1":
+		c.at("divisor").invalid(ref.Resource, "only divisor's values 1m and 1 are supported with the cpu resource")
+	case resource != "cpu" && !slices.Contains(strings.Split(byteUnits, ", "), divisor):
+		c.at("divisor").invalid(ref.Resource, "only divisor's values "+byteUnits+" are supported with the "+resource+" resource")
+	}
 }
+
+const byteUnits = "1, 1k, 1M, 1G, 1T, 1P, 1E, 1Ki, 1Mi, 1Gi, 1Ti, 1Pi, 1Ei"

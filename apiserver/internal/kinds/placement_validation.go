@@ -2,10 +2,40 @@ package kinds
 
 import (
 	corev1 "k8s.io/api/core/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/util/validation"
 
 	"github.com/orrery-k8s/orrery/internal/pods"
 )
+
+// validatePlacement checks the fields that the scheduler reads.
+func validatePlacement(c check, spec *corev1.PodSpec) {
+	if spec.Affinity != nil && spec.Affinity.NodeAffinity != nil {
+		validateNodeAffinity(c.at("affinity", "nodeAffinity"), spec.Affinity.NodeAffinity)
+	}
+	for path, term := range pods.AffinityTerms(spec) {
+		validateAffinityTerm(c.at(path), term)
+	}
+	for i, toleration := range spec.Tolerations {
+		validateToleration(c.at("tolerations").index(i), toleration)
+	}
+	gates := map[string]bool{}
+	for i, gate := range spec.SchedulingGates {
+		follows(c.at("schedulingGates").index(i), gate.Name, validation.IsQualifiedName)
+		c.at("schedulingGates").index(i).unique(gate.Name, gates)
+	}
+	for i, spread := range spec.TopologySpreadConstraints {
+		c := c.at("topologySpreadConstraints").index(i)
+		if spread.MaxSkew < 1 {
+			c.at("maxSkew").invalid(spread.MaxSkew, "must be greater than zero")
+		}
+		if spread.TopologyKey == "" {
+			c.at("topologyKey").missing("can not be empty")
+		}
+		oneOf(c.at("whenUnsatisfiable"), spread.WhenUnsatisfiable, corev1.DoNotSchedule, corev1.ScheduleAnyway)
+	}
+	followsIfSet(c.at("priorityClassName"), spec.PriorityClassName, validation.IsDNS1123Subdomain)
+}
 
 func validateToleration(c check, t corev1.Toleration) {
 	followsIfSet(c.at("key"), t.Key, validation.IsQualifiedName)
@@ -55,6 +85,12 @@ func validateAffinityTerm(c check, term pods.AffinityTerm) {
 	}
 	c.at("labelSelector").selector(term.LabelSelector)
 	c.at("namespaceSelector").selector(term.NamespaceSelector)
+	for _, namespace := range term.Namespaces {
+		follows(c.at("namespace"), namespace, validation.IsDNS1123Label)
+	}
+	if term.LabelSelector == nil && len(term.MatchLabelKeys) > 0 {
+		c.at("matchLabelKeys").forbidden("must not be specified when labelSelector is not set")
+	}
 	if term.TopologyKey == "" {
 		c.at("topologyKey").missing("can not be empty")
 	}
@@ -87,5 +123,16 @@ func validateNodeTerm(c check, term corev1.NodeSelectorTerm) {
 			c.at("operator").invalid(requirement.Operator, "not a valid selector operator")
 		}
 		follows(c.at("key"), requirement.Key, validation.IsQualifiedName)
+	}
+	for i, requirement := range term.MatchFields {
+		c := c.at("matchFields").index(i)
+		if requirement.Operator != corev1.NodeSelectorOpIn && requirement.Operator != corev1.NodeSelectorOpNotIn {
+			c.at("operator").invalid(requirement.Operator, "not a valid selector operator")
+		} else if len(requirement.Values) != 1 {
+			c.at("values").missing("must be only one value when `operator` is 'In' or 'NotIn' for node field selector")
+		}
+		if requirement.Key != metav1.ObjectNameField {
+			c.at("key").invalid(requirement.Key, "not a valid field selector key")
+		}
 	}
 }

@@ -1,18 +1,11 @@
 package kinds
 
 import (
-	"cmp"
-	"fmt"
-	"net/netip"
-	"slices"
 	"strconv"
 	"strings"
 
 	corev1 "k8s.io/api/core/v1"
-	"k8s.io/apimachinery/pkg/api/equality"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
-	"k8s.io/apimachinery/pkg/util/diff"
-	"k8s.io/apimachinery/pkg/util/sets"
 	"k8s.io/utils/ptr"
 
 	"github.com/orrery-k8s/orrery/internal/pods"
@@ -103,58 +96,4 @@ func validatePod(c check, pod *corev1.Pod) {
 	if pod.Spec.NodeName != "" && len(pod.Spec.SchedulingGates) > 0 {
 		c.at("spec", "nodeName").forbidden("cannot be set until all schedulingGates have been cleared")
 	}
-}
-
-// validatePodUpdate lets next to nothing change. That is why a Deployment replaces pods and never edits them.
-func validatePodUpdate(c check, pod, old *corev1.Pod) {
-	c.at("status", "qosClass").immutable(cmp.Or(pod.Status.QOSClass, old.Status.QOSClass), old.Status.QOSClass)
-	if _, err := netip.ParseAddr(pod.Status.PodIP); err != nil && pod.Status.PodIP != "" {
-		c.at("status", "podIPs").index(0).invalid(pod.Status.PodIP, "must be a valid IP address, (e.g. 10.9.8.7 or 2001:db8::ffff)")
-	}
-	if key := corev1.MirrorPodAnnotationKey; pods.Mirror(pod) != pods.Mirror(old) || pod.Annotations[key] != old.Annotations[key] {
-		c.at("metadata", "annotations").key(key).forbidden("may not add, remove or update mirror pod annotation")
-	}
-	c = c.at("spec")
-	if len(pod.Spec.Containers) != len(old.Spec.Containers) {
-		c.at("containers").forbidden("pod updates may not add or remove containers")
-		return
-	}
-	if !withoutSeconds(pod.Spec.Tolerations).IsSuperset(withoutSeconds(old.Spec.Tolerations)) {
-		c.at("tolerations").forbidden("existing toleration can not be modified except its tolerationSeconds")
-	}
-	for i, gate := range pod.Spec.SchedulingGates {
-		if !slices.Contains(old.Spec.SchedulingGates, gate) {
-			c.at("schedulingGates").index(i).at("name").
-				forbidden(fmt.Sprintf("only deletion is allowed, but found new scheduling gate '%s'", gate.Name))
-		}
-	}
-	if was, now := old.Spec.ActiveDeadlineSeconds, pod.Spec.ActiveDeadlineSeconds; was != nil && now == nil {
-		c.at("activeDeadlineSeconds").invalid(now, "must not update from a positive integer to nil value")
-	} else if was != nil && *now > *was {
-		c.at("activeDeadlineSeconds").invalid(*now, "must be less than or equal to previous value")
-	}
-	if was, now := fixedPart(old), fixedPart(pod); !equality.Semantic.DeepEqual(was, now) {
-		c.forbidden("pod updates may not change fields other than `spec.containers[*].image`,`spec.initContainers[*].image`," +
-			"`spec.activeDeadlineSeconds`,`spec.tolerations` (only additions to existing tolerations)," +
-			"`spec.terminationGracePeriodSeconds` (allow it to be set to 1 if it was previously negative)\n" + diff.Diff(was, now))
-	}
-}
-
-// fixedPart returns a pod's spec without the fields that may change.
-func fixedPart(pod *corev1.Pod) *corev1.PodSpec {
-	spec := pod.Spec.DeepCopy()
-	spec.Tolerations, spec.SchedulingGates, spec.ActiveDeadlineSeconds = nil, nil, nil
-	for container := range pods.Containers(spec) {
-		container.Image = ""
-	}
-	return spec
-}
-
-func withoutSeconds(tolerations []corev1.Toleration) sets.Set[corev1.Toleration] {
-	set := sets.New[corev1.Toleration]()
-	for _, toleration := range tolerations {
-		toleration.TolerationSeconds = nil
-		set.Insert(toleration)
-	}
-	return set
 }

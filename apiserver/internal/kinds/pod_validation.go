@@ -7,7 +7,6 @@ import (
 
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/util/validation"
-	"k8s.io/utils/ptr"
 
 	"github.com/orrery-k8s/orrery/internal/pods"
 )
@@ -22,10 +21,10 @@ func validatePodSpec(c check, spec *corev1.PodSpec) {
 	}
 	names := map[string]bool{}
 	for i := range spec.Containers {
-		validateContainer(c.at("containers").index(i), &spec.Containers[i], names, volumes)
+		validateContainer(c.at("containers").index(i), &spec.Containers[i], spec, names)
 	}
 	for i := range spec.InitContainers {
-		validateContainer(c.at("initContainers").index(i), &spec.InitContainers[i], names, volumes)
+		validateContainer(c.at("initContainers").index(i), &spec.InitContainers[i], spec, names)
 		validateInitContainer(c.at("initContainers").index(i), &spec.InitContainers[i])
 	}
 	if len(spec.EphemeralContainers) > 0 {
@@ -47,13 +46,7 @@ func validatePodSpec(c check, spec *corev1.PodSpec) {
 	if spec.Resources != nil {
 		validateResources(c.at("resources"), *spec.Resources)
 	}
-	if spec.Affinity != nil && spec.Affinity.NodeAffinity != nil {
-		validateNodeAffinity(c.at("affinity", "nodeAffinity"), spec.Affinity.NodeAffinity)
-	}
-	for path, term := range pods.AffinityTerms(spec) {
-		validateAffinityTerm(c.at(path), term)
-	}
-	followsIfSet(c.at("priorityClassName"), spec.PriorityClassName, validation.IsDNS1123Subdomain)
+	validatePlacement(c, spec)
 	validatePodSecurity(c, spec)
 	validateHostPorts(c, spec)
 	for i, alias := range spec.HostAliases {
@@ -63,8 +56,8 @@ func validatePodSpec(c check, spec *corev1.PodSpec) {
 			follows(c.at("hostnames").index(j), name, validation.IsDNS1123Subdomain)
 		}
 	}
-	for i, toleration := range spec.Tolerations {
-		validateToleration(c.at("tolerations").index(i), toleration)
+	for i, gate := range spec.ReadinessGates {
+		follows(c.at("readinessGates").index(i).at("conditionType"), string(gate.ConditionType), validation.IsQualifiedName)
 	}
 }
 
@@ -81,28 +74,6 @@ func validateHostPorts(c check, spec *corev1.PodSpec) {
 				c.invalid(port.HostPort, "must match `containerPort` when `hostNetwork` is true")
 			}
 		}
-	}
-}
-
-func validatePodSecurity(c check, spec *corev1.PodSpec) {
-	if spec.HostPID && ptr.Deref(spec.ShareProcessNamespace, false) {
-		c.at("shareProcessNamespace").invalid(true, "ShareProcessNamespace and HostPID cannot both be enabled")
-	}
-	c, security := c.at("securityContext"), spec.SecurityContext
-	followsIfSet(c.at("fsGroup"), ptr.Deref(security.FSGroup, 0), validation.IsValidGroupID)
-	validateIdentity(c, security.RunAsUser, security.RunAsGroup, security.SeccompProfile)
-	for i, group := range security.SupplementalGroups {
-		follows(c.at("supplementalGroups").index(i), group, validation.IsValidGroupID)
-	}
-}
-
-// validateIdentity checks what a pod's and a container's securityContext have in common.
-func validateIdentity(c check, user, group *int64, seccomp *corev1.SeccompProfile) {
-	followsIfSet(c.at("runAsUser"), ptr.Deref(user, 0), validation.IsValidUserID)
-	followsIfSet(c.at("runAsGroup"), ptr.Deref(group, 0), validation.IsValidGroupID)
-	if seccomp != nil {
-		oneOf(c.at("seccompProfile", "type"), seccomp.Type,
-			corev1.SeccompProfileTypeLocalhost, corev1.SeccompProfileTypeRuntimeDefault, corev1.SeccompProfileTypeUnconfined)
 	}
 }
 

@@ -1,6 +1,8 @@
 package kinds
 
 import (
+	"fmt"
+
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/util/intstr"
 	"k8s.io/apimachinery/pkg/util/validation"
@@ -31,10 +33,14 @@ func validateProbe(c check, probe *corev1.Probe, kills bool) {
 	}
 }
 
-func validateHook(c check, hook *corev1.LifecycleHandler) {
-	if hook != nil {
-		exactlyOne(c, *hook, "handler type")
-		validateAction(c, hook.Exec, hook.HTTPGet, hook.TCPSocket)
+func validateHook(c check, hook *corev1.LifecycleHandler, graceSeconds int64) {
+	if hook == nil {
+		return
+	}
+	exactlyOne(c, *hook, "handler type")
+	validateAction(c, hook.Exec, hook.HTTPGet, hook.TCPSocket)
+	if sleep := hook.Sleep; sleep != nil && (sleep.Seconds < 0 || sleep.Seconds > graceSeconds) {
+		c.at("sleep").invalid(sleep.Seconds, fmt.Sprintf("must be non-negative and less than terminationGracePeriodSeconds (%d)", graceSeconds))
 	}
 }
 

@@ -19,6 +19,10 @@ func validateVolume(c check, volume corev1.Volume, names map[string]bool) {
 	}
 	exactlyOne(c, volume.VolumeSource, "volume type")
 	switch {
+	case volume.EmptyDir != nil:
+		if limit := volume.EmptyDir.SizeLimit; limit != nil && limit.Sign() < 0 {
+			c.at("emptyDir", "sizeLimit").forbidden("SizeLimit field must be a valid resource quantity")
+		}
 	case volume.HostPath != nil:
 		if c.at("hostPath", "path").required(volume.HostPath.Path) {
 			noBacksteps(c.at("hostPath", "path"), volume.HostPath.Path)
@@ -41,6 +45,7 @@ func validateVolume(c check, volume corev1.Volume, names map[string]bool) {
 		for i, source := range volume.Projected.Sources {
 			validateProjection(c.at("projected", "sources").index(i), source)
 		}
+		validateDistinctFiles(c.at("projected"), volume.Projected.Sources)
 	case volume.PersistentVolumeClaim != nil:
 		c.at("persistentVolumeClaim", "claimName").required(volume.PersistentVolumeClaim.ClaimName)
 	}
@@ -59,6 +64,33 @@ func validateProjection(c check, source corev1.VolumeProjection) {
 		validateKeyFiles(c.at("configMap", "items"), source.ConfigMap.Items)
 	case source.DownwardAPI != nil:
 		validateFieldFiles(c.at("downwardAPI"), source.DownwardAPI.Items)
+	}
+}
+
+// validateDistinctFiles refuses two sources for one file, as far as the pod names the files itself.
+func validateDistinctFiles(c check, sources []corev1.VolumeProjection) {
+	taken := map[string]bool{}
+	take := func(source, file string) {
+		if taken[file] {
+			c.invalid(source, "conflicting duplicate paths")
+		}
+		taken[file] = true
+	}
+	for _, source := range sources {
+		switch {
+		case source.Secret != nil:
+			for _, item := range source.Secret.Items {
+				take(source.Secret.Name, item.Path)
+			}
+		case source.ConfigMap != nil:
+			for _, item := range source.ConfigMap.Items {
+				take(source.ConfigMap.Name, item.Path)
+			}
+		case source.DownwardAPI != nil:
+			for _, item := range source.DownwardAPI.Items {
+				take(item.Path, item.Path)
+			}
+		}
 	}
 }
 
@@ -100,12 +132,12 @@ func validateMode(c check, mode *int32) {
 	}
 }
 
-func validateMounts(c check, mounts []corev1.VolumeMount, volumes map[string]bool) {
+func validateMounts(c check, mounts []corev1.VolumeMount, volumes []corev1.Volume) {
 	paths := map[string]bool{}
 	for i, mount := range mounts {
 		c := c.index(i)
 		c.at("name").required(mount.Name)
-		if !volumes[mount.Name] {
+		if !slices.ContainsFunc(volumes, func(v corev1.Volume) bool { return v.Name == mount.Name }) {
 			c.add(field.NotFound(c.at("name").path, mount.Name))
 		}
 		if c.at("mountPath").required(mount.MountPath) && paths[mount.MountPath] {
