@@ -16,7 +16,6 @@ import (
 	"time"
 
 	"github.com/rogpeppe/go-internal/testscript"
-	"k8s.io/apimachinery/pkg/util/wait"
 	"k8s.io/client-go/rest"
 	"k8s.io/client-go/tools/clientcmd"
 
@@ -54,11 +53,13 @@ func program(name string) func(*testscript.TestScript, bool, []string) {
 // await PATTERN COMMAND... runs a command until its output matches. With "!", until it succeeds and does not match.
 func await(ts *testscript.TestScript, negated bool, args []string) {
 	pattern := regexp.MustCompile("(?m)" + args[0])
-	err := wait.PollUntilContextTimeout(context.Background(), 100*time.Millisecond, patience, true, func(context.Context) (bool, error) {
-		return ts.Exec(args[1], args[2:]...) == nil && pattern.MatchString(ts.ReadFile("stdout")) != negated, nil
-	})
-	if err != nil {
-		ts.Fatalf("gave up waiting")
+	// Each try is a new process, so a long wait tries less often, and leaves the processor to the cluster.
+	began := time.Now()
+	for ts.Exec(args[1], args[2:]...) != nil || pattern.MatchString(ts.ReadFile("stdout")) == negated {
+		if time.Since(began) > patience {
+			ts.Fatalf("gave up waiting")
+		}
+		time.Sleep(min(100*time.Millisecond+time.Since(began)/5, time.Second))
 	}
 }
 

@@ -114,8 +114,11 @@ func priority(c *cache.Cache, pod *corev1.Pod) error {
 		return fmt.Errorf("the integer value of priority (%d) must not be provided in pod spec; "+
 			"priority admission controller computed %d from the given PriorityClass name", *given, class.Value)
 	}
-	pod.Spec.PriorityClassName, pod.Spec.Priority = class.Name, new(class.Value)
-	pod.Spec.PreemptionPolicy = cmp.Or(pod.Spec.PreemptionPolicy, new(*class.PreemptionPolicy))
+	if given := pod.Spec.PreemptionPolicy; given != nil && *given != *class.PreemptionPolicy {
+		return fmt.Errorf("the string value of PreemptionPolicy (%s) must not be provided in pod spec; "+
+			"priority admission controller computed %s from the given PriorityClass name", *given, *class.PreemptionPolicy)
+	}
+	pod.Spec.PriorityClassName, pod.Spec.Priority, pod.Spec.PreemptionPolicy = class.Name, new(class.Value), new(*class.PreemptionPolicy)
 	return nil
 }
 

@@ -10,6 +10,7 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	policyv1 "k8s.io/api/policy/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	"k8s.io/apimachinery/pkg/api/meta"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/utils/ptr"
 
@@ -77,11 +78,15 @@ func (r *Registry) chargeBudget(ctx context.Context, req Request, pod *corev1.Po
 func charge(budget *policyv1.PodDisruptionBudget, pod *corev1.Pod, now time.Time) (kinds.Object, error) {
 	status := &budget.Status
 	always := ptr.Deref(budget.Spec.UnhealthyPodEvictionPolicy, "") == policyv1.AlwaysAllow
+	allowed := meta.FindStatusCondition(status.Conditions, policyv1.DisruptionAllowedCondition)
 	switch {
 	case !pods.Ready(pod) && (always || status.DesiredHealthy > 0 && status.CurrentHealthy >= status.DesiredHealthy):
 		return budget, nil // it serves nobody, so it costs nothing
 	case status.ObservedGeneration < budget.Generation:
 		return nil, overBudget(fmt.Sprintf("The disruption budget %s is still being processed by the server.", budget.Name))
+	case allowed != nil && allowed.Reason == policyv1.SyncFailedReason:
+		return nil, overBudget(fmt.Sprintf("The disruption budget %s does not allow evicting pods currently because it failed sync: %s",
+			budget.Name, allowed.Message))
 	case status.DisruptionsAllowed == 0:
 		return nil, overBudget(fmt.Sprintf("The disruption budget %s needs %d healthy pods and has %d currently",
 			budget.Name, status.DesiredHealthy, status.CurrentHealthy))
