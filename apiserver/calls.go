@@ -50,5 +50,9 @@ func (s *server) readCall(r *request) (inside.Call, gate.Action, error) {
 	}
 	record := registry.About(r.record(), kinds.Pod, pod)
 	record.Time, record.Verb, record.Part, record.Error = time.Now().UTC(), call.Verb, cause.Clip(call.Part), cause.Clip(call.Error)
-	return call, gate.Action{Record: record, Request: "CRI " + call.Method, Labels: pod.GetLabels(), Admin: r.admin()}, err
+	action := gate.Action{Record: record, Labels: pod.GetLabels(), Admin: r.admin()}
+	if call.Method != "" { // a volume or a hook is the kubelet's own doing
+		action.Request = "CRI " + call.Method
+	}
+	return call, action, err
 }

@@ -1,12 +1,14 @@
 package kubelet
 
 import (
+	"cmp"
 	"fmt"
+	"slices"
 	"strconv"
+	"strings"
 	"time"
 
 	corev1 "k8s.io/api/core/v1"
-	runtimeapi "k8s.io/cri-api/pkg/apis/runtime/v1"
 
 	"github.com/orrery-k8s/orrery/internal/cause"
 	"github.com/orrery-k8s/orrery/internal/pods"
@@ -32,6 +34,8 @@ type killing struct {
 	run
 	why   cause.Reason
 	event string // the message of the Killing event
+	grace *int64 // in place of the pod's
+	turn  int    // it is sent SIGTERM when all with a lower turn have stopped
 }
 
 type starting struct {
@@ -47,55 +51,89 @@ type starting struct {
 
 // computePodActions compares a pod with what the runtime has of it.
 func computePodActions(pod *corev1.Pod, state podState, now time.Time, speed timing.Speed) (actions podActions) {
-	switch {
-	case pod.DeletionTimestamp != nil:
-		return killPod(state, cause.Because("the pod is being deleted"))
-	case pods.Finished(pod):
-		return killPod(state, cause.Because("the pod has finished"))
-	case state.sandbox() == "":
-		// The containers shared its network, so they cannot go on without it.
-		if actions = killPod(state, cause.Because("the pod's sandbox has died")); len(actions.kill) > 0 {
+	if why := ending(pod, state); why != "" {
+		return killPod(pod, state, cause.Because("%s", why))
+	}
+	done := initDone(pod, state, state.sandbox())
+	if state.sandbox() == "" {
+		// The containers shared its network, so they cannot go on without it. A new one begins with the init containers.
+		if actions = killPod(pod, state, cause.Because("the pod's sandbox has died")); len(actions.kill) > 0 {
 			return actions
 		}
+		actions.createSandbox, done = new(cause.Because("the pod has nothing to hold its network yet")), 0
 	}
-	for i := range pod.Spec.Containers {
-		container := &pod.Spec.Containers[i]
+	for _, container := range due(pod, done) {
 		last := state.latest(container.Name)
-		if last.running() && outdated(last, container) {
-			actions.kill = append(actions.kill, killing{last, cause.Because("its image has been changed"),
-				fmt.Sprintf("Container %s definition changed, will be restarted", container.Name)})
+		if doomed, ok := mustGo(container, last); ok {
+			actions.kill = append(actions.kill, doomed)
 		} else if next, ok := nextRun(pod, container, last, state.sandbox(), speed); ok && next.at.After(now) {
 			actions.backOff = append(actions.backOff, next)
 		} else if ok {
 			actions.start = append(actions.start, next)
 		}
 	}
-	if state.sandbox() == "" && len(actions.start)+len(actions.backOff) > 0 {
-		actions.createSandbox = new(cause.Because("the pod has nothing to hold its network yet"))
-	}
 	return actions
 }
 
-// killPod stops whatever of a pod still runs.
-func killPod(state podState, why cause.Reason) (actions podActions) {
+// due returns the containers that should run once some init containers are done: the sidecars among those, and then
+// the next init container or, after the last, all the others.
+func due(pod *corev1.Pod, done int) (containers []*corev1.Container) {
+	for container := range pods.Containers(&pod.Spec) {
+		switch i := initIndex(pod, container.Name); {
+		case i == done:
+			return append(containers, container)
+		case i < 0 || pods.Sidecar(container):
+			containers = append(containers, container)
+		}
+	}
+	return containers
+}
+
+// killPod stops whatever of a pod still runs. Sidecars go last, in reverse order, since the others may need them to the end.
+func killPod(pod *corev1.Pod, state podState, why cause.Reason) (actions podActions) {
 	for name, runs := range state.runs {
+		turn := 0
+		if i := initIndex(pod, name); i >= 0 && pods.Sidecar(&pod.Spec.InitContainers[i]) {
+			turn = len(pod.Spec.InitContainers) - i
+		}
 		for _, r := range runs {
-			if !r.exited() && !r.created() {
-				actions.kill = append(actions.kill, killing{r, why, "Stopping container " + name})
+			if r.alive() {
+				actions.kill = append(actions.kill, killing{run: r, why: why, event: "Stopping container " + name, turn: turn})
 			}
 		}
 	}
+	slices.SortFunc(actions.kill, func(a, b killing) int {
+		return cmp.Or(cmp.Compare(a.turn, b.turn), cmp.Compare(a.Metadata.Name, b.Metadata.Name))
+	})
 	if len(state.sandboxes) > 0 {
 		actions.stopSandboxes = &why
 	}
 	return actions
 }
 
+// mustGo says whether a container has to be stopped though its pod goes on.
+func mustGo(container *corev1.Container, last run) (killing, bool) {
+	doomed := killing{run: last}
+	switch {
+	case !last.running():
+		return doomed, false
+	case outdated(last, container):
+		doomed.why = cause.Because("its image has been changed")
+		doomed.event = fmt.Sprintf("Container %s definition changed, will be restarted", container.Name)
+	case last.failed != nil:
+		kind := strings.ToLower(last.failed.kind)
+		doomed.why = cause.Because("its %s probe has failed, and failureThreshold is %d", kind, last.failed.FailureThreshold)
+		doomed.event = fmt.Sprintf("Container %s failed %s probe, will be restarted", container.Name, kind)
+		doomed.grace = last.failed.TerminationGracePeriodSeconds
+	}
+	return doomed, doomed.event != ""
+}
+
 // nextRun says whether a container should be started, and when. The first restart is immediate. The next wait 10 s,
 // 20 s, 40 s and so on up to 5 minutes, until a run lasts 10 minutes. That wait is what CrashLoopBackOff means.
 func nextRun(pod *corev1.Pod, container *corev1.Container, last run, sandbox string, speed timing.Speed) (starting, bool) {
 	next := starting{Container: container, why: cause.Because("it has not run yet")}
-	if last.ContainerStatus == nil {
+	if !last.exists() {
 		return next, true
 	}
 	next.attempt = last.Metadata.Attempt + 1
@@ -110,6 +148,9 @@ func nextRun(pod *corev1.Pod, container *corev1.Container, last run, sandbox str
 	case outdated(last, container):
 		next.why = cause.Because("its image has been changed")
 		return next, true
+	case finished(pod, container, last):
+		next.why = cause.Because("a new sandbox has to be set up anew")
+		return next, initIndex(pod, container.Name) >= 0
 	}
 	crashes, _ := strconv.Atoi(last.Annotations[crashesAnnotation]) // 0 without one
 	healthy := last.StartedAt > 0 && time.Duration(last.FinishedAt-last.StartedAt) >= speed.Of(timing.HealthyRun)
@@ -120,12 +161,8 @@ func nextRun(pod *corev1.Pod, container *corev1.Container, last run, sandbox str
 	if next.delay > 0 {
 		next.at = time.Unix(0, last.FinishedAt).Add(next.delay)
 	}
-	next.why = cause.Because("it exited with code %d, and restartPolicy is %s", last.ExitCode, pod.Spec.RestartPolicy)
-	return next, restarts(pod.Spec.RestartPolicy, last.ContainerStatus)
-}
-
-func restarts(policy corev1.RestartPolicy, ended *runtimeapi.ContainerStatus) bool {
-	return policy == corev1.RestartPolicyAlways || policy == corev1.RestartPolicyOnFailure && ended.ExitCode != 0
+	next.why = cause.Because("it exited with code %d, and restartPolicy is %s", last.ExitCode, restartPolicy(pod, container))
+	return next, true
 }
 
 func outdated(r run, container *corev1.Container) bool {

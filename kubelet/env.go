@@ -1,22 +1,77 @@
 package kubelet
 
 import (
+	"cmp"
+	"context"
+	"fmt"
 	"regexp"
 
+	"github.com/orrery-k8s/orrery/internal/pods"
+
 	corev1 "k8s.io/api/core/v1"
-	runtimeapi "k8s.io/cri-api/pkg/apis/runtime/v1"
+	"k8s.io/utils/ptr"
 )
 
-// environment returns a container's variables in order, and by name. Each may refer to those before it.
-func environment(container *corev1.Container) (env []*runtimeapi.KeyValue, values map[string]string) {
-	values = map[string]string{}
-	for _, variable := range container.Env {
-		if variable.ValueFrom == nil {
-			values[variable.Name] = expand(variable.Value, values)
-			env = append(env, &runtimeapi.KeyValue{Key: variable.Name, Value: []byte(values[variable.Name])})
+// environment returns a container's variables. They are read once, when it is created, so a later change to a
+// ConfigMap does not reach them. env overrides envFrom, and each entry may refer to those before it.
+func (w *podWorker) environment(ctx context.Context, container *corev1.Container) (map[string]string, error) {
+	values := map[string]string{}
+	for _, from := range container.EnvFrom {
+		var all *content
+		var err error
+		if from.ConfigMapRef != nil {
+			all, err = w.source(ctx, pods.ConfigMap, from.ConfigMapRef.Name, from.ConfigMapRef.Optional)
+		} else if from.SecretRef != nil {
+			all, err = w.source(ctx, pods.Secret, from.SecretRef.Name, from.SecretRef.Optional)
+		}
+		if err != nil {
+			return nil, err
+		}
+		for key, value := range cmp.Or(all, &content{}).text {
+			values[from.Prefix+key] = value
 		}
 	}
-	return env, values
+	for _, variable := range container.Env {
+		value, err := w.valueOf(ctx, container, variable, values)
+		if err != nil {
+			return nil, err
+		} else if value != nil {
+			values[variable.Name] = *value
+		}
+	}
+	return values, nil
+}
+
+// valueOf returns nil for an optional variable whose source is missing.
+func (w *podWorker) valueOf(ctx context.Context, container *corev1.Container, v corev1.EnvVar, before map[string]string) (*string, error) {
+	switch from := v.ValueFrom; {
+	case from == nil:
+		return new(expand(v.Value, before)), nil
+	case from.FieldRef != nil:
+		addresses := corev1.PodStatus{HostIP: w.options.NodeIP.String(), PodIP: w.state.ip} // not reported yet
+		return new(pods.Field(withStatus(w.pod, addresses), from.FieldRef.FieldPath)), nil
+	case from.ResourceFieldRef != nil:
+		return new(w.resourceValue(container.Name, from.ResourceFieldRef)), nil
+	case from.ConfigMapKeyRef != nil:
+		return w.valueOfKey(ctx, pods.ConfigMap, *from.ConfigMapKeyRef)
+	case from.SecretKeyRef != nil:
+		return w.valueOfKey(ctx, pods.Secret, corev1.ConfigMapKeySelector(*from.SecretKeyRef))
+	}
+	return nil, fmt.Errorf("Orrery cannot read the source of variable %s", v.Name)
+}
+
+func (w *podWorker) valueOfKey(ctx context.Context, kind string, selector corev1.ConfigMapKeySelector) (*string, error) {
+	all, err := w.source(ctx, kind, selector.Name, selector.Optional)
+	if all == nil {
+		return nil, err
+	}
+	if value, ok := all.text[selector.Key]; ok {
+		return &value, nil
+	}
+	if !ptr.Deref(selector.Optional, false) {
+		err = fmt.Errorf("couldn't find key %s in %s %s/%s", selector.Key, kind, w.key.Namespace, selector.Name)
+	}
+	return nil, err
 }
 
 var variableReference = regexp.MustCompile(`\$\$|\$\([^)]*\)`)

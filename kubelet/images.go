@@ -2,6 +2,7 @@ package kubelet
 
 import (
 	"context"
+	"errors"
 	"time"
 
 	corev1 "k8s.io/api/core/v1"
@@ -13,22 +14,28 @@ import (
 	"github.com/orrery-k8s/orrery/internal/timing"
 )
 
-// ensureImage returns the ID of a container's image, and pulls it if the pull policy says so.
-func (w *podWorker) ensureImage(ctx context.Context, container *corev1.Container) (id string, ok bool) {
+type pullFailure struct {
+	count   int
+	at      time.Time
+	message string
+}
+
+// ensureImage returns a container's image, or nil, and pulls it if the pull policy says so.
+func (w *podWorker) ensureImage(ctx context.Context, container *corev1.Container) *runtimeapi.Image {
 	name, image := container.Name, container.Image
 	if _, err := images.Normalize(image); err != nil {
 		if w.wait(name, "InvalidImageName", "Failed to apply default image tag %q: couldn't parse image name %q: %v", image, image, err) {
-			w.event(name, corev1.EventTypeWarning, "InspectFailed", "%s", w.notes.waiting[name].Message)
+			w.warn(name, "InspectFailed", "%s", w.notes.waiting[name].Message)
 		}
-		return "", false
+		return nil
 	}
 	found, err := w.runtime.ImageStatus(ctx, &runtimeapi.ImageStatusRequest{Image: &runtimeapi.ImageSpec{Image: image}})
 	switch {
 	case err != nil:
 		w.cannotStart(name, "ImageInspectError", err)
 	case found.Image != nil && container.ImagePullPolicy != corev1.PullAlways:
-		w.event(name, corev1.EventTypeNormal, "Pulled", "Container image %q already present on machine", image)
-		return found.Image.Id, true
+		w.event(name, "Pulled", "Container image %q already present on machine", image)
+		return found.Image
 	case container.ImagePullPolicy != corev1.PullNever:
 		why := "the node does not have it"
 		if found.Image != nil {
@@ -36,51 +43,70 @@ func (w *podWorker) ensureImage(ctx context.Context, container *corev1.Container
 		}
 		return w.pullImage(loop.Because(ctx, "%s", why), name, image)
 	case w.wait(name, "ErrImageNeverPull", "Container image %q is not present with pull policy of Never", image):
-		w.event(name, corev1.EventTypeWarning, "ErrImageNeverPull", "%s", w.notes.waiting[name].Message)
+		w.warn(name, "ErrImageNeverPull", "%s", w.notes.waiting[name].Message)
 	}
-	w.WakeAfter(loop.KeyOf(w.pod), w.Speed.Of(timing.FirstBackOff)) // someone may load it
-	return "", false
+	w.WakeAfter(w.key, w.Speed.Of(timing.FirstBackOff)) // someone may load it
+	return nil
 }
 
 // pullImage pulls, unless the last attempt failed too recently. A failure shows as ErrImagePull for a few seconds,
 // and as ImagePullBackOff for the rest of the wait.
-func (w *podWorker) pullImage(ctx context.Context, container, image string) (id string, ok bool) {
-	key, failure := loop.KeyOf(w.pod), w.notes.pulls[image]
+func (w *podWorker) pullImage(ctx context.Context, container, image string) *runtimeapi.Image {
+	failure := w.notes.pulls[image]
 	fresh := w.Speed.Of(timing.FirstBackOff) / 2
 	switch since, backOff := time.Since(failure.at), w.Speed.BackOff(failure.count); {
 	case since < fresh:
 		w.wait(container, "ErrImagePull", "%s", failure.message)
-		w.WakeAfter(key, fresh-since)
-		return "", false
+		w.WakeAfter(w.key, fresh-since)
+		return nil
 	case since < backOff:
 		if w.wait(container, "ImagePullBackOff", "Back-off pulling image %q: ErrImagePull: %s", image, failure.message) {
-			w.event(container, corev1.EventTypeNormal, "BackOff", "Back-off pulling image %q", image)
-			w.event(container, corev1.EventTypeWarning, "Failed", "Error: ImagePullBackOff")
+			w.event(container, "BackOff", "Back-off pulling image %q", image)
+			w.warn(container, "Failed", "Error: ImagePullBackOff")
 		}
-		w.WakeAfter(key, backOff-since)
-		return "", false
+		w.WakeAfter(w.key, backOff-since)
+		return nil
 	}
 
+	var pulled *runtimeapi.Image
 	var took time.Duration
-	err := w.call(ctx, "PullImage", cause.Pulled, image, func() error {
-		w.event(container, corev1.EventTypeNormal, "Pulling", "Pulling image %q", image)
+	err := w.call(ctx, "PullImage", cause.Pulled, image, func() (err error) {
+		w.event(container, "Pulling", "Pulling image %q", image)
 		began := time.Now()
-		pulled, err := w.runtime.PullImage(w.patient, &runtimeapi.PullImageRequest{Image: &runtimeapi.ImageSpec{Image: image}})
-		id, took = pulled.GetImageRef(), time.Since(began)
+		pulled, err = w.pull(w.patient, image)
+		took = time.Since(began).Round(time.Millisecond)
 		return err
 	})
 	switch {
 	case w.patient.Err() != nil:
-		return "", false
+		return nil
 	case err != nil:
 		w.notes.pulls[image] = pullFailure{failure.count + 1, time.Now(), message(err)}
 		w.wait(container, "ErrImagePull", "%s", message(err))
-		w.event(container, corev1.EventTypeWarning, "Failed", "Failed to pull image %q: %s", image, message(err))
-		w.event(container, corev1.EventTypeWarning, "Failed", "Error: ErrImagePull")
-		w.WakeAfter(key, fresh)
-		return "", false
+		w.warn(container, "Failed", "Failed to pull image %q: %s", image, message(err))
+		w.warn(container, "Failed", "Error: ErrImagePull")
+		w.WakeAfter(w.key, fresh)
+		return nil
 	}
 	delete(w.notes.pulls, image)
-	w.event(container, corev1.EventTypeNormal, "Pulled", "Successfully pulled image %q in %s", image, took.Round(time.Millisecond))
-	return id, true
+	w.event(container, "Pulled", "Successfully pulled image %q in %s (%[2]s including waiting). Image size: %d bytes.", image, took, pulled.Size)
+	return pulled
+}
+
+// pull tries each login that the pod has for the registry, or else none.
+func (w *podWorker) pull(ctx context.Context, image string) (_ *runtimeapi.Image, err error) {
+	logins, spec := w.credentials(ctx, image), &runtimeapi.ImageSpec{Image: image}
+	if len(logins) == 0 {
+		logins = append(logins, nil)
+	}
+	for _, login := range logins {
+		if _, err = w.runtime.PullImage(ctx, &runtimeapi.PullImageRequest{Image: spec, Auth: login}); err == nil {
+			found, err := w.runtime.ImageStatus(ctx, &runtimeapi.ImageStatusRequest{Image: spec})
+			if err == nil && found.Image == nil {
+				err = errors.New("it was removed as soon as it had been pulled")
+			}
+			return found.GetImage(), err
+		}
+	}
+	return nil, err
 }

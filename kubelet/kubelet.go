@@ -1,8 +1,12 @@
 // Package kubelet makes a node's containers match the pods that are bound to it.
 //
-// It watches two things, the API server's pods and the runtime's exits, and either wakes syncPod (sync.go) for one
-// pod. That asks the runtime what there is, decides what is missing (actions.go), does it, and reports (status.go).
-// It keeps no record of its containers: their labels say whose they are, so a new kubelet finds them as they run.
+// The API server's pods, the runtime's exits and the probes all wake syncPod (sync.go) for one pod. That asks the
+// runtime what there is, decides what is missing (actions.go), does it, and reports (status.go). It keeps no record of
+// its containers: their labels say whose they are, so a new kubelet finds them as they run.
+//
+// A pod's way through the other files: admit, volumes, start (with images, config, env, mounts, security and resources),
+// probes, stop, cleanup. server.go answers for logs and exec, static.go reads pods from files, and node.go says that the
+// node is alive.
 //
 // Kubernetes' counterpart has the same name. docs/differences.md says what is left out.
 package kubelet
@@ -14,6 +18,9 @@ import (
 	"io"
 	"net"
 	"net/netip"
+	"path/filepath"
+	"sync"
+	"time"
 
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/client-go/rest"
@@ -21,6 +28,7 @@ import (
 
 	"github.com/orrery-k8s/orrery/internal/loop"
 	"github.com/orrery-k8s/orrery/kubelet/internal/cri"
+	"github.com/orrery-k8s/orrery/kubelet/internal/host"
 	"github.com/orrery-k8s/orrery/kubelet/internal/sim"
 )
 
@@ -52,11 +60,14 @@ type Options struct {
 
 type kubelet struct {
 	*loop.Loop
-	options Options
-	runtime cri.Runtime
-	version *runtimeapi.VersionResponse
-	pods    loop.Cache[*corev1.Pod]
-	notes   notebook
+	options   Options
+	runtime   cri.Runtime
+	host      host.Host
+	version   *runtimeapi.VersionResponse
+	pods      loop.Cache[*corev1.Pod]
+	manifests manifests
+	notes     notebook
+	admission sync.Mutex
 }
 
 // Run runs a node until the context ends. Real containers outlive it, and simulated ones do not.
@@ -68,28 +79,40 @@ func Run(ctx context.Context, options Options) error {
 	if err != nil {
 		return err
 	}
-	process.Host = options.NodeName
+	process.Host, process.Patience = options.NodeName, 3*time.Second // static pods do not wait for an API server
 	k := &kubelet{options: options, pods: process.PodsWhere("spec.nodeName=" + options.NodeName)}
-	if k.runtime, err = openRuntime(options); err != nil {
+	if err := k.openRuntime(); err != nil {
 		return err
 	}
 	defer k.runtime.Close()
-	k.Loop = process.NewLoop("kubelet", k.syncPod)
+	k.Loop, k.notes.byPod = process.NewLoop("kubelet", k.syncPod), map[loop.Key]*podNotes{}
 	k.Workers = 4 * maxPods // a pod that takes its 30 s to stop must not hold up another
 	loop.For(k.Loop, k.pods)
 	k.pods.OnChange(func(old, now *corev1.Pod, _ int64) { k.notes.interruptIfDeleted(cmp.Or(old, now), now) })
-
+	serve, err := k.newServer()
+	if err != nil {
+		return err
+	}
 	if k.awaitRuntime(ctx) {
-		process.Run(ctx, k.followRuntime, k.heartbeat)
+		k.readManifests() // before any turn, which would take a static pod that it did not know for a stray
+		process.Run(ctx, k.followRuntime, k.followManifests, k.heartbeat, k.keepHouse, serve)
 	}
 	return nil
 }
 
-func openRuntime(options Options) (cri.Runtime, error) {
-	if options.RuntimeEndpoint == "" {
-		return sim.New(options.PodCIDR, options.SimulatedImages), nil
+func (k *kubelet) openRuntime() (err error) {
+	if k.simulated() {
+		node := sim.New(k.options.NodeName, k.options.NodeIP, k.options.PodCIDR, k.options.SimulatedImages)
+		k.runtime, k.host, k.options.RootDir, k.options.PodLogDir = node, node, "/var/lib/kubelet", "/var/log/pods"
+		return nil
 	}
-	return cri.Containerd(options.RuntimeEndpoint)
+	if !filepath.IsAbs(k.options.RootDir) || !filepath.IsAbs(k.options.PodLogDir) {
+		return errors.New("real containers need folders for their volumes and their logs, given as absolute paths")
+	}
+	if k.host, err = host.Real(k.options.RootDir); err == nil {
+		k.runtime, err = cri.Containerd(k.options.RuntimeEndpoint)
+	}
+	return err
 }
 
 func (k *kubelet) simulated() bool { return k.options.RuntimeEndpoint == "" }
@@ -110,7 +133,7 @@ func (k *kubelet) awaitRuntime(ctx context.Context) bool {
 func (k *kubelet) followRuntime(ctx context.Context) {
 	wake := func(labels map[string]string) {
 		if labels[podUIDLabel] != "" {
-			k.Wake(loop.Key{Namespace: labels[podNamespaceLabel], Name: labels[podNameLabel]}, 0)
+			k.Wake(keyOf(labels), 0)
 		}
 	}
 	wakeAll := func() error {

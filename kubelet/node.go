@@ -2,15 +2,22 @@ package kubelet
 
 import (
 	"context"
+	"errors"
 	"runtime"
 	"time"
 
+	"github.com/orrery-k8s/orrery/internal/pods"
+
 	coordinationv1 "k8s.io/api/coordination/v1"
+
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/api/equality"
+
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
+
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/types"
+
 	runtimeapi "k8s.io/cri-api/pkg/apis/runtime/v1"
 
 	"github.com/orrery-k8s/orrery/internal/timing"
@@ -36,46 +43,64 @@ func (k *kubelet) heartbeat(ctx context.Context) {
 	}
 }
 
-func (k *kubelet) register(ctx context.Context) error {
+func (k *kubelet) newNode() *corev1.Node {
 	name := k.options.NodeName
-	node := &corev1.Node{
+	return &corev1.Node{
 		ObjectMeta: metav1.ObjectMeta{Name: name, Labels: map[string]string{
 			corev1.LabelHostname: name, corev1.LabelOSStable: "linux", corev1.LabelArchStable: runtime.GOARCH,
 		}},
-		Spec: corev1.NodeSpec{PodCIDR: k.options.PodCIDR.String()},
+		Spec:   corev1.NodeSpec{PodCIDR: k.options.PodCIDR.String()},
+		Status: k.nodeStatus(corev1.NodeStatus{}, nil, time.Now()),
 	}
-	node.Status = k.nodeStatus(node.Status, nil, time.Now())
-	switch _, err := k.Client.CoreV1().Nodes().Create(ctx, node, metav1.CreateOptions{}); {
+}
+
+func (k *kubelet) register(ctx context.Context) error {
+	switch _, err := k.Client.CoreV1().Nodes().Create(ctx, k.newNode(), metav1.CreateOptions{}); {
 	case err == nil:
-		k.Log.Tell(k.Name, "created Node %s: a node registers itself", name)
+		k.Log.Tell(k.Name, "created Node %s: a node registers itself", k.options.NodeName)
 	case !apierrors.IsAlreadyExists(err):
 		return err
 	}
-	// Events about a node have its name for a UID, which is what "kubectl describe node" looks for.
-	k.Events.Event(
-		&corev1.ObjectReference{Kind: "Node", Name: name, UID: types.UID(name)},
-		corev1.EventTypeNormal,
-		"Starting",
-		"Starting kubelet.",
-	)
+	k.nodeEvent("Starting", "Starting kubelet.")
 	return nil
 }
 
+// nodeEvent gives the node's name for its UID, which is what "kubectl describe node" looks for.
+func (k *kubelet) nodeEvent(reason, message string) {
+	name := k.options.NodeName
+	k.Events.Event(&corev1.ObjectReference{Kind: "Node", Name: name, UID: types.UID(name)}, corev1.EventTypeNormal, reason, message)
+}
+
 func (k *kubelet) beat(ctx context.Context) error {
-	ctx, cancel := context.WithTimeout(ctx, 10*time.Second)
-	defer cancel()
-	node, err := k.Client.CoreV1().Nodes().Get(ctx, k.options.NodeName, metav1.GetOptions{})
+	node, err := k.getNode(ctx)
 	if err != nil {
 		return err
 	}
+	ctx, cancel := context.WithTimeout(ctx, timing.HeartbeatTimeout.Default)
+	defer cancel()
 	_, trouble := k.runtime.Version(ctx, &runtimeapi.VersionRequest{})
 	if status := k.nodeStatus(node.Status, trouble, time.Now()); !equality.Semantic.DeepEqual(status, node.Status) {
+		wasReady := pods.NodeReady(node)
 		node.Status = status
 		if node, err = k.Client.CoreV1().Nodes().UpdateStatus(ctx, node, metav1.UpdateOptions{}); err != nil {
 			return err
 		}
+		if now := map[bool]string{true: "NodeReady", false: "NodeNotReady"}[trouble == nil]; pods.NodeReady(node) != wasReady {
+			k.nodeEvent(now, "Node "+node.Name+" status is now: "+now)
+		}
 	}
 	return k.renewLease(ctx, node)
+}
+
+// getNode also notices a connection that has died without a word, and drops it. The watches then begin again.
+func (k *kubelet) getNode(ctx context.Context) (*corev1.Node, error) {
+	ctx, cancel := context.WithTimeout(ctx, k.Speed.Of(timing.HeartbeatTimeout))
+	defer cancel()
+	node, err := k.Client.CoreV1().Nodes().Get(ctx, k.options.NodeName, metav1.GetOptions{})
+	if err != nil && errors.Is(ctx.Err(), context.DeadlineExceeded) {
+		k.Reconnect()
+	}
+	return node, err
 }
 
 func (k *kubelet) renewLease(ctx context.Context, node *corev1.Node) error {

@@ -2,6 +2,7 @@ package kubelet
 
 import (
 	"maps"
+	"net/netip"
 	"runtime"
 	"slices"
 	"strings"
@@ -18,24 +19,23 @@ import (
 // trouble is why the runtime does not answer, or nil.
 func (k *kubelet) nodeStatus(old corev1.NodeStatus, trouble error, now time.Time) corev1.NodeStatus {
 	status := *old.DeepCopy()
-	machine := k.machine()
+	machine := k.host.Machine()
 	status.Capacity = corev1.ResourceList{}
 	maps.Copy(status.Capacity, old.Capacity) // an administrator may have added resources of their own
-	maps.Copy(status.Capacity, corev1.ResourceList{
-		corev1.ResourceCPU:              *resource.NewQuantity(machine.cpus, resource.DecimalSI),
-		corev1.ResourceMemory:           *resource.NewQuantity(machine.memory, resource.BinarySI),
-		corev1.ResourceEphemeralStorage: *resource.NewQuantity(machine.disk, resource.BinarySI),
-		corev1.ResourcePods:             *resource.NewQuantity(maxPods, resource.DecimalSI),
-	})
+	maps.Copy(status.Capacity, k.capacity())
 	status.Allocatable = status.Capacity
 	status.Addresses = []corev1.NodeAddress{
 		{Type: corev1.NodeInternalIP, Address: k.options.NodeIP.String()}, {Type: corev1.NodeHostName, Address: k.options.NodeName},
 	}
+	if k.options.Listener != nil {
+		address, _ := netip.ParseAddrPort(k.options.Listener.Addr().String())
+		status.DaemonEndpoints.KubeletEndpoint.Port = int32(address.Port())
+	}
 	status.NodeInfo = corev1.NodeSystemInfo{
 		OperatingSystem:         "linux",
 		Architecture:            runtime.GOARCH,
-		OSImage:                 machine.os,
-		KernelVersion:           machine.kernel,
+		OSImage:                 machine.OS,
+		KernelVersion:           machine.Kernel,
 		KubeletVersion:          version.Kubernetes,
 		ContainerRuntimeVersion: k.version.RuntimeName + "://" + strings.TrimPrefix(k.version.RuntimeVersion, "v"),
 	}
@@ -83,15 +83,12 @@ func setNodeCondition(status *corev1.NodeStatus, condition corev1.NodeCondition,
 	status.Conditions = append(status.Conditions, condition)
 }
 
-// A machine is what a node has to offer. Real nodes all report the whole host, as kind's do.
-type machine struct {
-	cpus, memory, disk int64
-	os, kernel         string
-}
-
-func (k *kubelet) machine() machine {
-	if k.simulated() {
-		return machine{cpus: 4, memory: 8 << 30, disk: 100 << 30, os: "Orrery (simulated)", kernel: "simulated"}
+func (k *kubelet) capacity() corev1.ResourceList {
+	machine := k.host.Machine()
+	return corev1.ResourceList{
+		corev1.ResourceCPU:              *resource.NewQuantity(machine.CPUs, resource.DecimalSI),
+		corev1.ResourceMemory:           *resource.NewQuantity(machine.Memory, resource.BinarySI),
+		corev1.ResourceEphemeralStorage: *resource.NewQuantity(machine.Disk, resource.BinarySI),
+		corev1.ResourcePods:             *resource.NewQuantity(maxPods, resource.DecimalSI),
 	}
-	return hostMachine(k.options.PodLogDir)
 }

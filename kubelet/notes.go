@@ -3,29 +3,48 @@ package kubelet
 import (
 	"context"
 	"sync"
+	"sync/atomic"
 	"time"
+
+	"github.com/orrery-k8s/orrery/internal/loop"
+	"github.com/orrery-k8s/orrery/internal/pods"
 
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/api/equality"
 	"k8s.io/apimachinery/pkg/types"
-
-	"github.com/orrery-k8s/orrery/internal/loop"
 )
 
-// podNotes is the little that neither the API server nor the runtime knows of a pod. Losing it costs a retry at most.
-// Only the pod's own turn uses it, apart from interrupt.
+// podNotes is what neither the API server nor the runtime knows of a pod. Losing it costs a retry at most.
 type podNotes struct {
-	uid     types.UID
-	waiting map[string]corev1.ContainerStateWaiting // why a container was not started, by name
-	pulls   map[string]pullFailure                  // by image
+	uid types.UID
 
-	interrupt context.CancelFunc
+	// These are for anyone.
+	last     atomic.Pointer[corev1.Pod] // with its newest status, whether or not that has reached the API server
+	admitted atomic.Bool
+	news     chan struct{} // a probe has changed its mind
+
+	// These are for the pod's own turn.
+	overdue  bool                                    // its deadline has passed
+	waiting  map[string]corev1.ContainerStateWaiting // why a container was not started, by name
+	pulls    map[string]pullFailure                  // by image
+	volumes  map[string]volumeNotes                  // by name
+	sources  map[pods.Reference]loop.Single
+	probers  map[string]*prober   // by run
+	stopping map[string]time.Time // when the grace period began, by run
+
+	life      context.Context // of the watches and the probers
+	retire    context.CancelFunc
+	interrupt context.CancelFunc // ends the current turn's waiting
 }
 
-type pullFailure struct {
-	count   int
-	at      time.Time
-	message string
+func newNotes(ctx context.Context, uid types.UID) *podNotes {
+	n := &podNotes{
+		uid: uid, news: make(chan struct{}, 1), waiting: map[string]corev1.ContainerStateWaiting{}, pulls: map[string]pullFailure{},
+		volumes: map[string]volumeNotes{}, sources: map[pods.Reference]loop.Single{}, probers: map[string]*prober{},
+		stopping: map[string]time.Time{},
+	}
+	n.life, n.retire = context.WithCancel(ctx)
+	return n
 }
 
 type notebook struct {
@@ -38,29 +57,43 @@ func (n *notebook) open(ctx context.Context, pod *corev1.Pod) (*podNotes, contex
 	n.mu.Lock()
 	defer n.mu.Unlock()
 	notes := n.byPod[loop.KeyOf(pod)]
-	if notes == nil || notes.uid != pod.UID {
-		notes = &podNotes{uid: pod.UID, waiting: map[string]corev1.ContainerStateWaiting{}, pulls: map[string]pullFailure{}}
+	if notes == nil {
+		notes = newNotes(ctx, pod.UID)
+		n.byPod[loop.KeyOf(pod)] = notes
 	}
-	if n.byPod == nil {
-		n.byPod = map[loop.Key]*podNotes{}
-	}
-	n.byPod[loop.KeyOf(pod)] = notes
 	ctx, notes.interrupt = context.WithCancel(ctx)
 	return notes, ctx
+}
+
+// of returns the notes under a name, or nil.
+func (n *notebook) of(key loop.Key) *podNotes {
+	n.mu.Lock()
+	defer n.mu.Unlock()
+	return n.byPod[key]
+}
+
+// last returns the pod that was last worked on under a name, or nil.
+func (n *notebook) last(key loop.Key) *corev1.Pod {
+	if notes := n.of(key); notes != nil {
+		return notes.last.Load()
+	}
+	return nil
 }
 
 func (n *notebook) forget(key loop.Key) {
 	n.mu.Lock()
 	defer n.mu.Unlock()
+	n.byPod[key].retire()
 	delete(n.byPod, key)
 }
 
-// interruptIfDeleted cuts short a pull or a grace period that a deletion has made pointless.
+// interruptIfDeleted cuts short a pull, a hook or a grace period that a deletion has made pointless.
 func (n *notebook) interruptIfDeleted(old, now *corev1.Pod) {
 	n.mu.Lock()
 	defer n.mu.Unlock()
 	notes := n.byPod[loop.KeyOf(old)]
-	if notes != nil && (now == nil || !equality.Semantic.DeepEqual(old.DeletionGracePeriodSeconds, now.DeletionGracePeriodSeconds)) {
+	if notes != nil && notes.uid == old.UID &&
+		(now == nil || !equality.Semantic.DeepEqual(old.DeletionGracePeriodSeconds, now.DeletionGracePeriodSeconds)) {
 		notes.interrupt()
 	}
 }

@@ -7,8 +7,11 @@ import (
 	"strings"
 	"time"
 
+	"github.com/orrery-k8s/orrery/internal/pods"
+
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/types"
+
 	runtimeapi "k8s.io/cri-api/pkg/apis/runtime/v1"
 )
 
@@ -31,16 +34,34 @@ type podState struct {
 type run struct {
 	*runtimeapi.ContainerStatus
 	sandbox string // "" if the runtime has lost it
+	health         // which only the kubelet knows
 }
 
-func (r run) is(state runtimeapi.ContainerState) bool {
-	return r.ContainerStatus != nil && r.State == state
+func (r run) exists() bool { return r.ContainerStatus != nil }
+func (r run) created() bool {
+	return r.exists() && r.State == runtimeapi.ContainerState_CONTAINER_CREATED
 }
-func (r run) running() bool { return r.is(runtimeapi.ContainerState_CONTAINER_RUNNING) }
-func (r run) exited() bool  { return r.is(runtimeapi.ContainerState_CONTAINER_EXITED) }
-func (r run) created() bool { return r.is(runtimeapi.ContainerState_CONTAINER_CREATED) }
+func (r run) running() bool {
+	return r.exists() && r.State == runtimeapi.ContainerState_CONTAINER_RUNNING
+}
+func (r run) exited() bool {
+	return r.exists() && r.State == runtimeapi.ContainerState_CONTAINER_EXITED
+}
+func (r run) succeeded() bool { return r.exited() && r.ExitCode == 0 }
 
-// latest returns a container's newest run, or one whose ContainerStatus is nil.
+// alive is also true of a run that the runtime is unsure of.
+func (r run) alive() bool { return r.exists() && !r.created() && !r.exited() }
+
+func (s podState) alive() bool {
+	for _, runs := range s.runs {
+		if slices.ContainsFunc(runs, run.alive) {
+			return true
+		}
+	}
+	return false
+}
+
+// latest returns a container's newest run, or one that does not exist.
 func (s podState) latest(container string) run {
 	if runs := s.runs[container]; len(runs) > 0 {
 		return runs[0]
@@ -84,7 +105,7 @@ func (k *kubelet) observe(ctx context.Context, uid types.UID) (podState, error) 
 			return state, err
 		}
 		name := container.Metadata.Name
-		state.runs[name] = append(state.runs[name], run{reply.Status, container.PodSandboxId})
+		state.runs[name] = append(state.runs[name], run{ContainerStatus: reply.Status, sandbox: container.PodSandboxId})
 	}
 	return state, nil
 }
@@ -102,7 +123,7 @@ func (k *kubelet) listSandboxes(ctx context.Context, labels map[string]string) (
 // recall adds the runs that the pod's status tells of and the runtime no longer has, as after a reboot. Without
 // them a restart count would start again at 0, and a pod that must run only once would run twice.
 func (s podState) recall(pod *corev1.Pod, now time.Time) {
-	for _, reported := range pod.Status.ContainerStatuses {
+	for _, reported := range pods.Statuses(&pod.Status) {
 		_, id, _ := strings.Cut(reported.ContainerID, "://")
 		if id == "" {
 			continue

@@ -4,12 +4,14 @@ import (
 	"cmp"
 	"context"
 
-	"google.golang.org/grpc/status"
-	corev1 "k8s.io/api/core/v1"
-	runtimeapi "k8s.io/cri-api/pkg/apis/runtime/v1"
-
 	"github.com/orrery-k8s/orrery/internal/cause"
 	"github.com/orrery-k8s/orrery/internal/loop"
+	"github.com/orrery-k8s/orrery/internal/pods"
+	"github.com/orrery-k8s/orrery/internal/timing"
+
+	corev1 "k8s.io/api/core/v1"
+
+	runtimeapi "k8s.io/cri-api/pkg/apis/runtime/v1"
 )
 
 // createSandbox has the runtime start the pause container, and get an address for it from the CNI plugins.
@@ -17,29 +19,32 @@ func (w *podWorker) createSandbox(ctx context.Context) error {
 	attempt := uint32(0)
 	if len(w.state.sandboxes) > 0 {
 		attempt = w.state.sandboxes[0].Metadata.Attempt + 1
-		w.Events.Event(w.pod, corev1.EventTypeNormal, "SandboxChanged", "Pod sandbox changed, it will be killed and re-created.")
+		w.event("", "SandboxChanged", "Pod sandbox changed, it will be killed and re-created.")
 	}
 	err := w.call(ctx, "RunPodSandbox", cause.Created, "the sandbox", func() error {
 		_, err := w.runtime.RunPodSandbox(ctx, &runtimeapi.RunPodSandboxRequest{Config: w.sandboxConfig(attempt)})
 		if err != nil {
-			w.Events.Eventf(w.pod, corev1.EventTypeWarning, "FailedCreatePodSandBox", "Failed to create pod sandbox: %v", err)
+			w.warn("", "FailedCreatePodSandBox", "Failed to create pod sandbox: %v", err)
+			return err
 		}
-		return err
+		w.weighCgroups()
+		return nil
 	})
 	return cmp.Or(err, w.look(ctx))
 }
 
-// startContainer is pull, create, start. What goes wrong on the way becomes the container's reason for waiting.
+// startContainer is pull, create, start, postStart. What goes wrong on the way becomes the container's reason for waiting.
 func (w *podWorker) startContainer(ctx context.Context, next starting) error {
 	id := next.created
 	if id == "" {
-		image, ok := w.ensureImage(ctx, next.Container)
-		if !ok || w.state.sandbox() == "" {
+		image := w.ensureImage(ctx, next.Container)
+		if image == nil || w.state.sandbox() == "" {
 			return nil
 		}
-		config, err := w.containerConfig(next, image)
+		config, err := w.containerConfig(ctx, next, image)
 		if err != nil {
 			w.cannotStart(next.Name, "CreateContainerConfigError", err)
+			w.WakeAfter(w.key, w.Speed.Of(timing.FirstBackOff))
 			return nil
 		}
 		if id, err = w.createContainer(ctx, config); err != nil {
@@ -48,15 +53,22 @@ func (w *podWorker) startContainer(ctx context.Context, next starting) error {
 		ctx = loop.Because(ctx, "it has been created, and has no process yet")
 	}
 	delete(w.notes.waiting, next.Name)
-	return w.call(ctx, "StartContainer", cause.Started, "container "+next.Name, func() error {
+	err := w.call(ctx, "StartContainer", cause.Started, "container "+next.Name, func() error {
 		if _, err := w.runtime.StartContainer(ctx, &runtimeapi.StartContainerRequest{ContainerId: id}); err != nil {
 			// The runtime records this as an exit with the reason StartError, so the restart policy applies.
-			w.event(next.Name, corev1.EventTypeWarning, "Failed", "Error: %s", message(err))
+			w.warn(next.Name, "Failed", "Error: %s", message(err))
 			return err
 		}
-		w.event(next.Name, corev1.EventTypeNormal, "Started", "Started container %s", next.Name)
+		w.event(next.Name, "Started", "Started container %s", next.Name)
 		return nil
 	})
+	if err != nil {
+		return err
+	}
+	if pods.Sidecar(next.Container) {
+		w.Wake(w.key, 0) // what follows it may start now
+	}
+	return w.postStart(ctx, next.Container, id)
 }
 
 // createContainer unpacks the image and sets the container up. No process runs yet.
@@ -71,17 +83,32 @@ func (w *podWorker) createContainer(ctx context.Context, config *runtimeapi.Cont
 			return err
 		}
 		id = created.ContainerId
-		w.event(name, corev1.EventTypeNormal, "Created", "Created container: %s", name)
+		w.event(name, "Created", "Created container: %s", name)
 		return nil
 	})
 	return id, err
 }
 
-func (w *podWorker) cannotStart(container, reason string, err error) {
-	if w.wait(container, reason, "%s", message(err)) {
-		w.event(container, corev1.EventTypeWarning, "Failed", "Error: %s", message(err))
+// postStart runs that hook beside the container's own process. The pod's turn waits for it, so until it ends the
+// container is not reported as running, and the next is not started.
+func (w *podWorker) postStart(ctx context.Context, container *corev1.Container, id string) error {
+	if container.Lifecycle == nil || container.Lifecycle.PostStart == nil {
+		return nil
 	}
+	err := w.call(loop.Because(ctx, "the container has started"), "", cause.Ran, "the postStart hook of "+container.Name, func() error {
+		return w.target(container, id).runHook(w.patient, container.Lifecycle.PostStart)
+	})
+	if err == nil || w.patient.Err() != nil {
+		return nil
+	}
+	w.warn(container.Name, "FailedPostStartHook", "PostStartHook failed") // its output may hold secrets, and Events are widely read
+	w.wait(container.Name, "PostStartHookError", "%v", err)
+	started := run{ContainerStatus: &runtimeapi.ContainerStatus{Id: id, Metadata: &runtimeapi.ContainerMetadata{Name: container.Name}}}
+	return w.killContainers(ctx, []killing{{run: started, why: cause.Because("its postStart hook failed"), event: "FailedPostStartHook"}})
 }
 
-// message returns a runtime's error without gRPC's wrapping.
-func message(err error) string { return status.Convert(err).Message() }
+func (w *podWorker) cannotStart(container, reason string, err error) {
+	if w.wait(container, reason, "%s", message(err)) {
+		w.warn(container, "Failed", "Error: %s", message(err))
+	}
+}

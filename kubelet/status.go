@@ -13,62 +13,97 @@ import (
 	"github.com/orrery-k8s/orrery/internal/pods"
 )
 
-// generatePodStatus says in the API's terms what the runtime has. waiting holds the reasons for what it has not.
-func generatePodStatus(
-	pod *corev1.Pod,
-	state podState,
-	waiting map[string]corev1.ContainerStateWaiting,
-	nodeIP, runtime string,
-	now time.Time,
-) corev1.PodStatus {
+// A reporter says in the API's terms what the runtime has.
+type reporter struct {
+	nodeIP, runtime string
+	now             time.Time
+}
+
+// generatePodStatus returns a pod's new status. waiting holds the reasons for the containers that do not run.
+func (r reporter) generatePodStatus(pod *corev1.Pod, state podState, waiting map[string]corev1.ContainerStateWaiting) corev1.PodStatus {
 	status := *pod.Status.DeepCopy()
-	status.ObservedGeneration = pod.Generation
-	status.HostIP, status.HostIPs = nodeIP, []corev1.HostIP{{IP: nodeIP}}
-	status.StartTime = cmp.Or(status.StartTime, new(timestamp(now.UnixNano())))
+	status.ObservedGeneration, status.QOSClass = pod.Generation, pods.QOSClass(&pod.Spec)
+	status.StartTime = cmp.Or(status.StartTime, new(timestamp(r.now.UnixNano())))
+	if pods.Finished(pod) && status.ContainerStatuses == nil { // it was never let in
+		return status
+	}
+	status.HostIP, status.HostIPs = r.nodeIP, []corev1.HostIP{{IP: r.nodeIP}}
 	if state.ip != "" {
 		status.PodIP, status.PodIPs = state.ip, []corev1.PodIP{{IP: state.ip}}
 	}
-	status.ContainerStatuses = nil
-	if !pods.Active(pod) {
-		waiting = nil // nothing will be started any more
+	status.Phase, status.InitContainerStatuses, status.ContainerStatuses = getPhase(pod, state), nil, nil
+	if ending(pod, state) != "" {
+		waiting = nil
 	}
-	for _, container := range pod.Spec.Containers {
-		status.ContainerStatuses = append(
-			status.ContainerStatuses,
-			containerStatus(container, state.runs[container.Name], waiting[container.Name], runtime),
-		)
-	}
-	slices.SortFunc(status.ContainerStatuses, func(a, b corev1.ContainerStatus) int { return cmp.Compare(a.Name, b.Name) })
-	if !pods.Finished(pod) {
-		status.Phase = getPhase(pod, state)
-	}
-	for i, container := range status.ContainerStatuses {
-		if status.Phase == corev1.PodFailed && container.State.Waiting != nil { // it was deleted before it could start
-			status.ContainerStatuses[i].State = corev1.ContainerState{Terminated: unknownEnd()}
+	uninitialized := uninitialized(pod, state)
+	for container := range pods.Containers(&pod.Spec) {
+		own := r.containerStatus(pod, container, state.runs[container.Name], waiting[container.Name])
+		wasDue := len(uninitialized) == 0 || uninitialized[0] == container.Name
+		if status.Phase == corev1.PodFailed && own.State.Waiting != nil && wasDue { // the pod ended before it could start
+			own.State = corev1.ContainerState{Terminated: unknownEnd()}
+		}
+		if initIndex(pod, container.Name) >= 0 {
+			status.InitContainerStatuses = append(status.InitContainerStatuses, own)
+		} else {
+			status.ContainerStatuses = append(status.ContainerStatuses, own)
 		}
 	}
-	setConditions(&status, pod, state.sandbox() != "", now)
+	setConditions(&status, pod, state.sandbox() != "", uninitialized, r.now)
+	slices.SortFunc(status.ContainerStatuses, func(a, b corev1.ContainerStatus) int { return cmp.Compare(a.Name, b.Name) })
 	return status
 }
 
-func containerStatus(container corev1.Container, runs []run, waiting corev1.ContainerStateWaiting, runtime string) corev1.ContainerStatus {
-	status := corev1.ContainerStatus{Name: container.Name, Image: container.Image, Started: new(false)}
+// uninitialized names the init containers that a pod has yet to get past for the first time.
+func uninitialized(pod *corev1.Pod, state podState) (names []string) {
+	if slices.ContainsFunc(pod.Spec.Containers, func(c corev1.Container) bool { return state.latest(c.Name).exists() }) {
+		return nil
+	}
+	sandbox := ""
+	if len(state.sandboxes) > 0 {
+		sandbox = state.sandboxes[0].Id
+	}
+	for _, container := range pod.Spec.InitContainers[initDone(pod, state, sandbox):] {
+		names = append(names, container.Name)
+	}
+	return names
+}
+
+func (r reporter) containerStatus(pod *corev1.Pod, spec *corev1.Container, runs []run, why corev1.ContainerStateWaiting) corev1.ContainerStatus {
+	status := corev1.ContainerStatus{Name: spec.Name, Image: spec.Image, Started: new(false), VolumeMounts: mountStatuses(spec)}
 	runs = slices.DeleteFunc(slices.Clone(runs), func(r run) bool { return !r.running() && !r.exited() })
 	if len(runs) == 0 {
-		waiting.Reason = cmp.Or(waiting.Reason, "ContainerCreating")
-		status.State.Waiting = &waiting
+		if len(pod.Spec.InitContainers) > 0 {
+			why.Reason = cmp.Or(why.Reason, "PodInitializing")
+		}
+		why.Reason = cmp.Or(why.Reason, "ContainerCreating")
+		status.State.Waiting = &why
 		return status
 	}
 	latest := runs[0]
-	status.ContainerID, status.RestartCount = runtime+"://"+latest.Id, int32(latest.Metadata.Attempt)
-	status.Image, status.ImageID = latest.Image.Image, latest.ImageRef
-	status.State, status.Ready, status.Started = stateOf(latest, runtime), latest.running(), new(latest.running())
-	if latest.exited() && waiting.Reason != "" {
-		status.State, status.LastTerminationState = corev1.ContainerState{Waiting: &waiting}, status.State
+	status.ContainerID, status.RestartCount = r.runtime+"://"+latest.Id, int32(latest.Metadata.Attempt)
+	status.Image, status.ImageID, status.State = latest.Image.Image, latest.ImageRef, stateOf(latest, r.runtime)
+	status.Resources, status.AllocatedResources = &spec.Resources, spec.Resources.Requests
+	status.Started, status.Ready = new(latest.running() && latest.started), latest.running() && latest.ready
+	if initIndex(pod, spec.Name) >= 0 && !pods.Sidecar(spec) {
+		status.Ready = latest.succeeded()
+	}
+	if latest.exited() && why.Reason != "" {
+		status.State, status.LastTerminationState = corev1.ContainerState{Waiting: &why}, status.State
 	} else if len(runs) > 1 {
-		status.LastTerminationState = stateOf(runs[1], runtime)
+		status.LastTerminationState = stateOf(runs[1], r.runtime)
 	}
 	return status
+}
+
+func mountStatuses(container *corev1.Container) (statuses []corev1.VolumeMountStatus) {
+	for _, mount := range container.VolumeMounts {
+		status := corev1.VolumeMountStatus{Name: mount.Name, MountPath: mount.MountPath, ReadOnly: mount.ReadOnly}
+		if mount.ReadOnly {
+			status.RecursiveReadOnly = new(corev1.RecursiveReadOnlyDisabled)
+		}
+		statuses = append(statuses, status)
+	}
+	return statuses
 }
 
 func stateOf(r run, runtime string) corev1.ContainerState {
@@ -88,101 +123,20 @@ func unknownEnd() *corev1.ContainerStateTerminated {
 	}
 }
 
-// getPhase is coarser than one might think. A pod whose only container crashes again and again is Running, because
-// it is going to be restarted. Succeeded and Failed are for good.
-func getPhase(pod *corev1.Pod, state podState) corev1.PodPhase {
-	var unstarted, alive, failed bool
-	for i := range pod.Spec.Containers {
-		container := &pod.Spec.Containers[i]
-		switch last := state.latest(container.Name); {
-		case last.ContainerStatus == nil || last.created() && last.Metadata.Attempt == 0:
-			unstarted = true
-		case !last.exited() && (!last.created() || pod.DeletionTimestamp == nil):
-			alive = true
-		case pod.DeletionTimestamp == nil && (restarts(pod.Spec.RestartPolicy, last.ContainerStatus) || outdated(last, container)):
-			alive = true
-		case last.ExitCode != 0:
-			failed = true
-		}
-	}
-	switch {
-	case unstarted && (alive || pod.DeletionTimestamp == nil):
-		return corev1.PodPending
-	case alive:
-		return corev1.PodRunning
-	case failed || unstarted:
-		return corev1.PodFailed
-	}
-	return corev1.PodSucceeded
-}
-
-func setConditions(status *corev1.PodStatus, pod *corev1.Pod, hasSandbox bool, now time.Time) {
-	containersReady := containersReadiness(status)
-	ready := containersReady
-	for _, gate := range pod.Spec.ReadinessGates {
-		if ready.Status == corev1.ConditionTrue && pods.Condition(status, gate.ConditionType).Status != corev1.ConditionTrue {
-			ready = unready(
-				"ReadinessGatesNotReady",
-				fmt.Sprintf("the status of pod readiness gate %q is not \"True\"", gate.ConditionType),
-			)
-		}
-	}
-	sandbox, initialized := unready("", ""), holds
-	if hasSandbox {
-		sandbox = holds
-	}
-	if status.Phase == corev1.PodSucceeded {
-		initialized.Reason = "PodCompleted"
-	}
-	order := []corev1.PodConditionType{
-		corev1.PodReadyToStartContainers,
-		corev1.PodInitialized,
-		corev1.PodReady,
-		corev1.ContainersReady,
-		corev1.PodScheduled,
-	}
-	for i, condition := range []corev1.PodCondition{sandbox, initialized, ready, containersReady, holds} {
-		condition.Type, condition.ObservedGeneration = order[i], pod.Generation
-		pods.SetCondition(status, condition, now)
-	}
-	slices.SortStableFunc(status.Conditions, func(a, b corev1.PodCondition) int {
-		return cmp.Compare(slices.Index(order, a.Type), slices.Index(order, b.Type))
-	})
-}
-
-var holds = corev1.PodCondition{Status: corev1.ConditionTrue}
-
-func unready(reason, message string) corev1.PodCondition {
-	return corev1.PodCondition{Status: corev1.ConditionFalse, Reason: reason, Message: message}
-}
-
-func containersReadiness(status *corev1.PodStatus) corev1.PodCondition {
-	var names []string
-	for _, container := range status.ContainerStatuses {
-		if !container.Ready {
-			names = append(names, container.Name)
-		}
-	}
-	switch {
-	case status.Phase == corev1.PodSucceeded:
-		return unready("PodCompleted", "")
-	case status.Phase == corev1.PodFailed:
-		return unready("PodFailed", "")
-	case len(names) > 0:
-		return unready("ContainersNotReady", fmt.Sprintf("containers with unready status: %s", names))
-	}
-	return holds
-}
-
 // describe says in a sentence what a status says: "Running; web is running".
 func describe(status corev1.PodStatus) string {
 	parts := []string{string(status.Phase)}
-	for _, container := range status.ContainerStatuses {
+	if status.Message != "" {
+		parts = append(parts, status.Message)
+	}
+	for i, container := range pods.Statuses(&status) {
 		switch state := container.State; {
 		case state.Waiting != nil:
 			parts = append(parts, container.Name+" is waiting ("+state.Waiting.Reason+")")
 		case state.Terminated != nil:
 			parts = append(parts, fmt.Sprintf("%s exited with code %d", container.Name, state.Terminated.ExitCode))
+		case !container.Ready && i >= len(status.InitContainerStatuses):
+			parts = append(parts, container.Name+" is running, but not ready")
 		default:
 			parts = append(parts, container.Name+" is running")
 		}

@@ -3,53 +3,55 @@ package kubelet
 import (
 	"context"
 	"errors"
-	"fmt"
 	"time"
 
-	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/api/equality"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
-	"github.com/orrery-k8s/orrery/internal/cause"
-	"github.com/orrery-k8s/orrery/internal/inside"
 	"github.com/orrery-k8s/orrery/internal/loop"
 	"github.com/orrery-k8s/orrery/internal/pods"
+	"github.com/orrery-k8s/orrery/internal/timing"
 )
 
-// A podWorker is one turn's work on one pod.
-type podWorker struct {
-	*kubelet
-	pod   *corev1.Pod
-	state podState
-	notes *podNotes
-
-	// patient ends when the pod is deleted. Only calls that wait, and can be cut off without harm, run under it.
-	patient context.Context
-}
-
-// syncPod is the kubelet's reconcile.
+// syncPod is the kubelet's reconcile. A name may stand for a pod of the API server's, for a static pod, or for none.
 func (k *kubelet) syncPod(ctx context.Context, key loop.Key) error {
-	pod := k.pods.Get(key)
-	if err := k.removeStrays(ctx, key, pod); err != nil || pod == nil {
+	static, shown := k.manifests.get(key), k.pods.Get(key)
+	pod := static
+	if static == nil && shown != nil && !pods.Mirror(shown) {
+		pod = shown
+	}
+	if !k.Filled() { // until the API server has spoken, only static pods can be judged
+		if k.WakeAfter(key, time.Second); static == nil && !isStatic(k.notes.last(key)) {
+			return nil
+		}
+	}
+	if err := k.removeStrays(ctx, key, pod); err != nil {
 		return err
 	}
-	w := &podWorker{kubelet: k, pod: pod}
-	w.notes, w.patient = k.notes.open(ctx, pod)
+	shown, mirrorErr := k.syncMirror(ctx, static, shown)
+	if pod == nil {
+		return mirrorErr
+	}
+	w := k.newWorker(ctx, pod, shown)
 	defer w.notes.interrupt()
-	if k.pods.Get(key) != pod {
+	if static == nil && k.pods.Get(key) != pod {
 		return nil // it changed before it could be interrupted, and that change has queued it again
 	}
+	return errors.Join(mirrorErr, w.sync(ctx))
+}
 
-	if err := w.look(ctx); err != nil {
+// sync is look, report, decide, act, and then look and report again.
+func (w *podWorker) sync(ctx context.Context) error {
+	if err := errors.Join(w.admit(ctx), w.look(ctx)); err != nil {
 		return err
 	}
+	w.enforceDeadline()
 	// Without the API server the kubelet cannot report, but it still keeps its pods running.
-	reportErr := w.report(ctx)
-	if apierrors.IsConflict(reportErr) || apierrors.IsNotFound(reportErr) {
-		return reportErr
+	if err := w.report(ctx); apierrors.IsConflict(err) || apierrors.IsNotFound(err) {
+		return err
 	}
-	actions := computePodActions(w.pod, w.state, time.Now(), k.Speed)
+	actions := computePodActions(w.pod, w.state, time.Now(), w.Speed)
 	actErr := w.act(ctx, actions)
 	if w.patient.Err() != nil {
 		return nil // it has been deleted meanwhile, and that has queued it again
@@ -58,7 +60,7 @@ func (k *kubelet) syncPod(ctx context.Context, key loop.Key) error {
 		return errors.Join(actErr, err)
 	}
 	if len(actions.kill) > 0 {
-		k.Wake(key, 0) // what was stopped may have to start again
+		w.Wake(w.key, 0) // what was stopped may have to start again
 	}
 	if err := errors.Join(actErr, w.report(ctx)); err != nil {
 		return err
@@ -66,11 +68,18 @@ func (k *kubelet) syncPod(ctx context.Context, key loop.Key) error {
 	return w.tidy(ctx)
 }
 
+// look puts together all that is known of the pod's containers.
 func (w *podWorker) look(ctx context.Context) (err error) {
-	if w.state, err = w.observe(ctx, w.pod.UID); err == nil {
-		w.state.recall(w.pod, time.Now())
+	if w.state, err = w.observe(ctx, w.pod.UID); err != nil {
+		return err
 	}
-	return err
+	if w.pod.Spec.HostNetwork {
+		w.state.ip = w.options.NodeIP.String()
+	}
+	w.readLastWords(ctx)
+	w.followProbes()
+	w.state.recall(w.pod, time.Now())
+	return nil
 }
 
 func (w *podWorker) act(ctx context.Context, actions podActions) error {
@@ -82,7 +91,14 @@ func (w *podWorker) act(ctx context.Context, actions podActions) error {
 			return err
 		}
 	}
-	if actions.createSandbox != nil {
+	if ending(w.pod, w.state) != "" {
+		return nil
+	}
+	// A pod that runs already carries on with what its volumes had.
+	if mounted := w.mountVolumes(ctx); actions.createSandbox != nil {
+		if !mounted {
+			return nil
+		}
 		if err := w.createSandbox(loop.With(ctx, *actions.createSandbox)); err != nil {
 			return err
 		}
@@ -92,10 +108,9 @@ func (w *podWorker) act(ctx context.Context, actions podActions) error {
 		errs = append(errs, w.startContainer(loop.With(ctx, next.why), next))
 	}
 	for _, next := range actions.backOff {
-		w.WakeAfter(loop.KeyOf(w.pod), time.Until(next.at))
-		where := fmt.Sprintf("%s_%s(%s)", w.pod.Name, w.pod.Namespace, w.pod.UID)
-		if w.wait(next.Name, "CrashLoopBackOff", "back-off %s restarting failed container=%s pod=%s", next.delay, next.Name, where) {
-			w.event(next.Name, corev1.EventTypeWarning, "BackOff", "Back-off restarting failed container %s in pod %s", next.Name, where)
+		w.WakeAfter(w.key, time.Until(next.at))
+		if w.wait(next.Name, "CrashLoopBackOff", "back-off %s restarting failed container=%s pod=%s", next.delay, next.Name, w.fullName()) {
+			w.warn(next.Name, "BackOff", "Back-off restarting failed container %s in pod %s", next.Name, w.fullName())
 		}
 	}
 	return errors.Join(errs...)
@@ -103,64 +118,39 @@ func (w *podWorker) act(ctx context.Context, actions podActions) error {
 
 // report writes the pod's status, if it has changed.
 func (w *podWorker) report(ctx context.Context) error {
-	status := generatePodStatus(w.pod, w.state, w.notes.waiting, w.options.NodeIP.String(), w.version.RuntimeName, time.Now())
-	if equality.Semantic.DeepEqual(status, w.pod.Status) {
+	node := reporter{nodeIP: w.options.NodeIP.String(), runtime: w.version.RuntimeName, now: time.Now()}
+	w.pod = withStatus(w.pod, node.generatePodStatus(w.pod, w.state, w.notes.waiting))
+	w.notes.last.Store(w.pod)
+	if w.shown == nil || equality.Semantic.DeepEqual(w.pod.Status, w.shown.Status) {
 		return nil
 	}
-	pod := w.pod.DeepCopy()
-	pod.Status = status
-	ctx, cancel := w.UnlessHung(ctx)
+	ctx, cancel := w.UnlessHung(loop.Because(ctx, "%s", describe(w.pod.Status)))
 	defer cancel()
-	pod, err := w.Client.CoreV1().Pods(pod.Namespace).UpdateStatus(loop.Because(ctx, "%s", describe(status)), pod, metav1.UpdateOptions{})
+	shown, err := w.Client.CoreV1().Pods(w.key.Namespace).UpdateStatus(ctx, withStatus(w.shown, w.pod.Status), metav1.UpdateOptions{})
 	if err == nil {
-		w.pod = pod
+		w.shown = shown
 	}
 	return err
 }
 
-// tidy removes what is no longer needed. Of a deleted pod that is everything, and last of all the Pod object: only
-// the kubelet can know that its containers have really stopped.
-func (w *podWorker) tidy(ctx context.Context) error {
-	if w.pod.DeletionTimestamp == nil || !pods.Finished(w.pod) || w.state.sandbox() != "" {
-		return w.removeOldRuns(ctx)
-	}
-	ctx = loop.Because(ctx, "its containers have stopped")
-	if err := w.removeSandboxes(ctx); err != nil || *w.pod.DeletionGracePeriodSeconds == 0 {
-		return err
-	}
-	err := w.Client.CoreV1().Pods(w.pod.Namespace).Delete(ctx, w.pod.Name, metav1.DeleteOptions{
-		GracePeriodSeconds: new(int64(0)), Preconditions: metav1.NewUIDPreconditions(string(w.pod.UID)),
-	})
-	if apierrors.IsNotFound(err) {
-		return nil
-	}
-	return err
-}
-
-// call makes a call to the runtime that is a step of its own. A deletion of the pod calls off one that still waits.
-func (w *podWorker) call(ctx context.Context, method string, verb cause.Verb, part string, do func() error) error {
-	ctx, cancel := context.WithCancel(ctx)
-	defer cancel()
-	defer context.AfterFunc(w.patient, cancel)()
-	call := inside.Call{Method: method, Verb: verb, Part: part, Namespace: w.pod.Namespace, Name: w.pod.Name, UID: string(w.pod.UID)}
-	return w.Call(ctx, call, func() error {
-		if err := do(); err != nil {
-			return errors.New(message(err))
+// enforceDeadline gives a pod whose activeDeadlineSeconds have passed the reason that ends it.
+func (w *podWorker) enforceDeadline() {
+	seconds, began, now := w.pod.Spec.ActiveDeadlineSeconds, w.pod.Status.StartTime, time.Now()
+	const message = "Pod was active on the node longer than the specified deadline"
+	if seconds != nil && !w.notes.overdue && ending(w.pod, w.state) == "" {
+		if began == nil {
+			began = new(timestamp(now.UnixNano()))
 		}
-		return nil
-	})
-}
-
-// wait notes why a container is not being started, and reports whether that is news.
-func (w *podWorker) wait(container, reason, format string, args ...any) bool {
-	was, now := w.notes.waiting[container], corev1.ContainerStateWaiting{Reason: reason, Message: fmt.Sprintf(format, args...)}
-	w.notes.waiting[container] = now
-	return now != was
-}
-
-func (w *podWorker) event(container, kind, reason, format string, args ...any) {
-	w.Events.Eventf(&corev1.ObjectReference{
-		APIVersion: "v1", Kind: "Pod", Namespace: w.pod.Namespace, Name: w.pod.Name, UID: w.pod.UID,
-		ResourceVersion: w.pod.ResourceVersion, FieldPath: "spec.containers{" + container + "}",
-	}, kind, reason, format, args...)
+		if left := w.Clock().Deadline(began.Time, timing.Felt(*seconds), now).Sub(now); left > 0 {
+			w.WakeAfter(w.key, left)
+			return
+		}
+		w.notes.overdue = true
+		w.event("", deadlineExceeded, message)
+	}
+	if w.notes.overdue {
+		status := w.pod.Status
+		status.Reason, status.Message = deadlineExceeded, message
+		w.pod = withStatus(w.pod, status)
+	}
 }

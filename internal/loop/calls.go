@@ -21,14 +21,16 @@ const serverPatience = 15 * time.Second
 
 // gateCopy is what a process last heard of the gate.
 type gateCopy struct {
+	known chan struct{} // closed once it has been told the state, or that there is no gate
+
 	mu    sync.Mutex
 	state inside.Gate
 	lost  time.Time // when the connection broke; zero while it stands
 }
 
-// followGate keeps the copy current. It closes "known" once it has been told the state, or that there is no gate.
-func (p *Process) followGate(ctx context.Context, known chan struct{}) {
-	heard := sync.OnceFunc(func() { close(known) })
+// followGate keeps the copy current.
+func (p *Process) followGate(ctx context.Context) {
+	heard := sync.OnceFunc(func() { close(p.gate.known) })
 	for ctx.Err() == nil {
 		err := inside.ClientOf(p.client).WatchGate(ctx, func(state inside.Gate) {
 			p.gate.mu.Lock()

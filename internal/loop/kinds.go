@@ -67,12 +67,16 @@ type Single struct {
 	key      Key
 }
 
-// WatchOne follows one object of the core group until the context ends. It calls changed with each new revision.
+// WatchOne follows one object of the core group until the context ends. It calls changed with each later revision.
 func (p *Process) WatchOne(ctx context.Context, resource string, key Key, example runtime.Object, changed func(int64)) Single {
 	only := fields.OneTermEqualSelector("metadata.name", key.Name)
 	source := cache.NewListWatchFromClient(p.client.CoreV1().RESTClient(), resource, key.Namespace, only)
 	i := newInformer(corev1.SchemeGroupVersion.WithResource(resource), source, example)
-	i.handlers = append(i.handlers, func(old, now metav1.Object) { changed(Revision(cmp.Or(now, old))) })
+	i.handlers = append(i.handlers, func(old, now metav1.Object) {
+		if filled, _ := i.has(1); filled {
+			changed(Revision(cmp.Or(now, old)))
+		}
+	})
 	go i.reflector.RunWithContext(ctx)
 	return Single{i, key}
 }

@@ -71,6 +71,7 @@ func NewProcess(name string, config *rest.Config, speed float64, log io.Writer) 
 		config: config,
 		http:   connection,
 		dialer: dialer,
+		gate:   gateCopy{known: make(chan struct{})},
 		caches: map[cacheID]*informer{},
 	}
 	p.client, p.metadata = p.clients(name)
@@ -95,12 +96,11 @@ func (p *Process) Run(ctx context.Context, tasks ...func(context.Context)) {
 	}
 	var running sync.WaitGroup
 	defer running.Wait()
-	gateKnown := make(chan struct{})
-	running.Go(func() { p.followGate(ctx, gateKnown) })
+	running.Go(func() { p.followGate(ctx) })
 	for _, cache := range p.caches {
 		running.Go(func() { cache.reflector.RunWithContext(ctx) })
 	}
-	p.awaitServer(ctx, gateKnown)
+	p.awaitServer(ctx)
 	if ctx.Err() != nil {
 		return
 	}
@@ -114,7 +114,7 @@ func (p *Process) Run(ctx context.Context, tasks ...func(context.Context)) {
 	}
 }
 
-func (p *Process) awaitServer(ctx context.Context, gateKnown chan struct{}) {
+func (p *Process) awaitServer(ctx context.Context) {
 	if p.Patience > 0 {
 		var cancel context.CancelFunc
 		ctx, cancel = context.WithTimeout(ctx, p.Patience)
@@ -124,19 +124,24 @@ func (p *Process) awaitServer(ctx context.Context, gateKnown chan struct{}) {
 		cache.reach(ctx, 1)
 	}
 	select {
-	case <-gateKnown:
+	case <-p.gate.known:
 	case <-ctx.Done():
 	}
 }
 
-// Filled reports whether every cache has had its first list.
+// Filled reports whether every cache has had its first list, and it is known whether the cluster is paused.
 func (p *Process) Filled() bool {
 	for _, cache := range p.caches {
 		if reached, _ := cache.has(1); !reached {
 			return false
 		}
 	}
-	return true
+	select {
+	case <-p.gate.known:
+		return true
+	default:
+		return false
+	}
 }
 
 // Reconnect drops the connection to the API server. One whose cable was cut looks no different from a quiet one.

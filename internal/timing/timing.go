@@ -14,13 +14,16 @@ type Wait struct{ Default, Floor time.Duration }
 
 // The waits.
 var (
-	Heartbeat  = Wait{10 * time.Second, 300 * time.Millisecond} // between renewals of a node's Lease
-	NodeStatus = Wait{5 * time.Minute, 10 * time.Second}        // between reports of an unchanged Node
+	Heartbeat        = Wait{10 * time.Second, 300 * time.Millisecond} // between renewals of a node's Lease
+	HeartbeatTimeout = Wait{10 * time.Second, 3 * time.Second}        // after which a kubelet connects anew
+	NodeStatus       = Wait{5 * time.Minute, 10 * time.Second}        // between reports of an unchanged Node
 
 	NodeCheck        = Wait{5 * time.Second, 150 * time.Millisecond} // between the node controller's looks at a Lease
 	NodeGrace        = Wait{50 * time.Second, 6 * time.Second}       // of silence, after which a node counts as lost
 	NodeStartupGrace = Wait{time.Minute, 6 * time.Second}            // the same, for a node that has never reported
 	OrphanGrace      = Wait{40 * time.Second, 2 * time.Second}       // that a pod's Node may be missing
+
+	Housekeeping = Wait{10 * time.Second, time.Second} // between a kubelet's looks at the size of logs
 
 	FirstBackOff = Wait{10 * time.Second, 100 * time.Millisecond} // after a crash or a failed pull; it then doubles
 	MaxBackOff   = Wait{5 * time.Minute, time.Second}
@@ -35,7 +38,13 @@ func ProgressDeadline(seconds int32, unscaled int64) Wait {
 
 // Toleration is the wait that a pod's tolerationSeconds ask for.
 func Toleration(seconds int64) Wait {
-	return Wait{time.Duration(min(max(seconds, 0), math.MaxInt32)) * time.Second, 2 * time.Second}
+	return Wait{Felt(seconds).Default, 2 * time.Second}
+}
+
+// Felt is a wait that a container feels, and so no speed shortens.
+func Felt(seconds int64) Wait {
+	length := time.Duration(min(max(seconds, 0), math.MaxInt32)) * time.Second
+	return Wait{length, length}
 }
 
 // Speed is how many times faster than Kubernetes a cluster runs. Zero means 1.

@@ -6,6 +6,7 @@ package cri
 
 import (
 	"context"
+	"net/http"
 
 	"google.golang.org/grpc"
 	runtimeapi "k8s.io/cri-api/pkg/apis/runtime/v1"
@@ -27,9 +28,17 @@ type Runtime interface {
 	RemoveContainer(context.Context, *runtimeapi.RemoveContainerRequest, ...grpc.CallOption) (*runtimeapi.RemoveContainerResponse, error)
 	ListContainers(context.Context, *runtimeapi.ListContainersRequest, ...grpc.CallOption) (*runtimeapi.ListContainersResponse, error)
 	ContainerStatus(context.Context, *runtimeapi.ContainerStatusRequest, ...grpc.CallOption) (*runtimeapi.ContainerStatusResponse, error)
+	ReopenContainerLog(context.Context, *runtimeapi.ReopenContainerLogRequest, ...grpc.CallOption) (
+		*runtimeapi.ReopenContainerLogResponse, error)
+	ExecSync(context.Context, *runtimeapi.ExecSyncRequest, ...grpc.CallOption) (*runtimeapi.ExecSyncResponse, error)
 
 	ImageStatus(context.Context, *runtimeapi.ImageStatusRequest, ...grpc.CallOption) (*runtimeapi.ImageStatusResponse, error)
 	PullImage(context.Context, *runtimeapi.PullImageRequest, ...grpc.CallOption) (*runtimeapi.PullImageResponse, error)
+
+	// These take over a request that asks to become a stream in both directions. They fail only before they answer it.
+	ServeExec(http.ResponseWriter, *http.Request, *runtimeapi.ExecRequest) error
+	ServeAttach(http.ResponseWriter, *http.Request, *runtimeapi.AttachRequest) error
+	ServePortForward(http.ResponseWriter, *http.Request, *runtimeapi.PortForwardRequest) error
 
 	// WatchExits calls exited with the labels of each container or sandbox that stops, until the runtime or the
 	// context ends. It calls watching first, as soon as no exit can be missed.

@@ -1,10 +1,8 @@
 package shell
 
 import (
-	"cmp"
 	"fmt"
 	"maps"
-	"math"
 	"path"
 	"slices"
 	"strconv"
@@ -18,9 +16,11 @@ func SoundsMissing(name string) bool {
 		func(word string) bool { return strings.Contains(name, word) })
 }
 
-// quiet programs succeed at once and do nothing.
-var quiet = strings.Fields(`: true cd mkdir cp mv ln ls chmod chown sync grep sed awk cut tr wc head tee sort ps id
-	wget curl nslookup ping kill umask unset`)
+// These succeed at once and do nothing. The second lot say so, since someone may be waiting for their output.
+var (
+	quiet       = strings.Fields(": true chmod chown sync umask")
+	unsimulated = strings.Fields("ln sed awk cut tr sort ps stat df mount find")
+)
 
 // exec replaces the shell with a program, which takes over as PID 1.
 func (s *shell) exec(args []string) int {
@@ -51,7 +51,7 @@ func (s *shell) run(args []string) int {
 	case "export":
 		for _, assignment := range operands {
 			if name, value, ok := strings.Cut(assignment, "="); ok {
-				s.store(s.vars, name, value)
+				s.store(name, value)
 			}
 		}
 	case "trap":
@@ -59,6 +59,14 @@ func (s *shell) run(args []string) int {
 			slices.ContainsFunc(operands[1:], func(s string) bool { return s == "TERM" || s == "SIGTERM" || s == "15" }) {
 			s.onTerm = strings.TrimPrefix(operands[0], "-")
 		}
+	case "unset":
+		maps.DeleteFunc(s.vars, func(name, _ string) bool { return slices.Contains(operands, name) })
+	case "cd":
+		return s.cd(operands)
+	case "read":
+		line := s.readLine()
+		s.store(args[len(args)-1], strings.TrimSpace(line))
+		return statusOf(strings.HasSuffix(line, "\n"))
 	case "wait":
 		return s.wait()
 	default:
@@ -69,22 +77,23 @@ func (s *shell) run(args []string) int {
 
 func (s *shell) program(args []string, pid1 bool) int {
 	name, operands := path.Base(args[0]), args[1:]
+	if file := s.find(args[0]); file != nil && strings.Contains(args[0], "/") { // a script, as from a ConfigMap
+		return s.sh(args, pid1)
+	}
+	if tool, ok := tools[name]; ok {
+		return tool.run(s, parseCall(name, operands, tool.valued))
+	}
 	switch name {
-	case "sh", "ash", "bash":
-		return s.sh(operands, pid1)
+	case "busybox":
+		if len(operands) > 0 {
+			return s.program(operands, pid1)
+		}
 	case "false":
 		return 1
 	case "echo":
-		if len(operands) > 0 && operands[0] == "-n" {
-			return s.print(strings.Join(operands[1:], " "))
-		}
-		return s.print(strings.Join(operands, " ") + "\n")
+		return s.echo(operands)
 	case "printf":
 		return s.printf(operands)
-	case "hostname":
-		return s.print(s.env["HOSTNAME"] + "\n")
-	case "date":
-		return s.print(time.Now().UTC().Format(time.UnixDate) + "\n")
 	case "env", "printenv":
 		return s.printenv(operands)
 	case "seq":
@@ -93,53 +102,49 @@ func (s *shell) program(args []string, pid1 bool) int {
 		return s.sleepFor(operands)
 	case "test", "[":
 		return statusOf(s.test(slices.DeleteFunc(slices.Clone(operands), func(s string) bool { return s == "]" })))
-	case "touch", "rm", "cat":
-		return s.onFiles(name, operands)
-	case "tail": // as in "tail -f /dev/null"
-		s.sleep(math.MaxInt64)
-		return 0
+	case "stress":
+		return s.stress(operands)
+	case "tar", "nslookup", "ping", "nc":
+		return s.fail(1, "%s: not simulated; it needs real containers", name)
 	}
 	switch {
+	case isShell(name):
+		return s.sh(operands, pid1)
 	case slices.Contains(quiet, name):
 		return 0
+	case slices.Contains(unsimulated, name):
+		return s.fail(0, "%s: not simulated", name)
 	case SoundsMissing(args[0]):
 		return s.fail(127, "sh: %s: not found", args[0])
 	}
-	return s.serve(pid1)
+	return s.serve(name, pid1)
 }
 
-// serve is what every unknown program does: it runs until it is told to stop.
-func (s *shell) serve(pid1 bool) int {
-	term := s.term
-	if !pid1 {
-		term = nil // a shell does not pass signals on
-	}
-	select {
-	case <-term:
-	case <-s.alive.Done():
-	}
-	return 0
+func isShell(name string) bool {
+	return slices.Contains([]string{"sh", "ash", "bash"}, path.Base(name))
 }
 
+// sh runs the script that follows -c, or the one in a file, or else what it reads.
 func (s *shell) sh(operands []string, pid1 bool) int {
 	child := s.fork()
 	child.pid1, child.errexit, child.testing = pid1, false, false
-	for i, operand := range operands {
-		child.errexit = child.errexit || hasFlag(operand, "e")
-		if hasFlag(operand, "c") && i+1 < len(operands) {
-			for n, parameter := range operands[i+2:] {
-				s.store(child.vars, strconv.Itoa(n), parameter)
-			}
-			return child.script(operands[i+1])
-		}
+	inline := false
+	for ; len(operands) > 0 && strings.HasPrefix(operands[0], "-"); operands = operands[1:] {
+		child.errexit, inline = child.errexit || hasFlag(operands[0], "e"), inline || hasFlag(operands[0], "c")
 	}
-	if len(operands) > 0 { // a script in the image, of which nothing is known
-		return s.serve(pid1)
+	if len(operands) == 0 {
+		return child.converse()
 	}
-	if s.stdin {
-		s.sleep(math.MaxInt64)
+	script, parameters := operands[0], operands[1:]
+	if file := s.find(script); !inline && file == nil { // a script in the image, of which nothing is known
+		return s.serve(script, pid1)
+	} else if !inline {
+		script, parameters = string(file.Bytes()), operands
 	}
-	return 0
+	for n, parameter := range parameters {
+		child.store(strconv.Itoa(n), parameter)
+	}
+	return child.script(script)
 }
 
 func hasFlag(arg, letter string) bool {
@@ -182,16 +187,23 @@ func (s *shell) sleep(length time.Duration) {
 	}
 }
 
-func (s *shell) print(text string) int {
-	_, _ = s.out.Write([]byte(text)) // no writer here fails
-	return 0
+var escapes = strings.NewReplacer(`\n`, "\n", `\t`, "\t")
+
+func (s *shell) echo(operands []string) int {
+	switch text := strings.Join(operands[min(len(operands), 1):], " "); append(operands, "")[0] {
+	case "-n":
+		return s.print(text)
+	case "-e":
+		return s.print(escapes.Replace(text) + "\n")
+	}
+	return s.print(strings.Join(operands, " ") + "\n")
 }
 
 func (s *shell) printf(operands []string) int {
 	if len(operands) == 0 {
 		return 1
 	}
-	text := strings.NewReplacer(`\n`, "\n", `\t`, "\t", "%d", "%s").Replace(operands[0])
+	text := strings.ReplaceAll(escapes.Replace(operands[0]), "%d", "%s")
 	for _, operand := range operands[1:] {
 		text = strings.Replace(text, "%s", operand, 1)
 	}
@@ -218,48 +230,8 @@ func (s *shell) seq(operands []string) int {
 	bounds := append([]string{"1", "0"}, operands...)
 	first, _ := strconv.Atoi(bounds[min(len(operands)/2*2, 2)])
 	last, _ := strconv.Atoi(bounds[len(bounds)-1])
-	for n := first; n <= last && n-first < 10_000; n++ {
+	for n := first; n <= last && n-first < 10_000 && !s.over(); n++ {
 		s.print(fmt.Sprintln(n))
 	}
 	return 0
-}
-
-func (s *shell) onFiles(program string, operands []string) (status int) {
-	force := slices.ContainsFunc(operands, func(arg string) bool { return hasFlag(arg, "f") })
-	for _, operand := range operands {
-		name := path.Join("/", operand)
-		switch content, exists := s.readFile(name); {
-		case strings.HasPrefix(operand, "-"):
-		case program == "touch":
-			s.writeFile(name, content)
-		case !exists && !force:
-			status = s.fail(1, "%s: %s: No such file or directory", program, operand)
-		case program == "rm":
-			s.removeFile(name)
-		default:
-			s.print(content)
-		}
-	}
-	return status
-}
-
-func (s *shell) test(operands []string) bool {
-	switch {
-	case len(operands) > 1 && operands[0] == "!":
-		return !s.test(operands[1:])
-	case len(operands) == 1:
-		return operands[0] != ""
-	case len(operands) == 2:
-		content, exists := s.readFile(path.Join("/", operands[1]))
-		return map[string]bool{"-e": exists, "-f": exists, "-s": content != "", "-n": operands[1] != "", "-z": operands[1] == ""}[operands[0]]
-	case len(operands) == 3:
-		a, _ := strconv.Atoi(operands[0])
-		b, _ := strconv.Atoi(operands[2])
-		same, order := operands[0] == operands[2], cmp.Compare(a, b)
-		return map[string]bool{
-			"=": same, "==": same, "!=": !same,
-			"-eq": order == 0, "-ne": order != 0, "-lt": order < 0, "-le": order <= 0, "-gt": order > 0, "-ge": order >= 0,
-		}[operands[1]]
-	}
-	return false
 }

@@ -1,10 +1,11 @@
 package shell
 
 import (
+	"context"
 	"fmt"
 	"io"
 	"maps"
-	"path"
+	"slices"
 	"strings"
 	"sync"
 	"time"
@@ -14,14 +15,19 @@ import (
 
 // A shell is the state of one sh. A subshell or a job gets a copy.
 type shell struct {
-	*Process
+	*Container
+	alive      context.Context
+	kill       context.CancelFunc // ends the whole process
 	vars       map[string]string
-	out        io.Writer
+	dir        string
+	in         *input
+	out, err   io.Writer
 	status     int // $?
 	depth      int
 	expanded   int // bytes of variables used by the current statement
 	background *sync.WaitGroup
 
+	main    bool // whether it comes from the container's own command, and not from an exec
 	pid1    bool
 	onTerm  string // the trap for SIGTERM
 	errexit bool   // set -e
@@ -35,15 +41,34 @@ func (s *shell) fork() *shell {
 	return &child
 }
 
+// store sets a variable, within the limits.
+func (s *shell) store(name, value string) {
+	if s.vars[name] = value; len(name)+len(value) > maxText || len(s.vars) > maxNames+len(s.Env) {
+		s.kill()
+	}
+}
+
+// pace counts work, and rests now and then, so that a busy loop costs the host little.
+func (s *shell) pace(work int) {
+	if done := s.work.Add(int64(work)); done/maxBurst != (done-int64(work))/maxBurst {
+		s.sleep(100 * time.Millisecond)
+	}
+}
+
+func parse(script string) (*syntax.File, error) {
+	if len(script) > maxText {
+		return nil, fmt.Errorf("sh: a simulated script may have %d bytes", maxText)
+	}
+	return syntax.NewParser(syntax.Variant(syntax.LangPOSIX)).Parse(strings.NewReader(script), "sh")
+}
+
 func (s *shell) script(text string) int {
-	parsed, err := syntax.NewParser(syntax.Variant(syntax.LangPOSIX)).Parse(strings.NewReader(text), "sh")
-	if err == nil && len(text) > maxText {
-		err = fmt.Errorf("sh: a simulated script may have %d bytes", maxText)
-	}
+	parsed, err := parse(text)
 	if err != nil {
-		return s.fail(2, "%v", err)
+		s.status = s.fail(2, "%v", err)
+	} else {
+		s.statementList(parsed.Stmts)
 	}
-	s.statementList(parsed.Stmts)
 	return s.status
 }
 
@@ -83,53 +108,66 @@ func (s *shell) trapped() <-chan struct{} {
 }
 
 func (s *shell) startJob(statement *syntax.Stmt) {
+	job := s.fork()
+	job.in, s.status = inputOf(nil), 0
+	for _, stream := range []*io.Writer{&job.out, &job.err} {
+		if _, captured := (*stream).(metered); captured {
+			*stream = io.Discard // it may outlive the $(...) that it was started in
+		}
+	}
+	s.beside(s.background, func() { job.statement(statement) })
+}
+
+func (s *shell) beside(group *sync.WaitGroup, do func()) {
 	if s.jobs.Add(1) > maxJobs {
+		s.jobs.Add(-1)
 		s.kill()
 		return
 	}
-	job := s.fork()
-	if _, captured := job.out.(metered); captured {
-		job.out = io.Discard // it may outlive the $(...) that it was started in
-	}
-	s.status = 0
-	s.background.Go(func() {
+	group.Go(func() {
 		defer s.jobs.Add(-1)
-		job.statement(statement)
+		do()
 	})
 }
 
-func (s *shell) statement(statement *syntax.Stmt) {
-	if s.statements.Add(1)%maxBurst == 0 {
-		s.sleep(100 * time.Millisecond)
+func (s *shell) pipeline(from, to *syntax.Stmt) {
+	reading, stopReading := context.WithCancel(s.alive)
+	writer, reader := s.fork(), s.fork()
+	in, into := newPipe(reading.Done())
+	writer.out, reader.in, writer.testing = into, in, true
+	if _, captured := writer.err.(metered); captured {
+		writer.err = into // only one at a time may write there
 	}
-	defer func(out io.Writer) { s.out, s.depth = out, s.depth-1 }(s.out)
+	var writing sync.WaitGroup
+	s.beside(&writing, func() {
+		writer.statement(from)
+		into.send(nil)
+	})
+	reader.statement(to)
+	stopReading()
+	writing.Wait()
+	s.status = reader.status
+}
+
+func (s *shell) statement(statement *syntax.Stmt) {
+	s.pace(1)
+	defer func(in *input, out, err io.Writer) { s.in, s.out, s.err, s.depth = in, out, err, s.depth-1 }(s.in, s.out, s.err)
 	if s.depth, s.expanded = s.depth+1, 0; s.depth > maxDepth {
 		s.kill()
 	}
 	if s.over() {
 		return
 	}
-	for _, redirection := range statement.Redirs {
-		s.redirect(redirection)
+	if slices.ContainsFunc(statement.Redirs, func(r *syntax.Redirect) bool { return !s.redirect(r) }) {
+		s.status = 1
+	} else {
+		s.command(statement.Cmd)
 	}
-	s.command(statement.Cmd)
 	if _, simple := statement.Cmd.(*syntax.CallExpr); statement.Negated {
 		s.status = statusOf(s.status != 0)
 	} else if simple && s.status != 0 && s.errexit && !s.testing {
 		s.jump = "exit"
 	}
-}
-
-// redirect sends standard output to a file. There is no standard input, and errors go where output goes.
-func (s *shell) redirect(r *syntax.Redirect) {
-	if r.Op != syntax.RdrOut && r.Op != syntax.AppOut || r.N != nil && r.N.Value != "1" {
-		return
-	}
-	name := path.Join("/", s.word(r.Word))
-	if r.Op == syntax.RdrOut {
-		s.writeFile(name, "")
-	}
-	s.out = file{s.Process, name}
 }
 
 func (s *shell) command(command syntax.Command) {
@@ -145,7 +183,9 @@ func (s *shell) command(command syntax.Command) {
 		child.statementList(c.Stmts)
 		s.status = child.status
 	case *syntax.BinaryCmd:
-		if ok := s.holds(c.X); c.Op == syntax.Pipe || ok == (c.Op == syntax.AndStmt) { // nothing flows through a pipe
+		if c.Op == syntax.Pipe {
+			s.pipeline(c.X, c.Y)
+		} else if s.holds(c.X) == (c.Op == syntax.AndStmt) {
 			s.statement(c.Y)
 		}
 	case *syntax.IfClause:
@@ -167,7 +207,7 @@ func (s *shell) command(command syntax.Command) {
 	case *syntax.ForClause:
 		each := c.Loop.(*syntax.WordIter) // POSIX has no other kind
 		for _, item := range s.fields(each.Items) {
-			if s.store(s.vars, each.Name.Value, item); !s.loopBody(c.Do) {
+			if s.store(each.Name.Value, item); !s.loopBody(c.Do) {
 				break
 			}
 		}
@@ -196,7 +236,7 @@ func (s *shell) loopBody(body []*syntax.Stmt) bool {
 func (s *shell) call(c *syntax.CallExpr) {
 	args := s.fields(c.Args)
 	for _, assignment := range c.Assigns {
-		s.store(s.vars, assignment.Name.Value, s.word(assignment.Value))
+		s.store(assignment.Name.Value, s.word(assignment.Value))
 	}
 	switch {
 	case s.over():
@@ -205,11 +245,6 @@ func (s *shell) call(c *syntax.CallExpr) {
 	default:
 		s.status = s.run(args)
 	}
-}
-
-func (s *shell) fail(status int, format string, args ...any) int {
-	_, _ = fmt.Fprintf(s.Out, format+"\n", args...)
-	return status
 }
 
 func statusOf(ok bool) int {

@@ -1,21 +1,50 @@
 package shell
 
 import (
+	"context"
+	"errors"
 	"go/build"
+	"io"
 	"os"
 	"path/filepath"
 	"slices"
 	"strings"
+	"sync"
 	"testing"
 	"testing/synctest"
 	"time"
+
+	"github.com/orrery-k8s/orrery/kubelet/internal/memfs"
 )
 
+// ports is a network on which nothing ever stops listening.
+type ports struct{ sync.Map }
+
+func (p *ports) Listen(_ context.Context, port int, answer Answer) bool {
+	_, taken := p.LoadOrStore(port, answer)
+	return !taken
+}
+
+func (p *ports) Listener(port int) Answer {
+	found, _ := p.Load(port)
+	answer, _ := found.(Answer)
+	return answer
+}
+
+func newContainer() *Container {
+	files := memfs.NewTree(memfs.NewDir())
+	files.Mount("/config", memfs.NewDir(), true)
+	return New(Settings{
+		Env: map[string]string{"HOSTNAME": "web", "A": "1 2"}, Files: files, Network: &ports{}, Groups: []int64{0, 7}, MemoryLimit: 100 << 20,
+	})
+}
+
+var silent = Stdio{Out: io.Discard, Err: io.Discard}
+
 func runScript(script string) (code int, output string) {
-	var out strings.Builder
-	p := New(map[string]string{"HOSTNAME": "web", "A": "1 2"}, false)
-	p.Out = &out
-	return p.Run([]string{"/bin/sh", "-c", script}), out.String()
+	out := NewFile()
+	code = newContainer().Run([]string{"/bin/sh", "-c", script}, Stdio{Out: out, Err: out})
+	return code, string(out.Bytes())
 }
 
 func TestScripts(t *testing.T) {
@@ -27,10 +56,19 @@ func TestScripts(t *testing.T) {
 		{`false || echo a; true && echo b; ! true`, "a\nb\n", 1},
 		{`for x in $A $(seq 3 4); do [ $x = 2 ] && continue; echo -n $x; done`, "134", 0},
 		{`i=0; while true; do i=$((i+1)); if [ $i -ge 3 ]; then break; else sleep 1h; fi; done; echo $i`, "3\n", 0},
-		{`touch /tmp/up; test -f /tmp/up && rm /tmp/up; cat /tmp/up`, "cat: /tmp/up: No such file or directory\n", 1},
+		{`touch /tmp/up; test -f /tmp/up && rm /tmp/up; cat /tmp/up`, "cat: can't open '/tmp/up': No such file or directory\n", 1},
 		{`echo a >f; echo b >>f; cat f; (exit 4); echo $?`, "a\nb\n4\n", 0},
 		{`set -e; false || true; false; echo no`, "", 1},
 		{`until [ -f /go ]; do sleep 1; done & touch /go; wait; exec sh -c 'exit 9'; echo no`, "", 9},
+		{`seq 12 | grep -v 1 | tail -n 3 | tee f | head -2; wc -l <f`, "7\n8\n3\n", 0},
+		{`while :; do echo y; done | head -n 1; echo a | while read x; do echo $x$x; done`, "y\naa\n", 0},
+		{`echo a 2>/dev/null >&2; cat none 2>&1 | grep -c open; echo b | grep -q c`, "1\n", 1},
+		{"cat >run.sh <<END\necho \\$1 $A\nEND\nmkdir d; mv run.sh d; cd d; ./run.sh 0; pwd; ls /", "0 1 2\n/d\nconfig\nd\n", 0},
+		{`touch /config/a || echo b >/config/../../b; cat /b; id`, "touch: /config/a: Read-only file system\nb\nuid=0(root) gid=0(root) groups=0(root),7\n", 0},
+		{`echo a >log; tail -f log & sleep 1; echo b >>log; sleep 1`, "a\nb\n", 0},
+		{`echo hi >w/index.html; httpd -p 81 -h w; wget -qO- localhost:81; curl -sf localhost:81/../config`, "hi\ncurl: server returned error: HTTP/1.1 404\n", 1},
+		{`wget -qO- http://example.com`, "wget: a simulated pod can reach only localhost\n", 1},
+		{`trap 'exit 4' TERM; kill 1; sleep 1`, "", 4},
 		{`no-such-program`, "sh: no-such-program: not found\n", 127},
 		{`f() { :; }`, "sh: line 1: the simulator knows no functions and no case\n", 2},
 	} {
@@ -51,14 +89,45 @@ func TestWhoHeedsSIGTERM(t *testing.T) {
 		"sh|-c|trap 'echo still here' TERM; while :; do :; done": killed,
 	} {
 		synctest.Test(t, func(t *testing.T) {
-			p := New(map[string]string{}, false)
+			p := newContainer()
 			time.AfterFunc(time.Second, p.Terminate)
 			time.AfterFunc(5*time.Second, p.Kill)
-			if got := p.Run(strings.Split(command, "|")); got != want {
+			if got := p.Run(strings.Split(command, "|"), silent); got != want {
 				t.Errorf("%s: got %d, want %d", command, got, want)
 			}
 		})
 	}
+}
+
+func TestWhoRunsOutOfMemory(t *testing.T) {
+	for command, want := range map[string]bool{"tail /dev/zero": true, "stress --vm-bytes 250M": true, "stress --vm-bytes 50M": false} {
+		synctest.Test(t, func(t *testing.T) {
+			c := newContainer()
+			time.AfterFunc(time.Minute, c.Kill)
+			if code := c.Run(strings.Fields(command), silent); code != killed || c.OutOfMemory() != want {
+				t.Errorf("%s: got %d, out of memory: %v", command, code, c.OutOfMemory())
+			}
+		})
+	}
+}
+
+func TestATerminal(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		in, keys := io.Pipe()
+		defer keys.Close()
+		go func() {
+			for _, typed := range []string{"ecx\x7fho\x1b[A a\r", "sleep 1h\r", "\x03", "if true\r", "then echo $?; fi\r", "no\x03", "cat\r", "b\r", "\x04", "exit 3\r"} {
+				time.Sleep(time.Second)
+				_, _ = io.WriteString(keys, typed)
+			}
+		}()
+		out := NewFile()
+		code := newContainer().Exec(t.Context(), []string{"sh"}, Stdio{In: in, Out: out, Terminal: true})
+		want := "/ # ecx\b \bho a|a|/ # sleep 1h|^C|/ # if true|then echo $?; fi|0|/ # no^C|/ # cat|b|b|/ # exit 3|"
+		if got := strings.ReplaceAll(string(out.Bytes()), "\r\n", "|"); code != 3 || got != want {
+			t.Errorf("got %d %q\nwant  %q", code, got, want)
+		}
+	})
 }
 
 func TestRunawayScriptsAreKilled(t *testing.T) {
@@ -68,6 +137,7 @@ func TestRunawayScriptsAreKilled(t *testing.T) {
 		`export X='sh -c "$X"'; sh -c "$X"`,
 		`i=0; while i=$((i+1)); do touch $i; done`,
 		`echo $(while :; do echo y; done)`,
+		`echo 'sh run.sh | sh run.sh' >run.sh; sh run.sh`,
 		`echo {1..999}{1..999}{1..999}`,
 		strings.Repeat("(", 5000) + " true " + strings.Repeat(")", 5000),
 	} {
@@ -93,11 +163,12 @@ func TestNoScriptReachesTheHost(t *testing.T) {
 	}
 
 	source, err := build.ImportDir(".", 0)
-	if err != nil {
+	files, filesErr := build.ImportDir("../memfs", 0)
+	if err := errors.Join(err, filesErr); err != nil {
 		t.Fatal(err)
 	}
-	harmless := strings.Fields("cmp context fmt io maps math math/rand/v2 path slices strconv strings sync sync/atomic time mvdan.cc/sh/v3/expand mvdan.cc/sh/v3/syntax")
-	for _, name := range source.Imports {
+	harmless := strings.Fields("cmp context fmt io maps math math/rand/v2 path slices strconv strings sync sync/atomic time errors regexp unicode/utf8 github.com/orrery-k8s/orrery/kubelet/internal/memfs mvdan.cc/sh/v3/expand mvdan.cc/sh/v3/syntax")
+	for _, name := range slices.Concat(source.Imports, files.Imports) {
 		if !slices.Contains(harmless, name) {
 			t.Errorf("the package imports %s", name)
 		}

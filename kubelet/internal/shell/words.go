@@ -71,8 +71,10 @@ func (v variables) Get(name string) expand.Variable {
 	switch {
 	case name == "?":
 		value, set = strconv.Itoa(v.status), true
-	case name == "$" || name == "!":
+	case name == "$" && v.pid1:
 		value, set = "1", true
+	case name == "$" || name == "!":
+		value, set = "2", true
 	case name == "RANDOM":
 		value, set = strconv.Itoa(rand.IntN(32768)), true
 	case !set && (name == "HOME" || strings.HasPrefix(name, "HOME ")): // for ~bob, which is otherwise looked up on the host
@@ -85,7 +87,7 @@ func (v variables) Get(name string) expand.Variable {
 }
 
 func (v variables) Set(name string, value expand.Variable) error {
-	v.store(v.vars, name, value.String())
+	v.store(name, value.String())
 	return nil
 }
 

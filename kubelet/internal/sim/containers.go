@@ -1,8 +1,12 @@
 package sim
 
 import (
+	"cmp"
 	"context"
+	"io"
+	"path"
 	"slices"
+	"sync/atomic"
 	"time"
 
 	"google.golang.org/grpc"
@@ -12,15 +16,20 @@ import (
 	"k8s.io/apimachinery/pkg/labels"
 	runtimeapi "k8s.io/cri-api/pkg/apis/runtime/v1"
 
+	"github.com/orrery-k8s/orrery/kubelet/internal/memfs"
 	"github.com/orrery-k8s/orrery/kubelet/internal/shell"
 )
 
 type container struct {
+	*shell.Container
 	sandbox string
-	command []string
-	process *shell.Process
+	config  *runtimeapi.ContainerConfig
 	status  *runtimeapi.ContainerStatus // guarded by the runtime's lock
 	ended   chan struct{}               // nil until it is started
+
+	stdin          *io.PipeWriter
+	stdout, stderr output
+	log            atomic.Pointer[memfs.File]
 }
 
 func (r *Runtime) CreateContainer(
@@ -28,21 +37,23 @@ func (r *Runtime) CreateContainer(
 	request *runtimeapi.CreateContainerRequest,
 	_ ...grpc.CallOption,
 ) (*runtimeapi.CreateContainerResponse, error) {
+	s, err := r.sandbox(request.PodSandboxId)
+	if err != nil {
+		return nil, err
+	}
 	config := request.Config
-	command := slices.Concat(config.Command, config.Args)
-	if len(command) == 0 {
-		command = defaultCommand(config.Image.Image)
-	}
-	env := map[string]string{"HOSTNAME": request.SandboxConfig.Hostname}
-	for _, variable := range config.Envs {
-		env[variable.Key] = string(variable.Value)
-	}
+	settings, err := r.settings(s, config)
 	c := &container{
-		sandbox: request.PodSandboxId, command: command, process: shell.New(env, config.Stdin),
+		Container: shell.New(settings), sandbox: request.PodSandboxId, config: config,
 		status: &runtimeapi.ContainerStatus{
 			Id: newID(), Metadata: config.Metadata, State: runtimeapi.ContainerState_CONTAINER_CREATED, CreatedAt: time.Now().UnixNano(),
 			Image: config.Image, ImageRef: config.Image.Image, Labels: config.Labels, Annotations: config.Annotations,
+			LogPath: path.Join(s.config.LogDirectory, config.LogPath),
 		},
+	}
+	c.stdout, c.stderr = output{name: "stdout", log: &c.log}, output{name: "stderr", log: &c.log}
+	if err := cmp.Or(err, r.openLog(c)); err != nil {
+		return nil, err
 	}
 	r.mu.Lock()
 	defer r.mu.Unlock()
@@ -61,21 +72,31 @@ func (r *Runtime) StartContainer(
 	if c == nil {
 		return nil, notFound(request.ContainerId)
 	}
-	if shell.SoundsMissing(c.command[0]) {
-		err := status.Errorf(codes.Unknown, "exec: %q: executable file not found in $PATH (simulated)", c.command[0])
+	command := slices.Concat(c.config.Command, c.config.Args)
+	if len(command) == 0 {
+		command = defaultCommand(c.config.Image.Image)
+	}
+	if shell.SoundsMissing(command[0]) {
+		err := status.Errorf(codes.Unknown, "exec: %q: executable file not found in $PATH (simulated)", command[0])
 		c.end(128, "StartError")
 		c.status.Message = status.Convert(err).Message()
 		return nil, err
 	}
 	c.status.State, c.status.StartedAt, c.ended = runtimeapi.ContainerState_CONTAINER_RUNNING, time.Now().UnixNano(), make(chan struct{})
-	go r.run(c)
+	stdio := shell.Stdio{Out: &c.stdout, Err: &c.stderr, Terminal: c.config.Tty}
+	if stdio.In, c.stdin = io.Pipe(); !c.config.Stdin {
+		_ = c.stdin.Close()
+	}
+	go r.run(c, command, stdio)
 	return &runtimeapi.StartContainerResponse{}, nil
 }
 
-func (r *Runtime) run(c *container) {
-	code, reason := c.process.Run(c.command), "Error"
-	if code == 0 {
+func (r *Runtime) run(c *container, command []string, stdio shell.Stdio) {
+	code, reason := c.Run(command, stdio), "Error"
+	if _ = c.stdin.Close(); code == 0 {
 		reason = "Completed"
+	} else if c.OutOfMemory() {
+		reason = "OOMKilled"
 	}
 	r.mu.Lock()
 	c.end(int32(code), reason)
@@ -96,11 +117,11 @@ func (r *Runtime) StopContainer(
 	_ ...grpc.CallOption,
 ) (*runtimeapi.StopContainerResponse, error) {
 	for _, c := range r.started(func(c *container) bool { return c.status.Id == request.ContainerId }) {
-		c.process.Terminate()
+		c.Terminate()
 		select {
 		case <-c.ended:
 		case <-time.After(time.Duration(request.Timeout) * time.Second):
-			c.process.Kill()
+			c.Kill()
 			<-c.ended
 		case <-ctx.Done():
 			return nil, ctx.Err()
@@ -111,9 +132,17 @@ func (r *Runtime) StopContainer(
 
 func (r *Runtime) killAll(match func(*container) bool) {
 	for _, c := range r.started(match) {
-		c.process.Kill()
+		c.Kill()
 		<-c.ended
 	}
+}
+
+func (r *Runtime) running(id string) (*container, error) {
+	found := r.started(func(c *container) bool { return c.status.Id == id && c.status.FinishedAt == 0 })
+	if len(found) == 0 {
+		return nil, status.Error(codes.FailedPrecondition, "container is not running")
+	}
+	return found[0], nil
 }
 
 func (r *Runtime) started(match func(*container) bool) (found []*container) {
@@ -150,7 +179,7 @@ func (r *Runtime) ListContainers(
 	for id, c := range r.containers {
 		if selector.Matches(labels.Set(c.status.Labels)) {
 			reply.Containers = append(reply.Containers,
-				&runtimeapi.Container{Id: id, PodSandboxId: c.sandbox, Metadata: c.status.Metadata, State: c.status.State})
+				&runtimeapi.Container{Id: id, PodSandboxId: c.sandbox, Metadata: c.status.Metadata, State: c.status.State, Labels: c.status.Labels})
 		}
 	}
 	return reply, nil

@@ -41,6 +41,8 @@ func (r *Runtime) PullImage(
 	switch {
 	case err != nil:
 		return nil, err
+	case strings.Contains(name, "private") && request.Auth == nil:
+		return nil, status.Errorf(codes.Unauthenticated, "%s: pull access denied: no basic auth credentials (simulated)", name)
 	case r.has(name):
 	case images.Local(name):
 		return nil, cri.NotBuiltIn(request.Image.Image)

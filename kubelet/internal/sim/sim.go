@@ -20,12 +20,17 @@ import (
 	runtimeapi "k8s.io/cri-api/pkg/apis/runtime/v1"
 
 	"github.com/orrery-k8s/orrery/internal/version"
+	"github.com/orrery-k8s/orrery/kubelet/internal/memfs"
 )
 
 // A Runtime is one simulated node.
 type Runtime struct {
+	name     string
+	ip       netip.Addr
 	podRange netip.Prefix
 	loaded   func() []string
+	disk     memfs.Tree
+	network  network
 
 	mu         sync.Mutex
 	sandboxes  map[string]*sandbox
@@ -39,11 +44,13 @@ type sandbox struct {
 	config  *runtimeapi.PodSandboxConfig
 	created int64
 	ip      netip.Addr // invalid once stopped
+	network *network
 }
 
 // New returns an empty node whose pods get addresses from a range. loaded names the images put there by hand.
-func New(podRange netip.Prefix, loaded func() []string) *Runtime {
+func New(name string, ip netip.Addr, podRange netip.Prefix, loaded func() []string) *Runtime {
 	return &Runtime{
+		name: name, ip: ip, disk: memfs.NewTree(memfs.NewDir()),
 		podRange: podRange, loaded: loaded, lastIP: podRange.Addr().Next(), exited: func(map[string]string) {},
 		sandboxes: map[string]*sandbox{}, containers: map[string]*container{}, pulled: map[string]bool{},
 	}
@@ -81,9 +88,24 @@ func (r *Runtime) RunPodSandbox(
 	if !ok {
 		return nil, status.Errorf(codes.ResourceExhausted, "no IP addresses available in range %s", r.podRange)
 	}
-	id := newID()
-	r.sandboxes[id] = &sandbox{config: request.Config, created: time.Now().UnixNano(), ip: ip}
+	id, s := newID(), &sandbox{config: request.Config, created: time.Now().UnixNano(), ip: ip, network: &network{}}
+	for _, mapping := range s.config.PortMappings {
+		s.network.declared = append(s.network.declared, int(mapping.ContainerPort))
+	}
+	if s.config.Linux.SecurityContext.NamespaceOptions.Network == runtimeapi.NamespaceMode_NODE {
+		s.network = &r.network
+	}
+	r.sandboxes[id] = s
 	return &runtimeapi.RunPodSandboxResponse{PodSandboxId: id}, nil
+}
+
+func (r *Runtime) sandbox(id string) (*sandbox, error) {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	if s := r.sandboxes[id]; s != nil {
+		return s, nil
+	}
+	return nil, notFound(id)
 }
 
 // nextIP goes round the range as CNI's host-local does, so that a new pod does not get the address of the last.

@@ -1,0 +1,131 @@
+package kubelet
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"path"
+
+	"github.com/orrery-k8s/orrery/internal/cause"
+	"github.com/orrery-k8s/orrery/internal/loop"
+	"github.com/orrery-k8s/orrery/internal/pods"
+
+	corev1 "k8s.io/api/core/v1"
+
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/types"
+
+	runtimeapi "k8s.io/cri-api/pkg/apis/runtime/v1"
+)
+
+// tidy removes what is no longer needed. A finished pod keeps only its dead containers and their logs. Of a deleted one
+// nothing stays, and last of all goes the Pod object: only the kubelet can know that its containers have really stopped.
+func (w *podWorker) tidy(ctx context.Context) error {
+	if !pods.Finished(w.pod) || w.state.sandbox() != "" {
+		return w.removeOldRuns(ctx)
+	}
+	w.notes.retire()
+	if w.pod.DeletionTimestamp == nil {
+		return errors.Join(w.removeVolumes(), w.removeOldRuns(ctx))
+	}
+	ctx = loop.Because(ctx, "its containers have stopped")
+	if err := w.removeAll(ctx); err != nil || *w.pod.DeletionGracePeriodSeconds == 0 {
+		return err
+	}
+	return w.deleteAtOnce(ctx, w.pod)
+}
+
+func (k *kubelet) deleteAtOnce(ctx context.Context, pod *corev1.Pod) error {
+	err := k.Client.CoreV1().Pods(pod.Namespace).Delete(ctx, pod.Name, metav1.DeleteOptions{
+		GracePeriodSeconds: new(int64(0)), Preconditions: metav1.NewUIDPreconditions(string(pod.UID)),
+	})
+	if apierrors.IsNotFound(err) {
+		return nil
+	}
+	return err
+}
+
+// removeAll removes all that the node has of a pod, once it has stopped.
+func (w *podWorker) removeAll(ctx context.Context) error {
+	if err := errors.Join(w.host.RemoveAll(w.podDir()), w.host.RemoveAll(w.logDir(w.key, w.pod.UID))); err != nil {
+		return err
+	}
+	for _, sandbox := range w.state.sandboxes {
+		if _, err := w.runtime.RemovePodSandbox(ctx, &runtimeapi.RemovePodSandboxRequest{PodSandboxId: sandbox.Id}); err != nil {
+			return err
+		}
+	}
+	w.removeCgroup()
+	return nil
+}
+
+// removeOldRuns keeps each container's latest run and the one before, which is its "last state".
+func (w *podWorker) removeOldRuns(ctx context.Context) error {
+	inUse := map[string]bool{}
+	for _, runs := range w.state.runs {
+		for i, r := range runs {
+			if i < 2 || r.sandbox == "" {
+				inUse[r.sandbox] = true
+				continue
+			}
+			if _, err := w.runtime.RemoveContainer(ctx, &runtimeapi.RemoveContainerRequest{ContainerId: r.Id}); err != nil {
+				return err
+			}
+			delete(w.notes.probers, r.Id)
+			delete(w.notes.stopping, r.Id)
+			log := path.Join(w.logDir(w.key, w.pod.UID), logFile(r.Metadata))
+			for _, file := range []string{log, log + rotated, w.lastWordsFile(r.Metadata)} {
+				_ = w.host.RemoveAll(file) // at worst it stays until the pod goes
+			}
+		}
+	}
+	for i, sandbox := range w.state.sandboxes {
+		if i > 0 && !inUse[sandbox.Id] {
+			if _, err := w.runtime.RemovePodSandbox(ctx, &runtimeapi.RemovePodSandboxRequest{PodSandboxId: sandbox.Id}); err != nil {
+				return err
+			}
+		}
+	}
+	return nil
+}
+
+// removeStrays removes what the node has under a pod's name and is not that pod: one deleted by force, or while the
+// kubelet was away, or an earlier pod of the same name. pod is nil if there is none now.
+func (k *kubelet) removeStrays(ctx context.Context, key loop.Key, pod *corev1.Pod) error {
+	if notes := k.notes.of(key); notes != nil && (pod == nil || pod.UID != notes.uid) {
+		if err := k.removeStray(ctx, key, notes); err != nil {
+			return err
+		}
+		k.notes.forget(key)
+	}
+	sandboxes, err := k.listSandboxes(ctx, map[string]string{podNamespaceLabel: key.Namespace, podNameLabel: key.Name})
+	for _, sandbox := range sandboxes {
+		if uid := types.UID(sandbox.Metadata.Uid); pod == nil || uid != pod.UID {
+			notes := newNotes(ctx, uid)
+			err = errors.Join(err, k.removeStray(ctx, key, notes))
+			notes.retire()
+		}
+	}
+	return err
+}
+
+func (k *kubelet) removeStray(ctx context.Context, key loop.Key, notes *podNotes) (err error) {
+	pod := *cmp.Or(notes.last.Load(), &corev1.Pod{ObjectMeta: metav1.ObjectMeta{Namespace: key.Namespace, Name: key.Name, UID: notes.uid}})
+	why := cause.Because("its manifest has gone, or has changed")
+	if !isStatic(&pod) {
+		why, pod.DeletionGracePeriodSeconds = cause.Because("the API server no longer has the pod"), new(int64(0))
+	}
+	w := &podWorker{kubelet: k, key: key, pod: &pod, notes: notes, patient: ctx}
+	if w.state, err = k.observe(ctx, pod.UID); err != nil {
+		return err
+	}
+	if err := w.killContainers(ctx, killPod(&pod, w.state, why).kill); err != nil {
+		return err
+	}
+	if err := w.stopSandboxes(loop.With(ctx, why)); err != nil {
+		return err
+	}
+	return w.removeAll(ctx)
+}

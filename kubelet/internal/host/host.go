@@ -1,0 +1,85 @@
+// Package host is what the kubelet does to its node without the runtime's help.
+//
+// A volume is nothing but a folder of the node's, which the runtime is told to show at some path in a container. So the
+// kubelet makes the folders, and reads the logs that the runtime writes. Package sim has the same in memory.
+package host
+
+import (
+	"context"
+	"fmt"
+	"io"
+	"io/fs"
+	"net"
+
+	corev1 "k8s.io/api/core/v1"
+)
+
+// A Host is a node's disk, cgroups and network.
+type Host interface {
+	Machine() Machine
+	// Dial connects to a pod, for a probe or a hook.
+	Dial(ctx context.Context, network, address string) (net.Conn, error)
+
+	// MakeVolume makes an empty volume, unless it is there already.
+	MakeVolume(Volume) error
+	// Project replaces all the files of a volume in one moment.
+	Project(Volume, map[string]File) error
+	// CheckHostPath makes sure that a path is of a type, and makes it if the type says so.
+	CheckHostPath(path string, kind corev1.HostPathType) error
+	// MakeSubPath makes a folder within a volume, unless there is something of that name.
+	MakeSubPath(volume, subPath string) error
+	// PinSubPath makes a part of a volume appear at another path. What happens to its name later changes nothing there.
+	PinSubPath(volume, subPath, at string) error
+
+	WriteFile(path string, file File) error
+	Open(path string) (io.ReadSeekCloser, error)
+	Rename(from, to string) error
+	// List returns the names in a folder, or none.
+	List(dir string) []string
+	// RemoveAll removes a folder, but not what is only mounted in it.
+	RemoveAll(path string) error
+
+	// WeighCgroup sets a cgroup's claim to the CPU, against its siblings.
+	WeighCgroup(path string, shares int64) error
+	RemoveCgroup(path string)
+}
+
+// A Machine is what a node has to offer. Real nodes all report the whole host, as kind's do.
+type Machine struct {
+	CPUs, Memory, Disk int64
+	OS, Kernel         string
+}
+
+// A Volume is a folder that belongs to one pod.
+type Volume struct {
+	Dir         string
+	Memory      int64    // if not 0, it is kept in memory, and may grow to this many bytes
+	Group       *int64   // the pod's fsGroup
+	MountPoints []string // where other volumes go within it
+}
+
+// A File is one to be written.
+type File struct {
+	Content string
+	Mode    fs.FileMode
+}
+
+// CheckType returns the error for a hostPath that was found with a mode, or not at all, and is not of its type.
+func CheckType(path string, kind corev1.HostPathType, found bool, mode fs.FileMode) error {
+	want, named := map[corev1.HostPathType]struct {
+		name string
+		mode fs.FileMode
+	}{
+		corev1.HostPathDirectory:         {"directory", fs.ModeDir},
+		corev1.HostPathDirectoryOrCreate: {"directory", fs.ModeDir},
+		corev1.HostPathFile:              {"file", 0},
+		corev1.HostPathFileOrCreate:      {"file", 0},
+		corev1.HostPathSocket:            {"socket file", fs.ModeSocket},
+		corev1.HostPathCharDev:           {"character device", fs.ModeDevice | fs.ModeCharDevice},
+		corev1.HostPathBlockDev:          {"block device", fs.ModeDevice},
+	}[kind]
+	if named && (!found || mode.Type() != want.mode) {
+		return fmt.Errorf("hostPath type check failed: %s is not a %s", path, want.name)
+	}
+	return nil
+}

@@ -1,0 +1,188 @@
+// Package memfs is the files of a simulated node. It has files, folders and mounts, and no links, owners or modes.
+package memfs
+
+import (
+	"errors"
+	"io"
+	"maps"
+	"path"
+	"slices"
+	"strings"
+	"sync"
+)
+
+// The errors, in the words of the programs that print them.
+var (
+	ErrNotExist = errors.New("No such file or directory")
+	ErrReadOnly = errors.New("Read-only file system")
+	ErrIsDir    = errors.New("Is a directory")
+	ErrNotDir   = errors.New("Not a directory")
+	ErrBusy     = errors.New("Device or resource busy")
+)
+
+// One lock guards all files, since mounts share them between trees.
+var mu sync.Mutex
+
+// A File is a file or a folder. Like an inode, it lives on when its name is taken away.
+type File struct {
+	content  []byte
+	dropped  int              // bytes from before the content
+	children map[string]*File // nil unless it is a folder
+}
+
+// NewFile returns a file that has no name yet.
+func NewFile(content string) *File { return &File{content: []byte(content)} }
+
+// NewDir returns a folder that has no name yet.
+func NewDir() *File { return &File{children: map[string]*File{}} }
+
+// IsDir reports whether it is a folder.
+func (f *File) IsDir() bool {
+	mu.Lock()
+	defer mu.Unlock()
+	return f.children != nil
+}
+
+// Names returns what is in a folder.
+func (f *File) Names() []string {
+	mu.Lock()
+	defer mu.Unlock()
+	return slices.Sorted(maps.Keys(f.children))
+}
+
+// Become gives a file or a folder the content of another.
+func (f *File) Become(other *File) {
+	mu.Lock()
+	defer mu.Unlock()
+	*f = *other
+}
+
+// Append adds to a file, of which only the last bytes are kept if it grows past a limit.
+func (f *File) Append(data []byte, limit int) {
+	mu.Lock()
+	defer mu.Unlock()
+	f.content = append(f.content, data...)
+	excess := max(len(f.content)-limit, 0)
+	f.content, f.dropped = f.content[excess:], f.dropped+excess
+}
+
+// Since returns what has been appended after an offset, and the offset of the end.
+func (f *File) Since(offset int) (data []byte, end int) {
+	mu.Lock()
+	defer mu.Unlock()
+	return f.content[min(max(offset-f.dropped, 0), len(f.content)):], f.dropped + len(f.content)
+}
+
+// Bytes returns the content, which must not be changed.
+func (f *File) Bytes() []byte {
+	mu.Lock()
+	defer mu.Unlock()
+	return f.content
+}
+
+// Open returns a reader that also sees what is appended later.
+func (f *File) Open() io.ReadSeekCloser { return &reader{file: f} }
+
+type reader struct {
+	file   *File
+	offset int64
+}
+
+func (r *reader) Read(p []byte) (int, error) {
+	content := r.file.Bytes()
+	if r.offset >= int64(len(content)) {
+		return 0, io.EOF
+	}
+	n := copy(p, content[r.offset:])
+	r.offset += int64(n)
+	return n, nil
+}
+
+func (r *reader) Seek(offset int64, whence int) (int64, error) {
+	r.offset = max(offset+map[int]int64{io.SeekCurrent: r.offset, io.SeekEnd: int64(len(r.file.Bytes()))}[whence], 0)
+	return r.offset, nil
+}
+
+func (r *reader) Close() error { return nil }
+
+// A Tree is what one container, or the node, sees. Paths begin at its root, and ".." never leads above that.
+type Tree struct{ mounts map[string]mount }
+
+type mount struct {
+	*File
+	readOnly bool
+}
+
+// NewTree returns a tree that has only a root.
+func NewTree(root *File) Tree { return Tree{map[string]mount{"/": {File: root}}} }
+
+// Mount shows a file at a path. All mounts must be made before the tree is used.
+func (t Tree) Mount(at string, file *File, readOnly bool) {
+	_, _ = t.Make(at, NewDir()) // only so that it is listed
+	t.mounts[path.Join("/", at)] = mount{file, readOnly}
+}
+
+// Find returns the file at a path, or nil.
+func (t Tree) Find(name string) *File {
+	mu.Lock()
+	defer mu.Unlock()
+	within, names := t.split(name)
+	return within.walk(names)
+}
+
+// Make returns the file at a path, to be written to. If there is none, it puts "fresh" there, and makes the folders above.
+func (t Tree) Make(name string, fresh *File) (*File, error) {
+	mu.Lock()
+	defer mu.Unlock()
+	within, names := t.split(name)
+	if within.readOnly {
+		return nil, ErrReadOnly
+	}
+	at := within.File
+	for i, name := range names {
+		switch {
+		case at.children == nil:
+			return nil, ErrNotDir
+		case at.children[name] == nil && i == len(names)-1:
+			at.children[name] = fresh
+		case at.children[name] == nil:
+			at.children[name] = NewDir()
+		}
+		at = at.children[name]
+	}
+	return at, nil
+}
+
+// Remove takes a name away.
+func (t Tree) Remove(name string) error {
+	mu.Lock()
+	defer mu.Unlock()
+	switch within, names := t.split(name); {
+	case within.walk(names) == nil:
+		return ErrNotExist
+	case within.readOnly:
+		return ErrReadOnly
+	case len(names) == 0:
+		return ErrBusy
+	default:
+		delete(within.walk(names[:len(names)-1]).children, names[len(names)-1])
+		return nil
+	}
+}
+
+// split returns the innermost mount that a path is in, and the rest of the way.
+func (t Tree) split(name string) (mount, []string) {
+	name = path.Join("/", name)
+	at := name
+	for t.mounts[at].File == nil {
+		at = path.Dir(at)
+	}
+	return t.mounts[at], strings.FieldsFunc(name[len(at):], func(r rune) bool { return r == '/' })
+}
+
+func (f *File) walk(names []string) *File {
+	for i := 0; i < len(names) && f != nil; i++ {
+		f = f.children[names[i]]
+	}
+	return f
+}

@@ -1,0 +1,42 @@
+package sim
+
+import (
+	"cmp"
+	"fmt"
+	"slices"
+
+	runtimeapi "k8s.io/cri-api/pkg/apis/runtime/v1"
+
+	"github.com/orrery-k8s/orrery/kubelet/internal/memfs"
+	"github.com/orrery-k8s/orrery/kubelet/internal/shell"
+)
+
+// settings returns what of a container's configuration the simulation can honour.
+func (r *Runtime) settings(s *sandbox, config *runtimeapi.ContainerConfig) (shell.Settings, error) {
+	security, hostname := config.Linux.SecurityContext, cmp.Or(s.config.Hostname, r.name)
+	root := memfs.NewDir() // every image has the same files
+	settings := shell.Settings{
+		Env: map[string]string{"HOSTNAME": hostname}, Files: memfs.NewTree(root), Dir: config.WorkingDir, Network: s.network,
+		User: security.RunAsUser.GetValue(), Groups: append([]int64{security.RunAsGroup.GetValue()}, security.SupplementalGroups...),
+		MemoryLimit: config.Linux.Resources.MemoryLimitInBytes,
+	}
+	for _, variable := range config.Envs {
+		settings.Env[variable.Key] = string(variable.Value)
+	}
+	for _, dir := range []string{"/bin", "/root", "/tmp", "/www", config.WorkingDir} {
+		_, _ = settings.Files.Make(dir, memfs.NewDir())
+	}
+	_, _ = settings.Files.Make("/etc/hostname", memfs.NewFile(hostname+"\n"))
+	outerFirst := func(a, b *runtimeapi.Mount) int { return cmp.Compare(a.ContainerPath, b.ContainerPath) }
+	for _, mount := range slices.SortedFunc(slices.Values(config.Mounts), outerFirst) {
+		source := r.disk.Find(mount.HostPath)
+		if source == nil {
+			return settings, fmt.Errorf("%s: %w", mount.HostPath, memfs.ErrNotExist)
+		}
+		settings.Files.Mount(mount.ContainerPath, source, mount.Readonly)
+	}
+	if security.ReadonlyRootfs {
+		settings.Files.Mount("/", root, true)
+	}
+	return settings, nil
+}

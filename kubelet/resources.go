@@ -1,0 +1,91 @@
+package kubelet
+
+import (
+	"errors"
+	"path"
+	"strings"
+
+	"github.com/orrery-k8s/orrery/internal/pods"
+
+	corev1 "k8s.io/api/core/v1"
+
+	runtimeapi "k8s.io/cri-api/pkg/apis/runtime/v1"
+)
+
+// cgroupSettings turns requests and limits into what the kernel enforces. A CPU request is only a weight, for when
+// CPU is short. A CPU limit is a quota of each 100 ms. A memory request reserves nothing: it only makes a container less
+// likely to be the one that is killed when the whole node runs out.
+func (w *podWorker) cgroupSettings(resources corev1.ResourceRequirements) *runtimeapi.LinuxContainerResources {
+	const period = 100_000 // microseconds
+	settings := &runtimeapi.LinuxContainerResources{
+		CpuShares:          shares(resources.Requests.Cpu().MilliValue()),
+		MemoryLimitInBytes: resources.Limits.Memory().Value(),
+		OomScoreAdj:        oomScore(pods.QOSClass(&w.pod.Spec), resources.Requests.Memory().Value(), w.host.Machine().Memory),
+	}
+	settings.MemorySwapLimitInBytes = settings.MemoryLimitInBytes // memory and swap together, so no swap
+	if limit := resources.Limits.Cpu().MilliValue(); limit > 0 {
+		settings.CpuPeriod, settings.CpuQuota = period, max(limit*period/1000, 1000)
+	}
+	return settings
+}
+
+// shares gives a CPU 1024, within what the kernel takes.
+func shares(milliCPU int64) int64 { return min(max(milliCPU*1024/1000, 2), 262144) }
+
+// oomScore is from -1000, never to be killed, to 1000, first. A request for a tenth of the node gives 900.
+func oomScore(class corev1.PodQOSClass, request, capacity int64) int64 {
+	switch class {
+	case corev1.PodQOSGuaranteed:
+		return -997
+	case corev1.PodQOSBestEffort:
+		return 1000
+	}
+	return min(max(1000-1000*request/max(capacity, 1), 3), 999)
+}
+
+// cgroup returns the cgroup that holds a pod's containers, or "" to leave that to the runtime. Weights count among
+// siblings, so this tree is what lets all BestEffort pods together get only what the others leave:
+//
+//	kubepods/podUID  kubepods/burstable/podUID  kubepods/besteffort/podUID
+func (w *podWorker) cgroup() string {
+	if w.options.CgroupParent == "" {
+		return ""
+	}
+	return w.cgroupIn(pods.QOSClass(&w.pod.Spec))
+}
+
+func (w *podWorker) cgroupIn(class corev1.PodQOSClass) string {
+	if class == corev1.PodQOSGuaranteed {
+		class = ""
+	}
+	return path.Join(w.options.CgroupParent, "kubepods", strings.ToLower(string(class)), "pod"+string(w.pod.UID))
+}
+
+// weighCgroups gives a pod the weight of its requests, and its class that of all its pods.
+func (w *podWorker) weighCgroups() {
+	if w.cgroup() == "" {
+		return
+	}
+	err := w.host.WeighCgroup(w.cgroup(), shares(requests(w.pod)[corev1.ResourceCPU]))
+	if class := pods.QOSClass(&w.pod.Spec); class != corev1.PodQOSGuaranteed {
+		var total int64
+		for _, pod := range w.pods.All() {
+			if pod.Status.QOSClass == class && !pods.Finished(pod) {
+				total += requests(pod)[corev1.ResourceCPU]
+			}
+		}
+		err = errors.Join(err, w.host.WeighCgroup(path.Dir(w.cgroup()), shares(total)))
+	}
+	if err != nil {
+		w.Log.Tell(w.Name, "cannot give Pod %s its share of the CPU: %v", w.key, err)
+	}
+}
+
+// removeCgroup looks in every class, because a stray's spec is not known.
+func (w *podWorker) removeCgroup() {
+	for _, class := range []corev1.PodQOSClass{corev1.PodQOSGuaranteed, corev1.PodQOSBurstable, corev1.PodQOSBestEffort} {
+		if w.cgroup() != "" {
+			w.host.RemoveCgroup(w.cgroupIn(class))
+		}
+	}
+}
