@@ -7,6 +7,7 @@ import (
 	"testing"
 	"time"
 
+	"google.golang.org/protobuf/proto"
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	runtimeapi "k8s.io/cri-api/pkg/apis/runtime/v1"
@@ -94,6 +95,63 @@ func TestActionsAndPhase(t *testing.T) {
 		"deleted before start": {deleted, podState{}, "Failed: "},
 	} {
 		if got := fmt.Sprintf("%s: %s", getPhase(c.pod, c.state), computePodActions(c.pod, c.state, now, 1)); got != c.want {
+			t.Errorf("%s: got %q, want %q", name, got, c.want)
+		}
+	}
+}
+
+// runs gives each of some containers its latest run.
+func runs(byName map[string]run) podState {
+	state := podState{sandboxes: []*runtimeapi.PodSandbox{{Id: "s"}}, runs: map[string][]run{}}
+	for name, r := range byName {
+		r.ContainerStatus = proto.CloneOf(r.ContainerStatus)
+		r.Metadata.Name = name
+		state.runs[name] = []run{r}
+	}
+	return state
+}
+
+func TestInitContainersSidecarsAndProbes(t *testing.T) {
+	always := podWith(corev1.RestartPolicyAlways)
+	always.Spec.InitContainers = []corev1.Container{
+		{Name: "side1", Image: "v1", RestartPolicy: new(corev1.ContainerRestartPolicyAlways)}, {Name: "init", Image: "v1"},
+		{Name: "side2", Image: "v1", RestartPolicy: new(corev1.ContainerRestartPolicyAlways)},
+	}
+	never, onFailure, deleted, late := always.DeepCopy(), always.DeepCopy(), always.DeepCopy(), always.DeepCopy()
+	never.Spec.RestartPolicy, onFailure.Spec.RestartPolicy = corev1.RestartPolicyNever, corev1.RestartPolicyOnFailure
+	deleted.DeletionTimestamp, late.Status.Reason = &metav1.Time{}, deadlineExceeded
+	good, bad := exited(0, 0, 0), exited(1, 0, 0)
+	up, sick, cured, earlier := running, running, good, good
+	up.started, earlier.sandbox = true, "old"
+	sick.failed = &probe{&corev1.Probe{}, "Liveness"}
+	cured.failed = sick.failed
+	type have = map[string]run
+	for name, c := range map[string]struct {
+		pod  *corev1.Pod
+		have have
+		want string
+	}{
+		"new":                  {always, have{}, "Pending: start side1#0"},
+		"sidecar starting up":  {always, have{"side1": running}, "Pending: "},
+		"sidecar started":      {always, have{"side1": up}, "Pending: start init#0"},
+		"init runs":            {always, have{"side1": up, "init": up}, "Pending: "},
+		"sidecar died early":   {never, have{"side1": good, "init": up}, "Pending: start side1#1"},
+		"init failed":          {always, have{"side1": up, "init": bad}, "Pending: start init#1"},
+		"init failed for good": {never, have{"side1": up, "init": bad}, "Pending: kill side1, stop sandbox"},
+		"and all has stopped":  {never, have{"side1": good, "init": bad}, "Failed: stop sandbox"},
+		"init done":            {always, have{"side1": up, "init": good}, "Pending: start side2#0"},
+		"all done":             {always, have{"side1": up, "init": good, "side2": up}, "Pending: start a#0"},
+		"no going back":        {always, have{"side1": bad, "init": good, "side2": running, "a": bad}, "Running: start side1#1, start a#1"},
+		"in a new sandbox":     {always, have{"side1": up, "init": earlier, "side2": earlier, "a": earlier}, "Running: start init#1"},
+		"job done":             {never, have{"side1": up, "init": good, "side2": up, "a": good}, "Running: kill side2, kill side1, stop sandbox"},
+		"sidecar's code":       {never, have{"side1": bad, "init": good, "side2": bad, "a": good}, "Succeeded: stop sandbox"},
+		"deleted":              {deleted, have{"side1": up, "init": good, "side2": up, "a": up}, "Running: kill a, kill side2, kill side1, stop sandbox"},
+		"past its deadline":    {late, have{"side1": good, "init": good, "side2": good, "a": good}, "Failed: stop sandbox"},
+		"not alive":            {always, have{"side1": up, "init": good, "side2": up, "a": sick}, "Running: kill a"},
+		"killed for that":      {onFailure, have{"side1": up, "init": good, "side2": up, "a": cured}, "Running: start a#1"},
+	} {
+		state := runs(c.have)
+		if got := fmt.Sprintf("%s: %s", getPhase(c.pod, state), computePodActions(c.pod, state, now, 1)); got != c.want {
 			t.Errorf("%s: got %q, want %q", name, got, c.want)
 		}
 	}

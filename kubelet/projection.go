@@ -33,8 +33,6 @@ func (w *podWorker) filesOf(ctx context.Context, volume corev1.ProjectedVolumeSo
 			err = w.projectKeys(ctx, p, pods.Secret, corev1.ConfigMapProjection(*source.Secret))
 		case source.DownwardAPI != nil:
 			w.projectFields(p, source.DownwardAPI.Items)
-		case source != corev1.VolumeProjection{}:
-			err = fmt.Errorf("Orrery cannot project a %s", pods.SetFields(source)[0])
 		}
 		if err != nil {
 			return nil, err
