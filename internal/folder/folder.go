@@ -164,17 +164,6 @@ func (f *Folder) Prepare() error {
 	return makeDirs(f.Path(Run))
 }
 
-// Purge removes the cluster, and the folder too if nothing else is in it.
-func (f *Folder) Purge() error {
-	for _, name := range entries {
-		if err := os.RemoveAll(f.Path(name)); err != nil {
-			return err
-		}
-	}
-	_ = os.Remove(f.Dir)
-	return nil
-}
-
 // Path returns the path of an entry.
 func (f *Folder) Path(names ...string) string { return filepath.Join(f.Dir, filepath.Join(names...)) }
 

@@ -1,7 +1,6 @@
 package folder
 
 import (
-	"errors"
 	"fmt"
 	"net/netip"
 	"os"
@@ -29,16 +28,6 @@ const (
 // NodeDir returns the folder that is a node's root file system. Pods can change what is in it, so whoever writes there
 // from outside does so through os.Root.
 func (f *Folder) NodeDir(n Node) string { return f.Path(Private, "nodes", n.Name()) }
-
-// RemoveNode removes all that the folder has of a node that is off, but for its logs.
-func (f *Folder) RemoveNode(n Node) error {
-	err := errors.Join(os.RemoveAll(f.NodeDir(n)), f.SetPartitioned(n, false))
-	for _, name := range []string{n.Name(), n.serverName()} {
-		cert, key := f.CertFiles(name)
-		err = errors.Join(err, os.RemoveAll(cert), os.RemoveAll(key))
-	}
-	return err
-}
 
 const partitionSuffix = ".partitioned"
 

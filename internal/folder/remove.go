@@ -1,0 +1,54 @@
+package folder
+
+import (
+	"errors"
+	"fmt"
+	"os"
+	"path/filepath"
+
+	"github.com/moby/sys/mountinfo"
+)
+
+// Purge removes the cluster, and the folder too if nothing else is in it.
+func (f *Folder) Purge() error {
+	var paths []string
+	for _, name := range entries {
+		paths = append(paths, f.Path(name))
+	}
+	if err := removeAll(paths...); err != nil {
+		return err
+	}
+	_ = os.Remove(f.Dir)
+	return nil
+}
+
+// RemoveNode removes all that the folder has of a node that is off, but for its logs.
+func (f *Folder) RemoveNode(n Node) error {
+	clientCert, clientKey := f.CertFiles(n.Name())
+	serverCert, serverKey := f.CertFiles(n.serverName())
+	return errors.Join(removeAll(f.NodeDir(n), clientCert, clientKey, serverCert, serverKey), f.SetPartitioned(n, false))
+}
+
+// removeAll removes some trees in turn, or none if anything is mounted in one. What is under a mount is not the
+// cluster's. A node's own mounts end with its namespace, but those of the user, or of a kubelet that they ran, stay.
+func removeAll(trees ...string) error {
+	for _, tree := range trees {
+		parent, err := filepath.EvalSymlinks(filepath.Dir(tree)) // the kernel lists mounts by their real paths
+		if err != nil {
+			continue // nothing can be reached there, so nothing can be lost
+		}
+		mounts, err := mountinfo.GetMounts(mountinfo.PrefixFilter(filepath.Join(parent, filepath.Base(tree))))
+		if err != nil {
+			return fmt.Errorf("looking for mounts in %s: %w", tree, err)
+		}
+		if len(mounts) > 0 {
+			return fmt.Errorf("no file is removed, because something is mounted at %s: unmount it, and try again", mounts[len(mounts)-1].Mountpoint)
+		}
+	}
+	for _, tree := range trees {
+		if err := os.RemoveAll(tree); err != nil {
+			return err
+		}
+	}
+	return nil
+}
