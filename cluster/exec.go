@@ -84,15 +84,17 @@ func (s *supervisor) execInNode(w http.ResponseWriter, r *http.Request) error {
 	s.log.Tell(folder.Supervisor, "runs %q in %s", command[0], n.Name()) // its arguments may be secret
 	ctx, hangUp := context.WithCancel(r.Context())
 	defer hangUp()
-	serving.ServeExec(hangUpWatcher{w, hangUp}, r.WithContext(ctx), session, "", "", "", command, streams,
+	serving.ServeExec(hangUpWatcher{w, ctx, hangUp}, r.WithContext(ctx), session, "", "", "", command, streams,
 		0, 30*time.Second, serving.SupportedStreamingProtocols)
 	return nil
 }
 
-// A hangUpWatcher notices that a client has left. net/http stops looking once it has handed a connection over.
+// A hangUpWatcher notices that a client has left. net/http stops looking once it has handed a connection over, and
+// the protocol's library stops reading at the client's goodbye, and tells nobody. So this reads on its behalf.
 type hangUpWatcher struct {
 	http.ResponseWriter
-	hangUp func()
+	session context.Context
+	hangUp  func()
 }
 
 func (w hangUpWatcher) Hijack() (net.Conn, *bufio.ReadWriter, error) {
@@ -100,18 +102,11 @@ func (w hangUpWatcher) Hijack() (net.Conn, *bufio.ReadWriter, error) {
 	if err != nil {
 		return nil, nil, err
 	}
-	return conn, bufio.NewReadWriter(bufio.NewReader(watchedReader{buffered.Reader, w.hangUp}), buffered.Writer), nil
-}
-
-type watchedReader struct {
-	io.Reader
-	ended func()
-}
-
-func (r watchedReader) Read(p []byte) (int, error) {
-	n, err := r.Reader.Read(p)
-	if err != nil {
-		r.ended()
-	}
-	return n, err
+	received, relay := io.Pipe()
+	context.AfterFunc(w.session, func() { _ = relay.Close() })
+	go func() {
+		defer w.hangUp()
+		_, _ = io.Copy(relay, buffered.Reader) // however it ends, the client is gone
+	}()
+	return conn, bufio.NewReadWriter(bufio.NewReader(received), buffered.Writer), nil
 }
