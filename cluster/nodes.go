@@ -9,6 +9,7 @@ import (
 	"net/url"
 	"os"
 	"slices"
+	"strings"
 	"time"
 
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
@@ -76,7 +77,7 @@ func noSuchNode(name string, names []string) error {
 	if len(names) == 0 {
 		return fmt.Errorf(`the cluster has no node %q, nor any other: "orrery node add" makes one`, name)
 	}
-	return fmt.Errorf("the cluster has no node %q, only %v", name, names)
+	return fmt.Errorf("the cluster has no node %q, only %s", name, strings.Join(names, ", "))
 }
 
 func (s *supervisor) addNode(ctx context.Context, name string) (Node, error) {

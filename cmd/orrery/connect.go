@@ -84,10 +84,10 @@ func (c *connection) resolve(args []string) (schema.GroupVersionResource, inside
 	if kind == "" || name == "" {
 		return schema.GroupVersionResource{}, inside.Object{}, errors.New(`name an object as in kubectl, such as "deploy/web"`)
 	}
-	discovery := memory.NewMemCacheClient(c.client.Discovery())
-	if _, err := discovery.ServerGroups(); err != nil {
+	if _, err := c.client.Discovery().ServerGroups(); err != nil { // the cache would also log this error
 		return schema.GroupVersionResource{}, inside.Object{}, err
 	}
+	discovery := memory.NewMemCacheClient(c.client.Discovery())
 	mapper := restmapper.NewShortcutExpander(restmapper.NewDeferredDiscoveryRESTMapper(discovery), discovery, nil)
 	found, err := mapper.KindFor(schema.ParseGroupResource(strings.ToLower(kind)).WithVersion(""))
 	if err != nil {

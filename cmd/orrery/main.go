@@ -57,6 +57,7 @@ func main() {
 	)
 	addGroup(root, "Run one component by hand:", apiserverCommand(), schedulerCommand(), controllerManagerCommand(), kubeletCommand())
 	root.AddCommand(versionCommand(), internalCommand())
+	explainMisuse(root)
 
 	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM, syscall.SIGHUP)
 	err := withCure(root.ExecuteContext(ctx))
@@ -72,6 +73,24 @@ func main() {
 			fmt.Fprintln(os.Stderr, story.Plain(strings.ReplaceAll(strings.TrimSuffix(line, "\n"), "\t", "  ")))
 		}
 		os.Exit(1)
+	}
+}
+
+// explainMisuse has a command and all below it say what they take, when they get too much or too little.
+func explainMisuse(cmd *cobra.Command) {
+	if check := cmd.Args; check != nil {
+		cmd.Args = func(cmd *cobra.Command, args []string) error {
+			switch err := check(cmd, args); {
+			case err == nil:
+				return nil
+			case cmd.HasSubCommands():
+				return fmt.Errorf("%w: see %q", err, cmd.CommandPath()+" --help")
+			}
+			return fmt.Errorf("the usage is %q, and it got %s", cmd.Parent().CommandPath()+" "+cmd.Use, story.Count(len(args), "argument"))
+		}
+	}
+	for _, sub := range cmd.Commands() {
+		explainMisuse(sub)
 	}
 }
 
