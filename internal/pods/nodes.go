@@ -52,7 +52,7 @@ func MayStay(pod *corev1.Pod, node *corev1.Node) (first *corev1.Taint, seconds i
 		if j := slices.IndexFunc(pod.Spec.Tolerations, covers); j >= 0 {
 			limit = pod.Spec.Tolerations[j].TolerationSeconds
 		}
-		if taint.Effect == corev1.TaintEffectNoExecute && limit != nil && (first == nil || *limit < seconds) {
+		if taint.Effect == corev1.TaintEffectNoExecute && limit != nil && (first == nil || max(*limit, 0) < seconds) {
 			first, seconds = &node.Spec.Taints[i], max(*limit, 0)
 		}
 	}

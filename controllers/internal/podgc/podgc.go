@@ -103,7 +103,9 @@ func (c *controller) remove(ctx context.Context, doomed []*corev1.Pod, orphans b
 		if !pods.Finished(pod) {
 			pod = pod.DeepCopy()
 			if pod.Status.Phase = corev1.PodFailed; orphans {
-				pods.SetCondition(&pod.Status, pods.Disrupted("DeletionByPodGC", "PodGC: node no longer exists"), time.Now())
+				disrupted := pods.Disrupted("DeletionByPodGC", "PodGC: node no longer exists")
+				disrupted.ObservedGeneration = pod.Generation
+				pods.SetCondition(&pod.Status, disrupted, time.Now())
 			}
 			if _, err := client.UpdateStatus(ctx, pod, metav1.UpdateOptions{}); err != nil {
 				return err

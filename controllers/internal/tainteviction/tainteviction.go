@@ -95,7 +95,9 @@ func timeLeft(seconds int64, began time.Time, clock timing.Clock, now time.Time)
 
 func (c *controller) evict(ctx context.Context, pod *corev1.Pod) error {
 	pod, client := pod.DeepCopy(), c.Client.CoreV1().Pods(pod.Namespace)
-	pods.SetCondition(&pod.Status, pods.Disrupted("DeletionByTaintManager", "Taint manager: deleting due to NoExecute taint"), time.Now())
+	disrupted := pods.Disrupted("DeletionByTaintManager", "Taint manager: deleting due to NoExecute taint")
+	disrupted.ObservedGeneration = pod.Generation
+	pods.SetCondition(&pod.Status, disrupted, time.Now())
 	if _, err := client.UpdateStatus(ctx, pod, metav1.UpdateOptions{}); err != nil {
 		return err
 	}
