@@ -43,6 +43,8 @@ func (q *inquiry) nodeBefore(pod *corev1.Pod, itself func(*corev1.Pod) error) er
 	case lost:
 		return q.conclude("orrery why node "+name, "Its node is lost, so whether it runs is not known. %s",
 			cmp.Or(q.spared(node), "It stays, since the node has no NoExecute taint that it does not tolerate for ever."))
+	case pods.Ready(pod) && pod.DeletionTimestamp == nil && q.fallenSilent(name):
+		return q.conclude("orrery why node "+name, "That is the last that was heard: the kubelet of %s has since fallen silent.", name)
 	}
 	return itself(pod)
 }
