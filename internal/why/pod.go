@@ -2,9 +2,7 @@ package why
 
 import (
 	"cmp"
-	"fmt"
 	"strings"
-	"time"
 
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
@@ -13,7 +11,6 @@ import (
 	"github.com/orrery-k8s/orrery/internal/pki"
 	"github.com/orrery-k8s/orrery/internal/pods"
 	"github.com/orrery-k8s/orrery/internal/story"
-	"github.com/orrery-k8s/orrery/internal/timing"
 )
 
 func (q *inquiry) pod(name string) error {
@@ -41,134 +38,133 @@ func (q *inquiry) explainPod(pod *corev1.Pod) error {
 }
 
 func (q *inquiry) podCause(pod *corev1.Pod) error {
-	self, kubelet := ref("Pod", pod.Name), "kubelet of "+pod.Spec.NodeName
+	self, ready := ref("Pod", pod.Name), pods.Condition(&pod.Status, corev1.PodReady)
+	if pods.Mirror(pod) {
+		q.Details = append(q.Details, "It only mirrors a static pod. To change or remove that, edit its file in the manifest folder of its node.")
+	}
 	container, isStuck := stuckContainer(pod)
 	restarted, crashed := recentlyCrashed(pod)
-	ready := pods.Condition(&pod.Status, corev1.PodReady)
 	switch {
 	case pod.Spec.NodeName == "":
 		return q.unscheduled(pod)
 	case pod.DeletionTimestamp != nil:
-		return q.awaits(kubelet, pki.NodePrefix+pod.Spec.NodeName, "pods", fmt.Sprintf(
-			"confirm that it has stopped. A container that ignores SIGTERM is killed after %d s", *pod.DeletionGracePeriodSeconds))
+		return q.terminating(pod)
 	case pod.Status.Phase == corev1.PodSucceeded:
-		return q.conclude("orrery trace "+self, "Its containers exited with code 0, and restartPolicy is %s.", pod.Spec.RestartPolicy)
+		return q.conclude("kubectl logs "+self, "Its containers exited with code 0, and restartPolicy is %s.", pod.Spec.RestartPolicy)
+	case pod.Status.Phase == corev1.PodFailed && (pod.Status.Reason != "" || !isStuck):
+		return q.failed(pod)
 	case isStuck:
-		return q.container(pod, container)
-	case pod.Status.Phase == corev1.PodFailed:
-		return q.conclude("kubectl describe "+self, "It has failed. %s", pod.Status.Message)
+		return q.stuck(pod, container)
 	case pods.Ready(pod) && crashed:
-		return q.conclude("kubectl describe "+self, "It is well for now, but its container %s %s, and has had %s.",
-			restarted.Name, ending(restarted.LastTerminationState.Terminated), story.Count(restarted.RestartCount, "restart"))
+		return q.conclude(restarted.logs(pod)+" --previous", "It is well for now, but its %s %s, and has had %s.",
+			restarted, q.ending(pod, restarted, restarted.LastTerminationState.Terminated), story.Count(restarted.RestartCount, "restart"))
 	case pods.Ready(pod):
-		placed, err := q.last("Pod", pod.Name, func(r cause.Record) bool { return r.Verb == cause.Bound && r.UID == string(pod.UID) })
+		placed, err := q.lastOf(pod, func(r cause.Record) bool { return r.Verb == cause.Bound })
 		if placed.Revision != 0 {
-			q.Details = []string{q.told(placed)}
+			q.Details = append(q.Details, q.told(placed))
 		}
 		return cmp.Or(err, q.asWritten("Pod", pod.Name))
 	case ready.Reason == "ReadinessGatesNotReady":
-		return q.conclude(
-			"kubectl get -o wide "+self,
-			"Its containers are ready, but %s. Another controller has to set that.",
-			ready.Message,
-		)
+		return q.conclude("kubectl get -o wide "+self, "Its containers are ready, but %s. Another controller has to set that.", ready.Message)
 	}
-	failed, err := q.last("Pod", pod.Name, func(r cause.Record) bool { return r.Part != "" && r.UID == string(pod.UID) })
-	if err != nil || failed.Error != "" {
-		return cmp.Or(err, q.conclude("kubectl describe "+self, "The kubelet %s: %s", failed.Action(q.namespace), failed.Error))
-	}
-	return q.awaits(kubelet, pki.NodePrefix+pod.Spec.NodeName, "pods", "start its containers")
+	return q.unready(pod)
 }
 
 func (q *inquiry) unscheduled(pod *corev1.Pod) error {
 	self, scheduled := ref("Pod", pod.Name), pods.Condition(&pod.Status, corev1.PodScheduled)
-	switch {
-	case len(pod.Spec.SchedulingGates) > 0:
-		return q.conclude(
-			"kubectl edit "+self,
-			"No scheduler looks at it until its scheduling gate %s is removed.",
-			pod.Spec.SchedulingGates[0].Name,
-		)
+	switch gates, name := pod.Spec.SchedulingGates, pod.Spec.SchedulerName; {
+	case len(gates) > 0:
+		return q.conclude("kubectl edit "+self, "No scheduler looks at it until its scheduling gate %s is removed.", gates[0].Name)
 	case scheduled.Reason == corev1.PodReasonUnschedulable:
 		// The verdicts are the scheduler's own, as it recorded them.
-		verdict, err := q.last(
-			"Pod",
-			pod.Name,
-			func(r cause.Record) bool { return r.UID == string(pod.UID) && r.Sentence == scheduled.Message },
-		)
+		verdict, err := q.lastOf(pod, func(r cause.Record) bool { return r.Sentence == scheduled.Message })
 		q.Details = verdict.Details
+		if name == corev1.DefaultSchedulerName && !q.watches(pki.Scheduler, "pods") {
+			q.Details = append(q.Details, "That was its last word. No scheduler is running and connected now.")
+		}
 		return cmp.Or(err, q.conclude("kubectl describe nodes", "The scheduler found no node for it: %s", scheduled.Message))
-	case pod.Spec.SchedulerName != corev1.DefaultSchedulerName:
-		return q.conclude(
-			"kubectl get -o yaml "+self,
-			"It asks for the scheduler %q, so the default one leaves it alone, and no other has bound it.",
-			pod.Spec.SchedulerName,
-		)
+	case name != corev1.DefaultSchedulerName:
+		return q.conclude("kubectl get -o yaml "+self,
+			"It asks for the scheduler %q, so the default one leaves it alone, and no other has bound it.", name)
 	}
 	return q.awaits("scheduler", pki.Scheduler, "pods", "choose a node for it")
 }
 
-// stuckContainer returns a container that will not come right just by waiting.
-func stuckContainer(pod *corev1.Pod) (corev1.ContainerStatus, bool) {
-	for _, c := range pod.Status.ContainerStatuses {
-		waiting, ended := c.State.Waiting, c.State.Terminated
-		if waiting != nil && waiting.Reason != "ContainerCreating" ||
-			ended != nil && (ended.ExitCode != 0 || pod.Spec.RestartPolicy == corev1.RestartPolicyAlways) {
-			return c, true
-		}
+// terminating says who wanted a pod gone, and what it is still waiting for.
+func (q *inquiry) terminating(pod *corev1.Pod) error {
+	began, err := q.lastOf(pod, func(r cause.Record) bool { return r.Verb == cause.BeganToDelete })
+	if began.Revision != 0 {
+		q.Details = append(q.Details, q.told(began))
 	}
-	return corev1.ContainerStatus{}, false
+	running, runs := firstContainer(pod, func(c container) bool { return c.State.Running != nil && !c.sidecar() })
+	if !runs || q.gate.Paused || !q.watches(pki.NodePrefix+pod.Spec.NodeName, "pods") {
+		return cmp.Or(err, q.awaitsKubelet(pod, "confirm that it has stopped"))
+	}
+	delay := "has not exited on SIGTERM, which a container's first process ignores unless it handles it"
+	if hooks := running.spec.Lifecycle; hooks != nil && hooks.PreStop != nil {
+		delay = "has yet to finish its preStop hook and then exit on SIGTERM"
+	}
+	return cmp.Or(err, q.conclude("kubectl delete --now "+ref("Pod", pod.Name),
+		"Its %s %s. It is killed when the grace period of %d s is over.", running, delay, *pod.DeletionGracePeriodSeconds))
 }
 
-// recentlyCrashed returns a container that was restarted in the last ten minutes, other than with its node.
-func recentlyCrashed(pod *corev1.Pod) (corev1.ContainerStatus, bool) {
-	for _, c := range pod.Status.ContainerStatuses {
-		last := c.LastTerminationState.Terminated
-		if last != nil && !strings.HasSuffix(last.Reason, "Unknown") && time.Since(last.FinishedAt.Time) < timing.HealthyRun.Default {
-			return c, true
-		}
-	}
-	return corev1.ContainerStatus{}, false
-}
-
-func (q *inquiry) container(pod *corev1.Pod, c corev1.ContainerStatus) error {
+// failed explains a pod that its kubelet has ended as a whole.
+func (q *inquiry) failed(pod *corev1.Pod) error {
 	describe := "kubectl describe " + ref("Pod", pod.Name)
-	if ended := c.State.Terminated; ended != nil {
-		return q.conclude(describe, "Its container %s %s, and restartPolicy is %s.", c.Name, ending(ended), pod.Spec.RestartPolicy)
+	if rejection, rejected := strings.CutPrefix(pod.Status.Message, "Pod was rejected: "); rejected {
+		q.Details = append(q.Details, "A kubelet checks each pod again, since nodeName or a binding can put one on any node.", fate(pod))
+		return q.conclude(describe, "Its kubelet has rejected it (%s): %s", pod.Status.Reason, rejection)
 	}
-	switch waiting := c.State.Waiting; waiting.Reason {
-	case "ErrImagePull", "ImagePullBackOff":
-		_, failure, _ := strings.Cut(waiting.Message, "ErrImagePull: ")
-		return q.conclude(
-			"orrery image list",
-			"The image of its container %s cannot be pulled (%s): %s",
-			c.Name,
-			waiting.Reason,
-			cmp.Or(failure, waiting.Message),
-		)
-	case "ErrImageNeverPull":
-		return q.conclude("orrery image list", "%s, so load it with \"orrery image load\".", waiting.Message)
-	case "CrashLoopBackOff":
-		return q.conclude(
-			describe,
-			"Its container %s %s. After %s, the kubelet waits longer before each new try (CrashLoopBackOff).",
-			c.Name,
-			ending(cmp.Or(c.LastTerminationState.Terminated, &corev1.ContainerStateTerminated{})),
-			story.Count(c.RestartCount, "restart"),
-		)
-	default:
-		return q.conclude(describe, "Its container %s cannot be started (%s): %s", c.Name, waiting.Reason, waiting.Message)
+	if limit := pod.Spec.ActiveDeadlineSeconds; limit != nil && pod.Status.Reason == "DeadlineExceeded" {
+		return q.conclude(describe, "It was stopped for running longer than %d s, its activeDeadlineSeconds. No restartPolicy undoes that.", *limit)
 	}
+	return q.conclude(describe, "It has failed. %s", pod.Status.Message)
 }
 
-func ending(ended *corev1.ContainerStateTerminated) string {
-	switch {
-	case ended.Reason == "OOMKilled":
-		return "was killed for using more memory than its limit (OOMKilled)"
-	case ended.Reason == "StartError":
-		return "could not be started (" + ended.Message + ")"
-	case ended.ExitCode == 0:
-		return "exited with code 0, as a command does that has nothing to keep it running"
+// unready explains a pod of which nothing has crashed: it is on its way, or a probe says no.
+func (q *inquiry) unready(pod *corev1.Pod) error {
+	if running, found := firstContainer(pod, func(c container) bool { return c.State.Running != nil && !c.Ready }); found {
+		return q.notYet(pod, running)
 	}
-	return fmt.Sprintf("exited with code %d", ended.ExitCode)
+	// Of a volume or a sandbox that cannot be made, the status says only ContainerCreating.
+	describe := "kubectl describe " + ref("Pod", pod.Name)
+	if pods.Condition(&pod.Status, corev1.PodReadyToStartContainers).Status != corev1.ConditionTrue {
+		if failure := q.lastEvent(pod, func(e corev1.Event) bool { return e.Reason == "FailedMount" }); failure != "" {
+			return q.conclude(describe, "No container starts until every volume is there (FailedMount): %s", failure)
+		}
+	}
+	last, err := q.lastOf(pod, func(r cause.Record) bool { return r.Part != "" })
+	if err != nil || last.Error != "" {
+		return cmp.Or(err, q.conclude(describe, "The kubelet %s: %s", last.Action(q.namespace), last.Error))
+	}
+	hooked, _ := firstContainer(pod, func(c container) bool { return last.Verb == cause.Started && last.Part == "container "+c.Name })
+	if hooks := hooked.spec.Lifecycle; hooks != nil && hooks.PostStart != nil {
+		return q.awaitsKubelet(pod, "see the postStart hook of its "+hooked.String()+" end")
+	}
+	return q.awaitsKubelet(pod, "start its containers")
+}
+
+func (q *inquiry) awaitsKubelet(pod *corev1.Pod, task string) error {
+	return q.awaits("kubelet of "+pod.Spec.NodeName, pki.NodePrefix+pod.Spec.NodeName, "pods", task)
+}
+
+// lastOf is last for this very pod, and not for an earlier one of its name.
+func (q *inquiry) lastOf(pod *corev1.Pod, passes func(cause.Record) bool) (cause.Record, error) {
+	return q.last("Pod", pod.Name, func(r cause.Record) bool { return r.UID == string(pod.UID) && passes(r) })
+}
+
+// lastEvent returns the message of the latest Event about a pod that passes a test. It is "" if there is none, or if
+// the caller may not read Events.
+func (q *inquiry) lastEvent(pod *corev1.Pod, passes func(corev1.Event) bool) string {
+	events, err := q.Client.CoreV1().Events(q.namespace).List(q.ctx, metav1.ListOptions{FieldSelector: "involvedObject.uid=" + string(pod.UID)})
+	if err != nil {
+		return ""
+	}
+	var latest corev1.Event
+	for _, event := range events.Items {
+		if passes(event) && !event.LastTimestamp.Before(&latest.LastTimestamp) {
+			latest = event
+		}
+	}
+	return strings.TrimSpace(latest.Message)
 }
