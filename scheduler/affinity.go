@@ -138,12 +138,14 @@ func interPodAffinity(pod *podInfo, node *nodeInfo) []objection {
 	}
 	for _, where := range s.domains(node) {
 		if foe := s.shuns[where]; foe != "" {
-			return node.objects("node(s) didn't match pod anti-affinity rules", "has %s within %s, which the pod keeps away from", foe, where)
+			return node.objects("node(s) didn't match pod anti-affinity rules", "has %s within %s, which the pod keeps away from",
+				foe, where)
 		}
 	}
 	for _, where := range s.domains(node) {
 		if foe := s.shunnedBy[where]; foe != "" {
-			return node.objects("node(s) didn't satisfy existing pods anti-affinity rules", "has %s within %s, which keeps the pod away", foe, where)
+			return node.objects("node(s) didn't satisfy existing pods anti-affinity rules",
+				"has %s within %s, which keeps the pod away", foe, where)
 		}
 	}
 	return nil

@@ -52,6 +52,9 @@ func requests(amounts string) string {
 
 func TestChoice(t *testing.T) {
 	const tainted, cordoned = "spec: {taints: [{key: k, value: v, effect: NoSchedule}]}", "spec: {unschedulable: true}"
+	const weighs = "affinity: {nodeAffinity: {preferredDuringSchedulingIgnoredDuringExecution: [" + // too close to outweigh a full node
+		"{weight: 50, preference: {matchExpressions: [{key: near, operator: Exists}]}}," +
+		"{weight: 51, preference: {matchExpressions: [{key: disk, operator: Exists}]}}]}}"
 	for _, c := range []struct {
 		pod   string
 		nodes []string
@@ -59,7 +62,7 @@ func TestChoice(t *testing.T) {
 	}{
 		{"", nil, "no nodes available to schedule pods"},
 		{"", []string{"", ""}, "a"},
-		{"", []string{tainted, cordoned}, "0/2 nodes are available: 1 node(s) had untolerated taint {k: v}, 1 node(s) were unschedulable."},
+		{"", []string{tainted, cordoned}, "0/2 nodes are available: 1 node(s) had untolerated taint(s), 1 node(s) were unschedulable."},
 		{"tolerations: [{operator: Exists}]", []string{cordoned}, "a"},
 		{"tolerations: [{key: k, value: other}]", []string{tainted, ""}, "b"},
 		{"", []string{"spec: {taints: [{key: k, effect: PreferNoSchedule}]}", "status: {allocatable: {cpu: 1}}"}, "b"},
@@ -70,6 +73,7 @@ func TestChoice(t *testing.T) {
 		{requests("example.com/gpu: 1"), []string{"", "status: {allocatable: {example.com/gpu: 1}}"}, "b"},
 		{requests("cpu: 1"), []string{"", "status: {allocatable: {cpu: 16}}"}, "b"},
 		{prefers(1), []string{"", "metadata: {labels: {disk: ssd}}"}, "b"},
+		{weighs, []string{"metadata: {labels: {near: '1'}}", "{metadata: {labels: {disk: ssd}}, status: {allocatable: {cpu: 100m, memory: 200Mi}}}"}, "a"},
 		{"", []string{"status: {allocatable: {pods: 0}}"}, "0/1 nodes are available: 1 Too many pods."},
 	} {
 		choice, _ := clusterOf(t, c.nodes...).decide(podOf(t, c.pod, ""))

@@ -43,8 +43,7 @@ func nodeUnschedulable(pod *podInfo, node *nodeInfo) []objection {
 func taintToleration(pod *podInfo, node *nodeInfo) []objection {
 	for _, taint := range node.Spec.Taints {
 		if taint.Effect != corev1.TaintEffectPreferNoSchedule && !tolerates(pod, taint) {
-			return node.objects(fmt.Sprintf("node(s) had untolerated taint {%s: %s}", taint.Key, taint.Value),
-				"has the taint %s, which the pod does not tolerate", taint.ToString())
+			return node.objects("node(s) had untolerated taint(s)", "has the taint %s, which the pod does not tolerate", taint.ToString())
 		}
 	}
 	return nil

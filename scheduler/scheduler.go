@@ -136,7 +136,7 @@ func (s *scheduler) podChanged(old, now *corev1.Pod, revision int64) {
 
 func (s *scheduler) namespaceChanged(old, now *corev1.Namespace, revision int64) {
 	if now == nil {
-		s.cluster.setNamespace(old.Name, nil)
+		s.wakeAll(s.cluster.setNamespace(old.Name, nil), revision)
 	} else {
 		s.wakeAll(s.cluster.setNamespace(now.Name, now.Labels), revision)
 	}

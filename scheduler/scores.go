@@ -8,35 +8,44 @@ import (
 
 // Each scorer rates a node from 0 to 100, and a node's score is their weighted mean. The weights are Kubernetes'.
 var scorers = []scorer{
-	{1, leastAllocated, false},
-	{2, spread, false},
-	{3, fewestUnwelcomeTaints, false},
-	{2, preferredLabels, true},
-	{2, preferredPods, true},
+	{1, leastAllocated, nil},
+	{2, spread, nil},
+	{3, fewestUnwelcomeTaints, nil},
+	{2, preferredLabels, shareOfBest},
+	{2, preferredPods, stretched},
 }
 
 type scorer struct {
-	weight   float64
-	score    func(pod *podInfo, node *nodeInfo) float64
-	relative bool // whether it adds up the weights of preferences, which only mean something beside another node's
+	weight float64
+	score  func(pod *podInfo, node *nodeInfo) float64
+
+	// normalize is for sums of the weights of preferences, which only mean something beside another node's.
+	normalize func(score, lowest, highest float64) float64
 }
 
-// rate returns the scores of some nodes, or nil if the scorer has no opinion. Relative ones are stretched, so that
-// 20, 30 and 70 become 0, 20 and 100.
+// shareOfBest makes 40, 60 and 100 of 20, 30 and 50.
+func shareOfBest(score, _, highest float64) float64 { return 100 * score / highest }
+
+// stretched is for sums that can be negative. It makes 0, 20 and 100 of -20, -10 and 30.
+func stretched(score, lowest, highest float64) float64 {
+	return 100 * (score - lowest) / (highest - lowest)
+}
+
+// rate returns the scores of some nodes, or nil if the scorer has no opinion.
 func (s scorer) rate(pod *podInfo, nodes []*nodeInfo) []float64 {
 	scores := make([]float64, len(nodes))
 	for i, node := range nodes {
 		scores[i] = s.score(pod, node)
 	}
-	if !s.relative {
+	if s.normalize == nil {
 		return scores
 	}
-	low, high := slices.Min(scores), slices.Max(scores)
-	if low == high {
+	lowest, highest := slices.Min(scores), slices.Max(scores)
+	if lowest == highest {
 		return nil
 	}
 	for i := range scores {
-		scores[i] = 100 * (scores[i] - low) / (high - low)
+		scores[i] = s.normalize(scores[i], lowest, highest)
 	}
 	return scores
 }
