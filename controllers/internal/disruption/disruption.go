@@ -17,6 +17,7 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	policyv1 "k8s.io/api/policy/v1"
 	"k8s.io/apimachinery/pkg/api/equality"
+	"k8s.io/apimachinery/pkg/api/meta"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/types"
 
@@ -66,9 +67,29 @@ func (c *controller) reconcile(ctx context.Context, key loop.Key) error {
 	}
 	budget = budget.DeepCopy()
 	budget.Status = status
-	ctx = loop.Because(ctx, "needs %d healthy and has %d, so %d may be evicted", status.DesiredHealthy, status.CurrentHealthy, status.DisruptionsAllowed)
+	ctx = loop.Because(ctx, "needs %d healthy and has %d, so %d may be evicted", status.DesiredHealthy, status.CurrentHealthy,
+		status.DisruptionsAllowed)
 	_, err := c.Client.PolicyV1().PodDisruptionBudgets(key.Namespace).UpdateStatus(ctx, budget, metav1.UpdateOptions{})
+	if err == nil {
+		c.pointOutMistakes(budget, covered)
+	}
 	return err
+}
+
+// pointOutMistakes says why a budget's counts may not be what its author expects.
+func (c *controller) pointOutMistakes(budget *policyv1.PodDisruptionBudget, covered []*corev1.Pod) {
+	allowed := meta.FindStatusCondition(budget.Status.Conditions, policyv1.DisruptionAllowedCondition)
+	bare := func(pod *corev1.Pod) bool { return metav1.GetControllerOf(pod) == nil }
+	switch {
+	case len(covered) == 0:
+		c.Events.Event(budget, corev1.EventTypeNormal, "NoPods", "No matching pods found")
+	case allowed.Reason == policyv1.SyncFailedReason:
+		c.Events.Eventf(budget, corev1.EventTypeWarning, "CalculateExpectedPodCountFailed",
+			"Failed to calculate the number of expected pods: %s", allowed.Message)
+	case !plainMinimum(budget.Spec) && slices.ContainsFunc(covered, bare):
+		c.Events.Event(budget, corev1.EventTypeWarning, "UnmanagedPods",
+			"Some of its pods have no controller, and only a plain number in minAvailable counts those")
+	}
 }
 
 // scaleOf returns the workload that a pod belongs to, and how many pods that wants.

@@ -62,7 +62,7 @@ func needs(spec policyv1.PodDisruptionBudgetSpec, covered []*corev1.Pod, scaleOf
 	switch {
 	case amount == nil:
 		return 0, 0, nil
-	case amount == spec.MinAvailable && amount.Type == intstr.Int:
+	case plainMinimum(spec):
 		return int32(len(covered)), amount.IntVal, nil
 	}
 	counted := map[types.UID]bool{}
@@ -82,4 +82,8 @@ func needs(spec policyv1.PodDisruptionBudgetSpec, covered []*corev1.Pod, scaleOf
 		return expected, int32(share), err
 	}
 	return expected, max(expected-int32(share), 0), err
+}
+
+func plainMinimum(spec policyv1.PodDisruptionBudgetSpec) bool {
+	return spec.MinAvailable != nil && spec.MinAvailable.Type == intstr.Int
 }
