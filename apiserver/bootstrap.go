@@ -29,7 +29,8 @@ func (s *server) createSystemObjects(ctx context.Context) (err error) {
 		create(kinds.Namespace, &corev1.Namespace{ObjectMeta: metav1.ObjectMeta{Name: name}})
 	}
 	for _, name := range slices.Sorted(maps.Keys(kinds.SystemPriorities)) {
-		create(kinds.PriorityClass, &schedulingv1.PriorityClass{ObjectMeta: metav1.ObjectMeta{Name: name}, Value: kinds.SystemPriorities[name]})
+		create(kinds.PriorityClass,
+			&schedulingv1.PriorityClass{ObjectMeta: metav1.ObjectMeta{Name: name}, Value: kinds.SystemPriorities[name]})
 	}
 	return err
 }

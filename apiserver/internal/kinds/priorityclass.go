@@ -36,7 +36,10 @@ var PriorityClass = &Kind{
 const highestUserPriority = 1_000_000_000
 
 // SystemPriorities are the classes that every cluster has.
-var SystemPriorities = map[string]int32{"system-cluster-critical": 2 * highestUserPriority, "system-node-critical": 2*highestUserPriority + 1000}
+var SystemPriorities = map[string]int32{
+	"system-cluster-critical": 2 * highestUserPriority,
+	"system-node-critical":    2*highestUserPriority + 1000,
+}
 
 func validatePriorityClass(c check, p *schedulingv1.PriorityClass) {
 	switch value, known := SystemPriorities[p.Name]; {

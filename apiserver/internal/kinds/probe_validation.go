@@ -40,7 +40,8 @@ func validateHook(c check, hook *corev1.LifecycleHandler, graceSeconds int64) {
 	exactlyOne(c, *hook, "handler type")
 	validateAction(c, hook.Exec, hook.HTTPGet, hook.TCPSocket)
 	if sleep := hook.Sleep; sleep != nil && (sleep.Seconds < 0 || sleep.Seconds > graceSeconds) {
-		c.at("sleep").invalid(sleep.Seconds, fmt.Sprintf("must be non-negative and less than terminationGracePeriodSeconds (%d)", graceSeconds))
+		c.at("sleep").invalid(sleep.Seconds,
+			fmt.Sprintf("must be non-negative and less than terminationGracePeriodSeconds (%d)", graceSeconds))
 	}
 }
 

@@ -27,8 +27,9 @@ func validateVolume(c check, volume corev1.Volume, names map[string]bool) {
 		if c.at("hostPath", "path").required(volume.HostPath.Path) {
 			noBacksteps(c.at("hostPath", "path"), volume.HostPath.Path)
 		}
-		oneOf(c.at("hostPath", "type"), *volume.HostPath.Type, corev1.HostPathUnset, corev1.HostPathBlockDev, corev1.HostPathCharDev,
-			corev1.HostPathDirectory, corev1.HostPathDirectoryOrCreate, corev1.HostPathFile, corev1.HostPathFileOrCreate, corev1.HostPathSocket)
+		oneOf(c.at("hostPath", "type"), *volume.HostPath.Type, corev1.HostPathUnset, corev1.HostPathBlockDev,
+			corev1.HostPathCharDev, corev1.HostPathDirectory, corev1.HostPathDirectoryOrCreate, corev1.HostPathFile,
+			corev1.HostPathFileOrCreate, corev1.HostPathSocket)
 	case volume.ConfigMap != nil:
 		c.at("configMap", "name").required(volume.ConfigMap.Name)
 		validateMode(c.at("configMap", "defaultMode"), volume.ConfigMap.DefaultMode)

@@ -21,7 +21,8 @@ func (r *Registry) Delete(ctx context.Context, req *Request, options *metav1.Del
 		return nil, apierrors.NewForbidden(req.Kind.GroupResource(), req.Name, errors.New("this namespace may not be deleted"))
 	}
 	if req.Kind == kinds.PriorityClass && kinds.SystemPriorities[req.Name] != 0 {
-		return nil, apierrors.NewForbidden(req.Kind.GroupResource(), req.Name, errors.New("this is a system priority class and cannot be deleted"))
+		return nil, apierrors.NewForbidden(req.Kind.GroupResource(), req.Name,
+			errors.New("this is a system priority class and cannot be deleted"))
 	}
 	return r.rewrite(ctx, req, func(old kinds.Object) (kinds.Object, cause.Verb, error) {
 		if err := checkPreconditions(req, options.Preconditions, old); err != nil {
