@@ -1,6 +1,7 @@
 package e2e
 
 import (
+	"io/fs"
 	"os"
 	"path/filepath"
 	"regexp"
@@ -61,7 +62,7 @@ func TestCurl(t *testing.T) {
 			watched := startInTerminal(t, "sh "+script, env)
 			expect(t, shell(t, setUp+strings.Join(blocks[2:], ""), env),
 				`"kind": "Deployment"`, `"kind": "Scale"`, `"reason": "Conflict"`, `"reason": "Invalid"`, `Orrery-Revision|orrery-revision`,
-				`"status": "Success"`)
+				`^serving v1`, `"status": "Success",\n +"code": 201`, `"status": "Success",\n +"details"`)
 			apitest.Await(t, "the watch to show a pod of each version come and go", func() bool {
 				return regexp.MustCompile(`(?s)"ADDED".*"phase":"Running".*"DELETED"[^\n]*hello:v2`).MatchString(watched())
 			})
@@ -69,10 +70,30 @@ func TestCurl(t *testing.T) {
 	}
 }
 
+// TestBindingByHand follows docs/scheduling.md.
+func TestBindingByHand(t *testing.T) {
+	t.Parallel()
+	expect(t, shell(t, codeBlocks(t, "docs/scheduling.md", "sh")[0]+"kubectl get pods -o wide", "ORRERY_DIR="+up(t, "sim")),
+		`^by-hand +1/1 +Running .* node-2 `)
+}
+
+// TestEveryExampleIsListed keeps the examples' index whole.
+func TestEveryExampleIsListed(t *testing.T) {
+	examples := os.DirFS("../examples")
+	index, err := fs.ReadFile(examples, "README.md")
+	apitest.Check(t, err)
+	apitest.Check(t, fs.WalkDir(examples, ".", func(name string, entry fs.DirEntry, err error) error {
+		if err == nil && !entry.IsDir() && name != "README.md" && !strings.Contains(string(index), "]("+name+")") {
+			t.Errorf("examples/README.md does not list %s", name)
+		}
+		return err
+	}))
+}
+
 // TestLinks checks that the manual links only to files that exist.
 func TestLinks(t *testing.T) {
 	pages, _ := filepath.Glob("../docs/*.md")
-	for _, page := range append(pages, "../README.md") {
+	for _, page := range append(pages, "../README.md", "../examples/README.md") {
 		text, err := os.ReadFile(page)
 		apitest.Check(t, err)
 		for _, link := range regexp.MustCompile(`\]\(([^):#]+)[)#]`).FindAllStringSubmatch(string(text), -1) {

@@ -117,7 +117,7 @@ func (q *inquiry) ending(pod *corev1.Pod, c container, ended *corev1.ContainerSt
 		return fmt.Sprintf("was killed for using more memory than its limit of %s (OOMKilled)", limit)
 	case stopped.Revision != 0 && !stopped.Time.Before(ended.FinishedAt.Time):
 		if strings.Contains(stopped.Sentence, "probe") {
-			q.quoteProbe(pod, c, "Liveness", "Startup")
+			q.quoteProbe(pod, c, ended.FinishedAt.Time, "Liveness", "Startup")
 		}
 		return "was stopped by the kubelet because " + stopped.Sentence
 	case ended.ExitCode == 0:
@@ -137,21 +137,22 @@ func (q *inquiry) notYet(pod *corev1.Pod, c container) error {
 	case c.init && !c.sidecar():
 		return q.conclude(c.logs(pod), "Its %s is still running, and nothing after it starts until it has exited with code 0.", c)
 	case c.spec.StartupProbe != nil && !ptr.Deref(c.Started, false):
-		q.quoteProbe(pod, c, "Startup")
+		q.quoteProbe(pod, c, time.Now(), "Startup")
 		return q.conclude(describe, "Its %s runs, but has not passed its startup probe. It is restarted after %s in a row.",
 			c, story.Count(c.spec.StartupProbe.FailureThreshold, "failure"))
 	case c.spec.ReadinessProbe != nil:
-		q.quoteProbe(pod, c, "Readiness")
+		q.quoteProbe(pod, c, time.Now(), "Readiness")
 		return q.conclude(describe, "Its %s runs, but does not pass its readiness probe. That restarts nothing.", c)
 	}
 	return q.awaitsKubelet(pod, "report its "+c.String()+" as ready")
 }
 
-// quoteProbe adds what one of some probes last got for an answer, which only an Event says.
-func (q *inquiry) quoteProbe(pod *corev1.Pod, c container, kinds ...string) {
+// quoteProbe adds the last answer that one of some probes had got by some time, which only an Event says.
+func (q *inquiry) quoteProbe(pod *corev1.Pod, c container, by time.Time, kinds ...string) {
 	answer := q.lastEvent(pod, func(e corev1.Event) bool {
 		kind, _, _ := strings.Cut(e.Message, " ")
-		return e.Reason == "Unhealthy" && strings.HasSuffix(e.InvolvedObject.FieldPath, "{"+c.Name+"}") && slices.Contains(kinds, kind)
+		return e.Reason == "Unhealthy" && strings.HasSuffix(e.InvolvedObject.FieldPath, "{"+c.Name+"}") &&
+			slices.Contains(kinds, kind) && !e.FirstTimestamp.After(by)
 	})
 	if answer != "" && !slices.Contains(q.Details, answer) {
 		q.Details = append(q.Details, answer)

@@ -40,7 +40,8 @@ func (q *inquiry) explainPod(pod *corev1.Pod) error {
 func (q *inquiry) podCause(pod *corev1.Pod) error {
 	self, ready := ref("Pod", pod.Name), pods.Condition(&pod.Status, corev1.PodReady)
 	if pods.Mirror(pod) {
-		q.Details = append(q.Details, "It only mirrors a static pod. To change or remove that, edit its file in the manifest folder of its node.")
+		q.Details = append(q.Details,
+			"It only mirrors a static pod. To change or remove that, edit its file in the manifest folder of its node.")
 	}
 	container, isStuck := stuckContainer(pod)
 	restarted, crashed := recentlyCrashed(pod)
@@ -65,7 +66,8 @@ func (q *inquiry) podCause(pod *corev1.Pod) error {
 		}
 		return cmp.Or(err, q.asWritten("Pod", pod.Name))
 	case ready.Reason == "ReadinessGatesNotReady":
-		return q.conclude("kubectl get -o wide "+self, "Its containers are ready, but %s. Another controller has to set that.", ready.Message)
+		return q.conclude("kubectl get -o wide "+self,
+			"Its containers are ready, but %s. Another controller has to set that.", ready.Message)
 	}
 	return q.unready(pod)
 }
@@ -116,7 +118,8 @@ func (q *inquiry) failed(pod *corev1.Pod) error {
 		return q.conclude(describe, "Its kubelet has rejected it (%s): %s", pod.Status.Reason, rejection)
 	}
 	if limit := pod.Spec.ActiveDeadlineSeconds; limit != nil && pod.Status.Reason == "DeadlineExceeded" {
-		return q.conclude(describe, "It was stopped for running longer than %d s, its activeDeadlineSeconds. No restartPolicy undoes that.", *limit)
+		return q.conclude(describe,
+			"It was stopped for running longer than %d s, its activeDeadlineSeconds. No restartPolicy undoes that.", *limit)
 	}
 	return q.conclude(describe, "It has failed. %s", pod.Status.Message)
 }
@@ -156,7 +159,8 @@ func (q *inquiry) lastOf(pod *corev1.Pod, passes func(cause.Record) bool) (cause
 // lastEvent returns the message of the latest Event about a pod that passes a test. It is "" if there is none, or if
 // the caller may not read Events.
 func (q *inquiry) lastEvent(pod *corev1.Pod, passes func(corev1.Event) bool) string {
-	events, err := q.Client.CoreV1().Events(q.namespace).List(q.ctx, metav1.ListOptions{FieldSelector: "involvedObject.uid=" + string(pod.UID)})
+	aboutPod := metav1.ListOptions{FieldSelector: "involvedObject.uid=" + string(pod.UID)}
+	events, err := q.Client.CoreV1().Events(q.namespace).List(q.ctx, aboutPod)
 	if err != nil {
 		return ""
 	}

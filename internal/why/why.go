@@ -120,11 +120,8 @@ func (q *inquiry) told(r cause.Record) string {
 
 // asWritten explains an object that is well: it is as the last one to change it wanted.
 func (q *inquiry) asWritten(kind, name string) error {
-	record, err := q.last(
-		kind,
-		name,
-		func(r cause.Record) bool { return r.Part == "" && r.Verb != cause.Reported && r.Verb != cause.Bound },
-	)
+	record, err := q.last(kind, name,
+		func(r cause.Record) bool { return r.Part == "" && r.Verb != cause.Reported && r.Verb != cause.Bound })
 	if err != nil {
 		return err
 	}
@@ -151,18 +148,13 @@ func (q *inquiry) finalizing(kind string, meta metav1.Object) error {
 	q.state(kind, meta.GetName(), "is being deleted")
 	for _, finalizer := range meta.GetFinalizers() {
 		if finalizer == metav1.FinalizerDeleteDependents || finalizer == metav1.FinalizerOrphanDependents {
-			return q.conclude(
-				"orrery trace "+ref(kind, meta.GetName()),
-				"It has the finalizer %s, which the garbage collector removes once it has dealt with the dependents.",
-				finalizer,
-			)
+			return q.conclude("orrery trace "+ref(kind, meta.GetName()),
+				"It has the finalizer %s, which the garbage collector removes once it has dealt with the dependents.", finalizer)
 		}
 	}
-	return q.conclude(
-		"kubectl edit "+ref(kind, meta.GetName()),
+	return q.conclude("kubectl edit "+ref(kind, meta.GetName()),
 		"It stays until its finalizers are removed, even if deleted by force, and it has %s. Whoever added one has to remove it.",
-		strings.Join(meta.GetFinalizers(), ", "),
-	)
+		strings.Join(meta.GetFinalizers(), ", "))
 }
 
 // awaits explains an object that is waiting for a component. If that component is not watching, it is not running.

@@ -83,14 +83,8 @@ func (q *inquiry) replicaSet(name string) error {
 		return err
 	}
 	q.owners = append(q.owners, string(rs.UID))
-	q.state(
-		"ReplicaSet",
-		name,
-		"wants %s, and has %d, of which %d ready",
-		story.Count(*rs.Spec.Replicas, "pod"),
-		rs.Status.Replicas,
-		rs.Status.ReadyReplicas,
-	)
+	q.state("ReplicaSet", name, "wants %s, and has %d, of which %d ready", story.Count(*rs.Spec.Replicas, "pod"),
+		rs.Status.Replicas, rs.Status.ReadyReplicas)
 	for _, c := range rs.Status.Conditions {
 		if c.Type == appsv1.ReplicaSetReplicaFailure {
 			return q.conclude("kubectl describe "+ref("ReplicaSet", name), "The API server refuses its pods: %s", c.Message)
@@ -102,11 +96,8 @@ func (q *inquiry) replicaSet(name string) error {
 	case settled(rs):
 		return q.asWritten("ReplicaSet", name)
 	case rs.Status.ReadyReplicas == *rs.Spec.Replicas && rs.Status.AvailableReplicas < rs.Status.ReadyReplicas:
-		return q.conclude(
-			"kubectl get --watch "+ref("ReplicaSet", name),
-			"A pod counts as available only after it has been ready for %d s (minReadySeconds).",
-			rs.Spec.MinReadySeconds,
-		)
+		return q.conclude("kubectl get --watch "+ref("ReplicaSet", name),
+			"A pod counts as available only after it has been ready for %d s (minReadySeconds).", rs.Spec.MinReadySeconds)
 	}
 	return q.awaits("controller-manager", pki.ControllerManager, "replicasets", "make its pods match")
 }

@@ -1,0 +1,16 @@
+# Takes a variable from a Secret that does not exist: STATUS CreateContainerConfigError, until
+#   kubectl create secret generic database --from-literal=password=example
+apiVersion: v1
+kind: Pod
+metadata:
+  name: config-error
+spec:
+  containers:
+    - name: main
+      image: orrery/hello:v1
+      env:
+        - name: PASSWORD
+          valueFrom:
+            secretKeyRef:
+              name: database
+              key: password

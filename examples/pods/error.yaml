@@ -1,0 +1,11 @@
+# Runs once and fails: STATUS Error, phase Failed. What it writes to /dev/termination-log is kept in its status.
+apiVersion: v1
+kind: Pod
+metadata:
+  name: error
+spec:
+  restartPolicy: Never
+  containers:
+    - name: main
+      image: orrery/busybox
+      command: [sh, -c, "echo the input is empty >/dev/termination-log; exit 2"]

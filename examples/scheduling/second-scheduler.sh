@@ -1,0 +1,16 @@
+#!/bin/sh
+# A whole scheduler: it watches for pods that ask for it and have no node, and binds them to the nodes in turn.
+# It checks nothing, so a kubelet may reject what it is sent. Run it after: eval "$(orrery env)"
+set -eu
+api() { curl -sSK "$ORRERY_CURL" --user-agent shell-scheduler "$@"; }
+pods=$ORRERY_API/api/v1/namespaces/default/pods
+
+set -- $(api "$ORRERY_API/api/v1/nodes" | grep -o 'node-[0-9][0-9]*' | sort -u)
+api -N "$pods?watch=1&fieldSelector=spec.schedulerName=shell,spec.nodeName=" | while read -r event; do
+  case $event in '{"type":"ADDED"'*)
+    pod=${event#*'"name":"'} && pod=${pod%%'"'*}
+    node=$1 && shift && set -- "$@" "$node"
+    api -f -o /dev/null "$pods/$pod/binding" -H 'Content-Type: application/json' \
+      -d '{"metadata":{"name":"'"$pod"'"},"target":{"name":"'"$node"'"}}' && echo "bound $pod to $node"
+  esac
+done
