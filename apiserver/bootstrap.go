@@ -13,12 +13,13 @@ import (
 	"github.com/orrery-k8s/orrery/apiserver/internal/kinds"
 	"github.com/orrery-k8s/orrery/apiserver/internal/registry"
 	"github.com/orrery-k8s/orrery/internal/cause"
+	"github.com/orrery-k8s/orrery/internal/pki"
 )
 
 // createSystemObjects creates what every cluster has, as far as it is missing.
 func (s *server) createSystemObjects(ctx context.Context) (err error) {
 	create := func(kind *kinds.Kind, obj kinds.Object) {
-		request := &registry.Request{Kind: kind, Subresource: kind.Subresource(""), Admin: true, Record: cause.Record{
+		request := &registry.Request{Kind: kind, Subresource: kind.Subresource(""), User: pki.Admin, Admin: true, Record: cause.Record{
 			Actor: "apiserver", User: "system:apiserver", Why: cause.Why{Reason: cause.Because("every cluster has it")},
 		}}
 		if _, failure := s.registry.Create(ctx, request, obj); failure != nil && !apierrors.IsAlreadyExists(failure) {

@@ -78,7 +78,7 @@ func begin(r *request, optionsKind string) (*write, error) {
 	out, err := negotiate(r)
 	return &write{out: out, validation: options.FieldValidation, Request: &registry.Request{
 		Kind: r.kind, Subresource: r.sub, Namespace: r.namespace, Name: r.name, DryRun: len(options.DryRun) > 0,
-		Record: r.record(), Admin: r.admin(), Verb: r.verb, Line: r.Method + " " + r.URL.Path,
+		User: r.user, Record: r.record(), Admin: r.admin(), Verb: r.verb, Line: r.Method + " " + r.URL.Path,
 	}}, err
 }
 

@@ -52,6 +52,11 @@ type Write struct {
 	Value      []byte // nil deletes the key
 	IfRevision int64  // the revision of the key's last write, or 0 for "does not exist"
 	Cause      []byte // stored in the same transaction, unless nil
+
+	// Rivals, unless empty, is a key that stands for a group of writes which must not miss one another. Each of them
+	// touches it, and conflicts if another has done so after the revision RivalsUpTo.
+	Rivals     string
+	RivalsUpTo int64
 }
 
 // Commit makes a write durable and returns its revision, or fails with ErrConflict.
@@ -63,11 +68,15 @@ func (s *Store) Commit(ctx context.Context, w Write) (int64, error) {
 	if w.Cause != nil {
 		operations = append(operations, clientv3.OpPut(causeKey, string(w.Cause)))
 	}
-	transaction := s.client.Txn(ctx)
+	var conditions []clientv3.Cmp
 	if w.IfRevision != AnyRevision {
-		transaction = transaction.If(clientv3.Compare(clientv3.ModRevision(w.Key), "=", w.IfRevision))
+		conditions = append(conditions, clientv3.Compare(clientv3.ModRevision(w.Key), "=", w.IfRevision))
 	}
-	reply, err := transaction.Then(operations...).Commit()
+	if w.Rivals != "" {
+		conditions = append(conditions, clientv3.Compare(clientv3.ModRevision(w.Rivals), "<", w.RivalsUpTo+1))
+		operations = append(operations, clientv3.OpPut(w.Rivals, w.Key))
+	}
+	reply, err := s.client.Txn(ctx).If(conditions...).Then(operations...).Commit()
 	if err != nil {
 		return 0, fmt.Errorf("writing %s: %w", w.Key, err)
 	}

@@ -111,6 +111,7 @@ func showStep(w io.Writer, step *inside.Step, verbose bool) {
 	detail("decided by", step.Source)
 	detail("verdicts", step.Details...)
 	detail("request", step.Request)
+	detail("admission", step.Admission...)
 	if step.Key != "" {
 		detail("etcd", fmt.Sprintf("%s, revision %d", step.Key, step.Revision))
 		detail("changes", showChanges(step.Changes)...)

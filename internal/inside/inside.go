@@ -79,10 +79,11 @@ type Step struct {
 	cause.Record
 	UnderWay bool `json:"underWay,omitempty"` // it has not ended yet
 
-	Request string    `json:"request"` // method and path, or the call to the runtime
-	Key     string    `json:"key,omitempty"`
-	Changes []Change  `json:"changes,omitempty"`
-	Woke    []Watcher `json:"woke,omitempty"`
+	Request   string    `json:"request"`             // method and path, or the call to the runtime
+	Admission []string  `json:"admission,omitempty"` // what each step of admission did, if anything
+	Key       string    `json:"key,omitempty"`
+	Changes   []Change  `json:"changes,omitempty"`
+	Woke      []Watcher `json:"woke,omitempty"`
 }
 
 // A Change is one field's difference between two versions of an object. The values are JSON, or empty for none.

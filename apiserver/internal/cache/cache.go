@@ -140,3 +140,12 @@ func (c *Cache) List(kind *kinds.Kind, matches func(kinds.Object) bool) ([]*Item
 	slices.SortFunc(items, func(a, b *Item) int { return strings.Compare(a.key, b.key) })
 	return items, revision
 }
+
+// All returns the objects of a kind in a namespace, or in all of them for "".
+func All[T kinds.Object](c *Cache, kind *kinds.Kind, namespace string) (objects []T) {
+	items, _ := c.List(kind, func(obj kinds.Object) bool { return namespace == "" || obj.GetNamespace() == namespace })
+	for _, item := range items {
+		objects = append(objects, item.Object.(T))
+	}
+	return objects
+}

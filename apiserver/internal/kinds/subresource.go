@@ -107,7 +107,8 @@ func (s *Subresource) View(stored Object) Object {
 	return s.view(stored)
 }
 
-// Merge returns the object that results from writing sent through a subresource. It changes neither argument.
+// Merge returns the object that results from writing sent through a subresource. It changes neither argument,
+// and the result is yet to be validated.
 func (k *Kind) Merge(sub *Subresource, stored, sent Object) (Object, error) {
 	obj, err := sub.merge(Copy(stored), Copy(sent))
 	if err != nil {
@@ -122,8 +123,5 @@ func (k *Kind) Merge(sub *Subresource, stored, sent Object) (Object, error) {
 	} else {
 		obj.SetGeneration(stored.GetGeneration())
 	}
-	if sub != binding { // the one way to change a pod's node
-		err = k.Validate(obj, stored)
-	}
-	return obj, err
+	return obj, nil
 }

@@ -2,11 +2,9 @@ package registry
 
 import (
 	"context"
-	"errors"
 	"slices"
 	"time"
 
-	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"github.com/orrery-k8s/orrery/apiserver/internal/cache"
@@ -17,13 +15,6 @@ import (
 // Delete asks for an object to go. It goes at once unless it has a grace period or finalizers. Otherwise it only gets
 // a deletionTimestamp, which tells those who keep it to clean up and let go.
 func (r *Registry) Delete(ctx context.Context, req *Request, options *metav1.DeleteOptions) (*cache.Item, error) {
-	if req.Kind == kinds.Namespace && slices.Contains(immortalNamespaces, req.Name) {
-		return nil, apierrors.NewForbidden(req.Kind.GroupResource(), req.Name, errors.New("this namespace may not be deleted"))
-	}
-	if req.Kind == kinds.PriorityClass && kinds.SystemPriorities[req.Name] != 0 {
-		return nil, apierrors.NewForbidden(req.Kind.GroupResource(), req.Name,
-			errors.New("this is a system priority class and cannot be deleted"))
-	}
 	return r.rewrite(ctx, req, func(old kinds.Object) (kinds.Object, cause.Verb, error) {
 		if err := checkPreconditions(req, options.Preconditions, old); err != nil {
 			return nil, "", err
@@ -36,8 +27,6 @@ func (r *Registry) Delete(ctx context.Context, req *Request, options *metav1.Del
 		return obj, cause.BeganToDelete, nil
 	})
 }
-
-var immortalNamespaces = []string{metav1.NamespaceDefault, metav1.NamespaceSystem, metav1.NamespacePublic}
 
 func checkPreconditions(req *Request, wanted *metav1.Preconditions, obj kinds.Object) error {
 	switch {

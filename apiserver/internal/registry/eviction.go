@@ -14,6 +14,7 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/utils/ptr"
 
+	"github.com/orrery-k8s/orrery/apiserver/internal/cache"
 	"github.com/orrery-k8s/orrery/apiserver/internal/kinds"
 	"github.com/orrery-k8s/orrery/internal/cause"
 	"github.com/orrery-k8s/orrery/internal/pods"
@@ -56,7 +57,7 @@ func (r *Registry) Evict(ctx context.Context, req *Request, options *metav1.Dele
 
 // chargeBudget is a compare-and-swap on the budget's status, so two evictions at once cannot both take the last one.
 func (r *Registry) chargeBudget(ctx context.Context, req Request, pod *corev1.Pod) error {
-	budgets := slices.DeleteFunc(all[*policyv1.PodDisruptionBudget](r.Cache, kinds.PodDisruptionBudget, pod.Namespace),
+	budgets := slices.DeleteFunc(cache.All[*policyv1.PodDisruptionBudget](r.Cache, kinds.PodDisruptionBudget, pod.Namespace),
 		func(budget *policyv1.PodDisruptionBudget) bool { return !pods.Selected(budget.Spec.Selector, pod) })
 	switch {
 	case len(budgets) == 0:

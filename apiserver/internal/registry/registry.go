@@ -1,6 +1,6 @@
 // Package registry is what happens to a write between HTTP and etcd: default, admit, validate, wait at the gate, store.
 //
-// There is no lock anywhere in it. A write reads the object, works out the new one, and stores that only if the
+// No object is ever locked. A write reads the object, works out the new one, and stores that only if the
 // object is still as it was read. Kubernetes' counterpart is the generic registry of k8s.io/apiserver.
 // Left out: field ownership, and so server-side apply.
 package registry
@@ -10,9 +10,9 @@ import (
 	"errors"
 	"fmt"
 	"strings"
+	"sync"
 	"time"
 
-	"k8s.io/apimachinery/pkg/api/equality"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/util/rand"
@@ -23,6 +23,7 @@ import (
 	"github.com/orrery-k8s/orrery/apiserver/internal/kinds"
 	"github.com/orrery-k8s/orrery/internal/cause"
 	"github.com/orrery-k8s/orrery/internal/inside"
+	"github.com/orrery-k8s/orrery/internal/pki"
 	"github.com/orrery-k8s/orrery/internal/story"
 	"github.com/orrery-k8s/orrery/store"
 )
@@ -38,6 +39,8 @@ type Registry struct {
 
 	// Woken returns the watchers that a change is sent to. Either version is nil if there is none.
 	Woken func(kind *kinds.Kind, old, now kinds.Object) []inside.Watcher
+
+	queue sync.Mutex // for writes that have lost a race for something scarce
 }
 
 // A Request is one client's write to one object.
@@ -47,6 +50,7 @@ type Request struct {
 	Namespace, Name string
 	DryRun          bool
 
+	User       pki.Identity
 	Record     cause.Record // who asks, and why; the registry adds what was done
 	Admin      bool         // whether that is an administrator
 	Verb, Line string       // "patch", and "PATCH /api/v1/..."
@@ -61,28 +65,19 @@ func (r *Registry) Create(ctx context.Context, req *Request, sent kinds.Object) 
 	if sent.GetResourceVersion() != "" {
 		return nil, apierrors.NewBadRequest("resourceVersion should not be set on objects to be created")
 	}
-	if err := r.Cache.CatchUp(ctx); err != nil {
-		return nil, err
-	}
-	for try := 1; ; try++ {
-		obj, generated := sent, sent.GetName() == "" && sent.GetGenerateName() != ""
-		if generated {
-			obj = kinds.Copy(sent)
-			obj.SetName(generateName(sent.GetGenerateName()))
+	name, generated := sent.GetName(), sent.GetName() == "" && sent.GetGenerateName() != ""
+	for {
+		if err := a.catchUp(ctx); err != nil {
+			return nil, err
 		}
+		for generated && (name == "" || r.Cache.Get(req.Kind, sent.GetNamespace(), name) != nil) {
+			name = generateName(sent.GetGenerateName())
+		}
+		obj := kinds.Copy(sent)
+		obj.SetName(name)
 		req.Kind.PrepareForCreate(obj, time.Now())
-		if err := r.admit(req.Kind, obj); err != nil {
-			return nil, err
-		}
-		if err := req.Kind.Validate(obj, nil); err != nil {
-			return nil, err
-		}
-		item, err := a.commit(ctx, cause.Created, nil, obj)
-		if !errors.Is(err, store.ErrConflict) {
+		if item, err := a.try(ctx, cause.Created, nil, obj); !errors.Is(err, store.ErrConflict) {
 			return item, err
-		}
-		if !generated || try == 8 {
-			return nil, apierrors.NewAlreadyExists(req.Kind.GroupResource(), obj.GetName())
 		}
 	}
 }
@@ -120,7 +115,7 @@ func (r *Registry) rewrite(ctx context.Context, req *Request, change change) (_ 
 	a := &attempt{Registry: r, Request: req}
 	defer func() { a.finish(err) }()
 	for {
-		if err := r.Cache.CatchUp(ctx); err != nil {
+		if err := a.catchUp(ctx); err != nil {
 			return nil, err
 		}
 		old := r.Cache.Get(req.Kind, req.Namespace, req.Name)
@@ -131,10 +126,7 @@ func (r *Registry) rewrite(ctx context.Context, req *Request, change change) (_ 
 		if err != nil {
 			return nil, err
 		}
-		if equality.Semantic.DeepEqual(obj, old.Object) {
-			return old, nil // no new revision, so no watcher wakes
-		}
-		if item, err := a.commit(ctx, verb, old, obj); !errors.Is(err, store.ErrConflict) {
+		if item, err := a.try(ctx, verb, old, obj); !errors.Is(err, store.ErrConflict) {
 			return item, err
 		}
 	}

@@ -1,0 +1,119 @@
+// Package admission is a cluster's policy about writes. Unlike defaults and validation, which see one object, a step
+// of admission may look at who is writing and at every other object. The first round of steps may change the object,
+// validation follows, and the second round may only refuse.
+//
+// The steps have the names of Kubernetes' admission plugins. Left out: webhooks, admission policies and Pod Security.
+package admission
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+
+	"k8s.io/apimachinery/pkg/api/equality"
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+
+	"github.com/orrery-k8s/orrery/apiserver/internal/cache"
+	"github.com/orrery-k8s/orrery/apiserver/internal/kinds"
+	"github.com/orrery-k8s/orrery/internal/pki"
+)
+
+var mutating = []step{
+	{"NamespaceLifecycle", namespaceLifecycle},
+
+	{"ServiceAccount", onCreate(serviceAccount)},
+	{"TaintNodesByCondition", onCreate(taintNodesByCondition)},
+	{"Priority", onCreate(priority)},
+	{"DefaultTolerationSeconds", onCreate(defaultTolerationSeconds)},
+}
+
+var validating = []step{
+	{"Priority", onWrite(oneDefaultPriority)},
+	{"Priority", keepSystemPriorities},
+}
+
+type step struct {
+	name string
+	run  func(*Write) error // an error that is no Status becomes a 403
+}
+
+// A Write is what admission is asked about.
+type Write struct {
+	Kind        *kinds.Kind
+	Subresource *kinds.Subresource
+	User        pki.Identity
+	Object, Old kinds.Object // Old is nil for a creation, and Object for a deletion
+
+	Cache *cache.Cache
+
+	// Scarce is set by a step that has given the object a share of something, such as an address or a quota. The
+	// write is then stored only if no other such write came in between. Otherwise it is admitted anew.
+	Scarce bool
+
+	Explain  bool     // whether to collect verdicts, which costs a copy of the object for each step
+	Verdicts []string // what each step did, leaving out those that did nothing
+	remark   string
+}
+
+// Mutate runs the steps that may change the object.
+func (w *Write) Mutate() error { return w.run(mutating) }
+
+// Validate runs the steps that have the last word.
+func (w *Write) Validate() error { return w.run(validating) }
+
+func (w *Write) run(steps []step) error {
+	for _, step := range steps {
+		var before kinds.Object
+		if w.remark = ""; w.Explain && w.Object != nil {
+			before = kinds.Copy(w.Object)
+		}
+		if err := step.run(w); err != nil {
+			w.Verdicts = append(w.Verdicts, step.name+" refused it")
+			if _, isStatus := errors.AsType[*apierrors.StatusError](err); !isStatus {
+				return w.forbidden(err)
+			}
+			return err
+		}
+		if w.remark == "" && before != nil && !equality.Semantic.DeepEqual(before, w.Object) {
+			w.remark = "changed it"
+		}
+		if w.Explain && w.remark != "" {
+			w.Verdicts = append(w.Verdicts, step.name+" "+w.remark)
+		}
+	}
+	return nil
+}
+
+// say gives the running step's verdict in its own words, as a sentence without its subject.
+func (w *Write) say(format string, args ...any) { w.remark = fmt.Sprintf(format, args...) }
+
+// subject is the object that the write is about.
+func (w *Write) subject() kinds.Object { return cmp.Or(w.Object, w.Old) }
+
+func (w *Write) forbidden(why error) *apierrors.StatusError {
+	name := w.subject().GetName()
+	if w.Old == nil {
+		name = cmp.Or(w.Object.GetGenerateName(), name)
+	}
+	return apierrors.NewForbidden(w.Kind.GroupResource(), name, why)
+}
+
+// onWrite makes a step for the creations and updates of one kind, leaving out those through a subresource.
+func onWrite[T kinds.Object](step func(*Write, T) error) func(*Write) error {
+	return func(w *Write) error {
+		if obj, ok := w.Object.(T); ok && w.Subresource.Name == "" {
+			return step(w, obj)
+		}
+		return nil
+	}
+}
+
+// onCreate makes a step for the new objects of one kind.
+func onCreate[T kinds.Object](step func(*Write, T) error) func(*Write) error {
+	return func(w *Write) error {
+		if obj, ok := w.Object.(T); ok && w.Old == nil {
+			return step(w, obj)
+		}
+		return nil
+	}
+}
