@@ -9,7 +9,9 @@ import (
 	schedulingv1 "k8s.io/api/scheduling/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/util/intstr"
 
+	"github.com/orrery-k8s/orrery/apiserver/internal/admission"
 	"github.com/orrery-k8s/orrery/apiserver/internal/kinds"
 	"github.com/orrery-k8s/orrery/apiserver/internal/registry"
 	"github.com/orrery-k8s/orrery/internal/cause"
@@ -19,6 +21,9 @@ import (
 // createSystemObjects creates what every cluster has, as far as it is missing.
 func (s *server) createSystemObjects(ctx context.Context) (err error) {
 	create := func(kind *kinds.Kind, obj kinds.Object) {
+		if s.registry.Cache.Get(kind, obj.GetNamespace(), obj.GetName()) != nil {
+			return
+		}
 		request := &registry.Request{Kind: kind, Subresource: kind.Subresource(""), User: pki.Admin, Admin: true, Record: cause.Record{
 			Actor: "apiserver", User: "system:apiserver", Why: cause.Why{Reason: cause.Because("every cluster has it")},
 		}}
@@ -33,5 +38,14 @@ func (s *server) createSystemObjects(ctx context.Context) (err error) {
 		create(kinds.PriorityClass,
 			&schedulingv1.PriorityClass{ObjectMeta: metav1.ObjectMeta{Name: name}, Value: kinds.SystemPriorities[name]})
 	}
+	create(kinds.Service, &corev1.Service{
+		ObjectMeta: metav1.ObjectMeta{
+			Namespace: metav1.NamespaceDefault, Name: "kubernetes", Labels: map[string]string{"component": "apiserver", "provider": "kubernetes"},
+		},
+		Spec: corev1.ServiceSpec{
+			ClusterIP: admission.ServiceRange.Addr().Next().String(),
+			Ports:     []corev1.ServicePort{{Name: "https", Port: 443, TargetPort: intstr.FromInt32(6443)}},
+		},
+	})
 	return err
 }

@@ -63,12 +63,7 @@ func defaultContainer(container *corev1.Container) {
 			defaultFieldRef(env.ValueFrom.FieldRef)
 		}
 	}
-	for _, list := range []corev1.ResourceList{container.Resources.Requests, container.Resources.Limits} {
-		for name, amount := range list {
-			amount.RoundUp(resource.Milli)
-			list[name] = amount
-		}
-	}
+	RoundUp(container.Resources.Requests, container.Resources.Limits)
 	for _, probe := range []*corev1.Probe{container.LivenessProbe, container.ReadinessProbe, container.StartupProbe} {
 		if probe != nil {
 			orDefault(&probe.TimeoutSeconds, 1)
@@ -140,6 +135,22 @@ func defaultVolume(v *corev1.VolumeSource) {
 					defaultFieldRef(item.FieldRef)
 				}
 			}
+		}
+	}
+}
+
+// DefaultClaimSpec is here because a pod's ephemeral volume has a claim in it.
+func DefaultClaimSpec(spec *corev1.PersistentVolumeClaimSpec) {
+	orDefault(&spec.VolumeMode, new(corev1.PersistentVolumeFilesystem))
+	RoundUp(spec.Resources.Requests, spec.Resources.Limits)
+}
+
+// RoundUp rounds amounts up to thousandths, the finest that a cluster counts in.
+func RoundUp(lists ...corev1.ResourceList) {
+	for _, list := range lists {
+		for name, amount := range list {
+			amount.RoundUp(resource.Milli)
+			list[name] = amount
 		}
 	}
 }

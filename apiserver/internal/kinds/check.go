@@ -6,6 +6,7 @@ import (
 	"k8s.io/apimachinery/pkg/api/validation"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	metavalidation "k8s.io/apimachinery/pkg/apis/meta/v1/validation"
+	utilvalidation "k8s.io/apimachinery/pkg/util/validation"
 	"k8s.io/apimachinery/pkg/util/validation/field"
 )
 
@@ -29,6 +30,16 @@ func (c check) add(errs ...*field.Error)         { *c.errs = append(*c.errs, err
 func (c check) invalid(value any, detail string) { c.add(field.Invalid(c.path, value, detail)) }
 func (c check) forbidden(detail string)          { c.add(field.Forbidden(c.path, detail)) }
 func (c check) missing(detail string)            { c.add(field.Required(c.path, detail)) }
+
+func (c check) forbiddenIf(wrong bool, detail string) {
+	if wrong {
+		c.forbidden(detail)
+	}
+}
+
+func (c check) ip(address string) {
+	c.add(utilvalidation.IsValidIPForLegacyField(c.path, address, false, nil)...)
+}
 
 // required reports whether there is a value, and complains if not.
 func (c check) required(value string) bool {
@@ -80,6 +91,20 @@ func oneOf[T ~string](c check, value T, allowed ...T) {
 
 func notNegative[T int32 | int64](c check, value T) {
 	c.add(validation.ValidateNonnegativeField(int64(value), c.path)...)
+}
+
+// oneOfIfSet is oneOf for an optional field.
+func oneOfIfSet[T ~string](c check, value *T, allowed ...T) {
+	if value != nil {
+		oneOf(c, *value, allowed...)
+	}
+}
+
+// named checks a name that must be there.
+func (c check) named(name string, rule func(string) []string) {
+	if c.required(name) {
+		follows(c, name, rule)
+	}
 }
 
 // orDefault sets a field that the client left out.

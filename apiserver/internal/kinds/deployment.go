@@ -65,7 +65,7 @@ func defaultDeployment(d *appsv1.Deployment) {
 func validateDeployment(c check, d *appsv1.Deployment) {
 	spec := c.at("spec")
 	notNegative(spec.at("replicas"), *d.Spec.Replicas)
-	validateTemplate(spec, d.Spec.Selector, &d.Spec.Template)
+	validateWorkload(spec, "ReplicaSet", d.Spec.Selector, &d.Spec.Template)
 	validateStrategy(spec.at("strategy"), d.Spec.Strategy)
 	notNegative(spec.at("minReadySeconds"), d.Spec.MinReadySeconds)
 	notNegative(spec.at("revisionHistoryLimit"), *d.Spec.RevisionHistoryLimit)

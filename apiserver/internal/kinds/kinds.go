@@ -24,8 +24,11 @@ var All = []*Kind{
 	Event,
 	Namespace,
 	Node,
+	PersistentVolumeClaim,
 	Pod,
+	ReplicationController,
 	Secret,
+	Service,
 	ServiceAccount,
 	Deployment,
 	ReplicaSet,
@@ -56,6 +59,7 @@ type Kind struct {
 	NeedsVersion    bool                        // whether a PUT must name the resourceVersion that it replaces
 	ReturnsDeleted  bool                        // whether a DELETE answers with the object, and not with a Status
 	NoBulkDelete    bool                        // whether a DELETE of the whole collection is refused
+	Orphans         bool                        // whether its dependents stay, unless a DELETE says otherwise
 
 	Rules
 }

@@ -33,7 +33,7 @@ var ReplicaSet = &Kind{
 		validate: func(c check, rs *appsv1.ReplicaSet) {
 			notNegative(c.at("spec", "replicas"), *rs.Spec.Replicas)
 			notNegative(c.at("spec", "minReadySeconds"), rs.Spec.MinReadySeconds)
-			validateTemplate(c.at("spec"), rs.Spec.Selector, &rs.Spec.Template)
+			validateWorkload(c.at("spec"), "ReplicaSet", rs.Spec.Selector, &rs.Spec.Template)
 			validateCounts(c.at("status"), rs.Status.Replicas, rs.Status.ReadyReplicas, rs.Status.AvailableReplicas)
 		},
 		validateUpdate: func(c check, rs, old *appsv1.ReplicaSet) {

@@ -1,35 +1,49 @@
 package kinds
 
 import (
+	"strings"
+
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/api/validation"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/labels"
 )
 
-// validateTemplate checks the two halves of a workload's spec against each other. A controller whose selector missed
+// validateWorkload checks the two halves of a workload's spec against each other. A controller whose selector missed
 // its own pods would make new ones without end.
-func validateTemplate(c check, selector *metav1.LabelSelector, template *corev1.PodTemplateSpec) {
+func validateWorkload(c check, kind string, selector *metav1.LabelSelector, template *corev1.PodTemplateSpec) {
 	if selector == nil {
 		c.at("selector").missing("")
 	} else if c.at("selector").selector(selector); len(selector.MatchLabels)+len(selector.MatchExpressions) == 0 {
-		c.at("selector").invalid(selector, "empty selector is invalid for deployment")
+		c.at("selector").invalid(selector, "empty selector is invalid for "+strings.ToLower(strings.Replace(kind, "ReplicaSet", "Deployment", 1)))
 	}
 	parsed, err := metav1.LabelSelectorAsSelector(selector)
 	if err != nil {
 		c.at("selector").invalid(selector, "invalid label selector")
 		return
 	}
-	c = c.at("template")
-	if !parsed.Matches(labels.Set(template.Labels)) {
+	validateSelected(c.at("template"), parsed, template)
+	validateTemplate(c.at("template"), template)
+	validateKeepsRunning(c.at("template", "spec"), kind, &template.Spec)
+}
+
+func validateSelected(c check, selector labels.Selector, template *corev1.PodTemplateSpec) {
+	if !selector.Matches(labels.Set(template.Labels)) {
 		c.at("metadata", "labels").invalid(template.Labels, "`selector` does not match template `labels`")
 	}
+}
+
+func validateTemplate(c check, template *corev1.PodTemplateSpec) {
 	c.at("labels").labels(template.Labels)
 	c.add(validation.ValidateAnnotations(template.Annotations, c.at("annotations").path)...)
 	validatePodSpec(c.at("spec"), &template.Spec)
-	oneOf(c.at("spec", "restartPolicy"), template.Spec.RestartPolicy, corev1.RestartPolicyAlways)
-	if template.Spec.ActiveDeadlineSeconds != nil {
-		c.at("spec", "activeDeadlineSeconds").forbidden("activeDeadlineSeconds in ReplicaSet is not Supported")
+}
+
+// validateKeepsRunning refuses pods that end by themselves. Those are what a Job is for.
+func validateKeepsRunning(c check, kind string, spec *corev1.PodSpec) {
+	oneOf(c.at("restartPolicy"), spec.RestartPolicy, corev1.RestartPolicyAlways)
+	if spec.ActiveDeadlineSeconds != nil {
+		c.at("activeDeadlineSeconds").forbidden("activeDeadlineSeconds in " + kind + " is not Supported")
 	}
 }
 

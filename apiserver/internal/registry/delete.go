@@ -21,7 +21,7 @@ func (r *Registry) Delete(ctx context.Context, req *Request, options *metav1.Del
 		}
 		obj := kinds.Copy(old)
 		if req.Kind != kinds.Event { // the garbage collector does not watch them
-			setPropagation(obj, options)
+			setPropagation(req.Kind, obj, options)
 		}
 		req.Kind.PrepareForDelete(obj, options.GracePeriodSeconds, time.Now())
 		return obj, cause.BeganToDelete, nil
@@ -43,11 +43,14 @@ func checkPreconditions(req *Request, wanted *metav1.Preconditions, obj kinds.Ob
 
 // setPropagation leaves word for the garbage collector, as a finalizer, of what is to become of the dependents.
 // With neither finalizer the object goes first and its dependents follow.
-func setPropagation(obj kinds.Object, options *metav1.DeleteOptions) {
+func setPropagation(kind *kinds.Kind, obj kinds.Object, options *metav1.DeleteOptions) {
 	var policy metav1.DeletionPropagation
 	switch orphan := options.OrphanDependents; { //nolint:staticcheck // old clients still send it
 	case options.PropagationPolicy != nil:
 		policy = *options.PropagationPolicy
+	case orphan == nil && kind.Orphans && obj.GetDeletionTimestamp() == nil &&
+		!slices.Contains(obj.GetFinalizers(), metav1.FinalizerDeleteDependents):
+		policy = metav1.DeletePropagationOrphan
 	case orphan == nil:
 		return
 	case *orphan:
