@@ -25,6 +25,7 @@ import (
 	"github.com/orrery-k8s/orrery/apiserver/internal/cache"
 	"github.com/orrery-k8s/orrery/apiserver/internal/gate"
 	"github.com/orrery-k8s/orrery/apiserver/internal/journal"
+	"github.com/orrery-k8s/orrery/apiserver/internal/ownership"
 	"github.com/orrery-k8s/orrery/apiserver/internal/registry"
 	"github.com/orrery-k8s/orrery/internal/story"
 	"github.com/orrery-k8s/orrery/store"
@@ -76,6 +77,7 @@ func run(ctx context.Context, options Options) error {
 	if err != nil {
 		return err
 	}
+	go ownership.Types() // the first write needs them, and etcd takes a moment too
 	etcd, err := store.Open(ctx, store.Options{Dir: options.DataDir})
 	if err != nil {
 		return err
@@ -145,8 +147,8 @@ func (s *server) serve(ctx context.Context, listeners []net.Listener, tlsConfig 
 	}
 }
 
-// keepHouse brings back a system namespace that was deleted, and compacts etcd, which would otherwise keep every
-// version of every object.
+// keepHouse brings back a system namespace that was deleted, drops old Events, and compacts etcd, which would otherwise
+// keep every version of every object.
 func (s *server) keepHouse(ctx context.Context) error {
 	for {
 		select {
@@ -156,6 +158,9 @@ func (s *server) keepHouse(ctx context.Context) error {
 		}
 		if err := s.createSystemObjects(ctx); err != nil {
 			s.log.Tell("apiserver", "could not create what every cluster has: %v", err)
+		}
+		if err := s.expireEvents(ctx, time.Now()); err != nil {
+			s.log.Tell("apiserver", "could not drop old Events: %v", err)
 		}
 		state, _ := s.gate.State() // whoever is stepping may want to look back, however long they take
 		if oldest := s.cache.Revision() - keptRevisions; oldest > 0 && !state.Paused {

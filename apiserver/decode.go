@@ -4,6 +4,7 @@ import (
 	"bufio"
 	"bytes"
 	"cmp"
+	"encoding/json"
 	"errors"
 	"fmt"
 	"io"
@@ -19,26 +20,42 @@ import (
 	"sigs.k8s.io/yaml"
 
 	"github.com/orrery-k8s/orrery/apiserver/internal/kinds"
+	"github.com/orrery-k8s/orrery/apiserver/internal/limits"
 )
 
-const maxBodyBytes = 3 << 20
-
-var errTooLarge = apierrors.NewRequestEntityTooLargeError(fmt.Sprint("limit is ", maxBodyBytes))
+var errTooLarge = apierrors.NewRequestEntityTooLargeError(fmt.Sprint("limit is ", limits.Bytes))
 
 // readBody returns a request's body and its media type.
 func readBody(r *request) ([]byte, string, error) {
-	if r.ContentLength > maxBodyBytes {
+	if r.ContentLength > limits.Bytes {
 		return nil, "", errTooLarge
 	}
-	body, err := io.ReadAll(io.LimitReader(r.Body, maxBodyBytes+1))
+	body, err := io.ReadAll(io.LimitReader(r.Body, limits.Bytes+1))
 	if err != nil {
 		return nil, "", apierrors.NewBadRequest("reading the body: " + err.Error())
 	}
-	if len(body) > maxBodyBytes {
+	if len(body) > limits.Bytes {
 		return nil, "", errTooLarge
 	}
 	mediaType, _, _ := strings.Cut(r.Header.Get("Content-Type"), ";")
-	return bytes.TrimPrefix(body, []byte("\uFEFF")), cmp.Or(strings.ToLower(strings.TrimSpace(mediaType)), runtime.ContentTypeJSON), nil
+	body, mediaType = bytes.TrimPrefix(body, []byte("\uFEFF")), cmp.Or(strings.ToLower(strings.TrimSpace(mediaType)), runtime.ContentTypeJSON)
+	return body, mediaType, weigh(body, mediaType)
+}
+
+func weigh(body []byte, mediaType string) error {
+	check := limits.CheckJSON
+	if mediaType == runtime.ContentTypeProtobuf {
+		check = limits.CheckProtobuf
+	} else if strings.HasSuffix(mediaType, "yaml") && !json.Valid(body) {
+		check = limits.CheckYAML
+	}
+	err := check(body)
+	if _, tooMuch := errors.AsType[limits.Error](err); tooMuch {
+		return apierrors.NewRequestEntityTooLargeError(err.Error())
+	} else if err != nil {
+		return apierrors.NewBadRequest(err.Error())
+	}
+	return nil
 }
 
 // decode reads the object that a write carries, and deals with unknown and repeated fields as the client asked.
@@ -60,7 +77,7 @@ func (write *write) decode(body []byte, mediaType string) (kinds.Object, error) 
 			write.warnings = append(write.warnings, complaint.Error())
 		}
 	}
-	return empty.(kinds.Object), nil
+	return write.Kind.Take(empty.(kinds.Object)), nil
 }
 
 // unmarshal fills "into" from JSON, YAML or protobuf, and returns its complaints about unknown and repeated fields.
@@ -103,8 +120,6 @@ func onlyDocument(body []byte) (only []byte, err error) {
 		switch err = cmp.Or(err, yamlErr); {
 		case err != nil:
 			return nil, err
-		case len(asJSON) > maxBodyBytes:
-			return nil, errors.New("its aliases expand to more than a body may hold")
 		case string(asJSON) == "null":
 		case only != nil:
 			return nil, errors.New("the body holds several YAML documents: send one object in each request, or use kubectl")

@@ -45,10 +45,10 @@ func (s *server) deleteCollection(w http.ResponseWriter, r *request) error {
 	if err != nil {
 		return err
 	}
-	if err := s.freshen(r.Context(), q.ResourceVersion); err != nil {
+	items, meta, err := s.page(q)
+	if err != nil {
 		return err
 	}
-	items, revision := s.cache.List(r.kind, q.matches)
 	for _, item := range items {
 		write.Name = item.Object.GetName()
 		if _, err := s.registry.Delete(r.Context(), write.Request, options); err != nil && !apierrors.IsNotFound(err) {
@@ -56,7 +56,7 @@ func (s *server) deleteCollection(w http.ResponseWriter, r *request) error {
 		}
 	}
 	write.sendHeaders(w.Header())
-	return write.out.sendList(w, items, revision)
+	return write.out.sendList(w, items, meta)
 }
 
 // beginDelete reads DeleteOptions, which clients put either in the query or in the body.

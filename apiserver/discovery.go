@@ -18,6 +18,9 @@ import (
 // Discovery is how kubectl learns that "deploy" means /apis/apps/v1/.../deployments. It is all read off the table.
 
 func serveCoreVersions(w http.ResponseWriter, r *request) error {
+	if wantsAggregated(r) {
+		return serveAggregated(w, r, metav1.APIGroup{PreferredVersion: metav1.GroupVersionForDiscovery{Version: "v1"}})
+	}
 	return sendJSON(w, r, &metav1.APIVersions{
 		TypeMeta: metav1.TypeMeta{Kind: "APIVersions"}, Versions: []string{"v1"},
 		ServerAddressByClientCIDRs: []metav1.ServerAddressByClientCIDR{{ClientCIDR: "0.0.0.0/0", ServerAddress: r.Host}},
@@ -25,6 +28,9 @@ func serveCoreVersions(w http.ResponseWriter, r *request) error {
 }
 
 func serveGroups(w http.ResponseWriter, r *request) error {
+	if wantsAggregated(r) {
+		return serveAggregated(w, r, groups()...)
+	}
 	return sendJSON(w, r, &metav1.APIGroupList{TypeMeta: metav1.TypeMeta{APIVersion: "v1", Kind: "APIGroupList"}, Groups: groups()})
 }
 
@@ -99,6 +105,10 @@ func (s *server) serveHealth(w http.ResponseWriter, r *request) error {
 
 // sendJSON answers with a document that is no object of a kind.
 func sendJSON[T any](w http.ResponseWriter, r *request, document T) error {
+	return sendJSONAs(w, r, runtime.ContentTypeJSON, document)
+}
+
+func sendJSONAs[T any](w http.ResponseWriter, r *request, mediaType string, document T) error {
 	data, err := json.Marshal(document)
-	return format{request: r, mediaType: runtime.ContentTypeJSON}.sendBytes(w, http.StatusOK, append(data, '\n'), err)
+	return format{request: r, mediaType: mediaType}.sendBytes(w, http.StatusOK, append(data, '\n'), err)
 }

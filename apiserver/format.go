@@ -4,7 +4,6 @@ import (
 	"bytes"
 	"encoding/json"
 	"net/http"
-	"strconv"
 	"strings"
 
 	"github.com/munnerz/goautoneg"
@@ -59,18 +58,18 @@ func (f format) encode(obj runtime.Object) ([]byte, error) {
 func (f format) encodeItem(item *cache.Item) ([]byte, error) {
 	switch {
 	case f.as == asTable: // shows ages, so it cannot be kept
-		return f.encode(f.table([]*cache.Item{item}, item.Object.GetResourceVersion()))
+		return f.encode(f.table([]*cache.Item{item}, metav1.ListMeta{ResourceVersion: item.Object.GetResourceVersion()}))
 	case f.as == asMetadata:
 		return item.Encoded(f.mediaType+f.as, func(obj kinds.Object) ([]byte, error) { return f.encode(metadataOf(obj)) })
 	case !f.sub.Shape.Empty():
 		return f.encode(f.sub.View(item.Object))
 	}
-	return item.Encoded(f.mediaType, func(obj kinds.Object) ([]byte, error) { return f.encode(obj) })
+	return item.Encoded(f.mediaType+f.kind.Group, func(obj kinds.Object) ([]byte, error) { return f.encode(f.kind.Show(obj)) })
 }
 
-func (f format) encodeList(items []*cache.Item, resourceVersion string) ([]byte, error) {
+func (f format) encodeList(items []*cache.Item, place metav1.ListMeta) ([]byte, error) {
 	if f.as == asTable {
-		return f.encode(f.table(items, resourceVersion))
+		return f.encode(f.table(items, place))
 	}
 	kind := f.kind.GroupVersion().WithKind(f.kind.Kind + "List")
 	list, err := scheme.Scheme.New(kind)
@@ -79,7 +78,7 @@ func (f format) encodeList(items []*cache.Item, resourceVersion string) ([]byte,
 	}
 	objects := make([]runtime.Object, len(items))
 	for i, item := range items {
-		objects[i] = item.Object
+		objects[i] = f.kind.Show(item.Object)
 		if f.as == asMetadata {
 			objects[i] = metadataOf(item.Object)
 		}
@@ -88,7 +87,7 @@ func (f format) encodeList(items []*cache.Item, resourceVersion string) ([]byte,
 		kind, list = metav1.SchemeGroupVersion.WithKind(asMetadata+"List"), &metav1.PartialObjectMetadataList{}
 	}
 	list.GetObjectKind().SetGroupVersionKind(kind)
-	list.(metav1.ListInterface).SetResourceVersion(resourceVersion)
+	*list.(metav1.ListMetaAccessor).GetListMeta().(*metav1.ListMeta) = place
 	if f.as == "" && f.mediaType == runtime.ContentTypeJSON {
 		return f.joinJSON(list, items)
 	}
@@ -122,8 +121,8 @@ func (f format) sendItem(w http.ResponseWriter, code int, item *cache.Item) erro
 	return f.sendBytes(w, code, data, err)
 }
 
-func (f format) sendList(w http.ResponseWriter, items []*cache.Item, revision int64) error {
-	data, err := f.encodeList(items, strconv.FormatInt(revision, 10))
+func (f format) sendList(w http.ResponseWriter, items []*cache.Item, place metav1.ListMeta) error {
+	data, err := f.encodeList(items, place)
 	return f.sendBytes(w, http.StatusOK, data, err)
 }
 
@@ -132,7 +131,7 @@ func (f format) sendBytes(w http.ResponseWriter, code int, data []byte, err erro
 		return err
 	}
 	var indented bytes.Buffer
-	if f.mediaType == runtime.ContentTypeJSON && f.forHumans() && json.Indent(&indented, data, "", "  ") == nil {
+	if strings.HasPrefix(f.mediaType, runtime.ContentTypeJSON) && f.forHumans() && json.Indent(&indented, data, "", "  ") == nil {
 		data = indented.Bytes()
 	}
 	w.Header().Set("Content-Type", f.mediaType)

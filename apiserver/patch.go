@@ -1,6 +1,7 @@
 package apiserver
 
 import (
+	"cmp"
 	"encoding/json"
 	"errors"
 	"fmt"
@@ -13,14 +14,19 @@ import (
 	"k8s.io/apimachinery/pkg/util/strategicpatch"
 	"k8s.io/apimachinery/pkg/util/validation/field"
 
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/apis/meta/v1/validation"
+	"k8s.io/utils/ptr"
+
 	"github.com/orrery-k8s/orrery/apiserver/internal/kinds"
+	"github.com/orrery-k8s/orrery/apiserver/internal/limits"
 )
 
 const maxPatchOperations = 10_000
 
 func init() {
 	// Each "copy" of a JSON patch can double the object, so a few dozen would fill any memory.
-	jsonpatch.AccumulatedCopySizeLimit = maxBodyBytes
+	jsonpatch.AccumulatedCopySizeLimit = limits.Bytes
 }
 
 // patch is an update that the server works out from the current object. So unlike a PUT it cannot be stale, unless it
@@ -34,11 +40,20 @@ func (s *server) patch(w http.ResponseWriter, r *request) error {
 	if err != nil {
 		return err
 	}
+	var options metav1.PatchOptions
+	if err := cmp.Or(decodeParameters(r, &options),
+		invalidOptions("PatchOptions", validation.ValidatePatchOptions(&options, types.PatchType(mediaType)))); err != nil {
+		return err
+	}
+	if types.PatchType(mediaType) == types.ApplyPatchType {
+		return s.apply(w, r, write, body, ptr.Deref(options.Force, false))
+	}
 	apply, err := parsePatch(types.PatchType(mediaType), body)
 	if err != nil {
 		return err
 	}
 	item, err := s.registry.Update(r.Context(), write.Request, func(current kinds.Object) (kinds.Object, error) {
+		current = r.kind.Show(current)
 		before, err := json.Marshal(current)
 		if err != nil {
 			return nil, err
@@ -97,7 +112,7 @@ func parsePatch(kind types.PatchType, body []byte) (apply patcher, err error) {
 			return strategicpatch.StrategicMergePatch(before, body, obj)
 		}
 	default:
-		return nil, unsupportedMediaType(types.JSONPatchType, types.MergePatchType, types.StrategicMergePatchType)
+		return nil, unsupportedMediaType(types.JSONPatchType, types.MergePatchType, types.ApplyPatchType, types.StrategicMergePatchType)
 	}
 	if err != nil {
 		return nil, apierrors.NewBadRequest("error decoding patch: " + err.Error())

@@ -34,7 +34,6 @@ func (s *server) get(w http.ResponseWriter, r *request) error {
 	return out.sendItem(w, http.StatusOK, item)
 }
 
-// list always sends everything at once. The API allows a server to ignore "limit", and clients cope.
 func (s *server) list(w http.ResponseWriter, r *request) error {
 	out, err := negotiate(r)
 	if err != nil {
@@ -44,14 +43,11 @@ func (s *server) list(w http.ResponseWriter, r *request) error {
 	if err != nil {
 		return err
 	}
-	if err := s.freshen(r.Context(), q.ResourceVersion); err != nil {
+	items, meta, err := s.page(q)
+	if err != nil {
 		return err
 	}
-	items, revision := s.cache.List(r.kind, q.matches)
-	if q.ResourceVersionMatch == metav1.ResourceVersionMatchExact && q.ResourceVersion != strconv.FormatInt(revision, 10) {
-		return apierrors.NewResourceExpired("The resourceVersion for the provided list is too old.")
-	}
-	return out.sendList(w, items, revision)
+	return out.sendList(w, items, meta)
 }
 
 // freshen waits until the cache is as new as the client asks. No resourceVersion means "the latest", "0" means
@@ -98,9 +94,6 @@ func parseQuery(r *request) (*query, error) {
 	q.Watch = r.verb == "watch"
 	if err := invalidOptions("ListOptions", validation.ValidateListOptions(&q.ListOptions, true)); err != nil {
 		return nil, err
-	}
-	if q.Continue != "" {
-		return nil, apierrors.NewBadRequest("continue key is not valid: this server sends each list whole")
 	}
 	if q.FieldSelector != nil {
 		// A selector on an unknown field is refused. Ignoring it would make "delete where" delete everything.

@@ -45,8 +45,7 @@ func (s *stream) send(kind watch.EventType, item *cache.Item) {
 }
 
 func (s *stream) bookmark(revision int64, annotations map[string]string) {
-	mark := s.kind.New()
-	mark.GetObjectKind().SetGroupVersionKind(s.kind.GroupVersionKind)
+	mark := s.kind.Empty()
 	mark.SetAnnotations(annotations)
 	data, err := s.encodeItem(cache.NewItem(mark, revision))
 	s.write(watch.Bookmark, data, err)

@@ -9,9 +9,9 @@ import (
 )
 
 // table returns objects as the rows that kubectl prints. Each row also carries its object's metadata, or all of it.
-func (f format) table(items []*cache.Item, resourceVersion string) *metav1.Table {
+func (f format) table(items []*cache.Item, place metav1.ListMeta) *metav1.Table {
 	table := &metav1.Table{TypeMeta: metaType(asTable), Rows: make([]metav1.TableRow, len(items))}
-	table.ResourceVersion = resourceVersion
+	table.ListMeta = place
 	if !f.noHeaders {
 		table.ColumnDefinitions = f.kind.Columns()
 	}
@@ -24,7 +24,7 @@ func (f format) table(items []*cache.Item, resourceVersion string) *metav1.Table
 		switch include {
 		case metav1.IncludeNone:
 		case metav1.IncludeObject:
-			row.Object.Object = item.Object
+			row.Object.Object = f.kind.Show(item.Object)
 		default:
 			row.Object.Object = metadataOf(item.Object)
 		}

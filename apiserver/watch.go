@@ -144,6 +144,6 @@ func (s *server) watchers(passes func(*query) bool) []inside.Watcher {
 
 func (s *server) woken(kind *kinds.Kind, old, now kinds.Object) []inside.Watcher {
 	return s.watchers(func(q *query) bool {
-		return q.kind == kind && (old != nil && q.matches(old) || now != nil && q.matches(now))
+		return q.kind.Stored() == kind.Stored() && (old != nil && q.matches(old) || now != nil && q.matches(now))
 	})
 }

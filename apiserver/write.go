@@ -3,6 +3,8 @@ package apiserver
 import (
 	"cmp"
 	"net/http"
+	"strings"
+	"unicode"
 
 	policyv1 "k8s.io/api/policy/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
@@ -13,6 +15,7 @@ import (
 	"github.com/orrery-k8s/orrery/apiserver/internal/cache"
 	"github.com/orrery-k8s/orrery/apiserver/internal/kinds"
 	"github.com/orrery-k8s/orrery/apiserver/internal/registry"
+	"github.com/orrery-k8s/orrery/internal/pki"
 )
 
 func (s *server) create(w http.ResponseWriter, r *request) error {
@@ -78,8 +81,24 @@ func begin(r *request, optionsKind string) (*write, error) {
 	out, err := negotiate(r)
 	return &write{out: out, validation: options.FieldValidation, Request: &registry.Request{
 		Kind: r.kind, Subresource: r.sub, Namespace: r.namespace, Name: r.name, DryRun: len(options.DryRun) > 0,
-		User: r.user, Record: r.record(), Admin: r.admin(), Verb: r.verb, Line: r.Method + " " + r.URL.Path,
+		Manager: cmp.Or(options.FieldManager, r.defaultManager()),
+		User:    r.user, Record: r.record(), Admin: r.admin(), Verb: r.verb, Line: r.Method + " " + r.URL.Path,
 	}}, err
+}
+
+// defaultManager is the name that a client owns fields under if it gives none: that of its program.
+func (r *request) defaultManager() string {
+	if r.user.User == pki.ControllerManager || r.user.User == pki.Scheduler { // whose User-Agent names the loop
+		return strings.TrimPrefix(r.user.User, "system:")
+	}
+	program, _, _ := strings.Cut(r.UserAgent(), "/")
+	program = strings.Map(func(c rune) rune {
+		if !unicode.IsPrint(c) {
+			return -1
+		}
+		return c
+	}, program)
+	return cmp.Or(strings.ToValidUTF8(program[:min(len(program), validation.FieldManagerMaxLength)], ""), "unknown")
 }
 
 // receive begins a write whose body is an object.

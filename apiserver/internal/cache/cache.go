@@ -6,8 +6,8 @@
 package cache
 
 import (
+	"cmp"
 	"context"
-	"maps"
 	"slices"
 	"strings"
 	"sync"
@@ -36,6 +36,9 @@ func Load(ctx context.Context, s *store.Store, log story.Log) (*Cache, error) {
 	}
 	c := &Cache{store: s, log: log, revision: revision, advanced: make(chan struct{}), shelves: map[string]*shelf{}}
 	for _, kind := range kinds.All {
+		if kind.Stored() != kind {
+			continue
+		}
 		entries, err := s.List(ctx, kind.Key("", ""), revision)
 		if err != nil {
 			return nil, err
@@ -133,12 +136,20 @@ func (c *Cache) Get(kind *kinds.Kind, namespace, name string) *Item {
 
 // List returns the objects that match, in the order of their keys, and the revision that they are all from.
 func (c *Cache) List(kind *kinds.Kind, matches func(kinds.Object) bool) ([]*Item, int64) {
-	c.mu.RLock()
-	items, revision := slices.Collect(maps.Values(c.shelves[kind.Resource].items)), c.revision
-	c.mu.RUnlock()
-	items = slices.DeleteFunc(items, func(item *Item) bool { return !matches(item.Object) })
-	slices.SortFunc(items, func(a, b *Item) int { return strings.Compare(a.key, b.key) })
+	items, revision, _ := c.ListAt(kind, 0, "", matches) // the latest is never too old
 	return items, revision
+}
+
+// ListAt is List as of a revision that the cache has reached, or of the latest for 0, and from after a key on.
+// It fails with ErrTooOld.
+func (c *Cache) ListAt(kind *kinds.Kind, revision int64, after string, matches func(kinds.Object) bool) ([]*Item, int64, error) {
+	c.mu.RLock()
+	revision = cmp.Or(revision, c.revision)
+	items, err := c.shelves[kind.Resource].asOf(revision)
+	c.mu.RUnlock()
+	items = slices.DeleteFunc(items, func(item *Item) bool { return item.key <= after || !matches(item.Object) })
+	slices.SortFunc(items, func(a, b *Item) int { return strings.Compare(a.key, b.key) })
+	return items, revision, err
 }
 
 // All returns the objects of a kind in a namespace, or in all of them for "".

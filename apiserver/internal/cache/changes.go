@@ -66,6 +66,29 @@ func (s *shelf) put(key string, revision int64, item *Item) {
 	s.changed = make(chan struct{})
 }
 
+// asOf returns the objects as they were at a revision: those not written since, and what later changes replaced.
+func (s *shelf) asOf(revision int64) ([]*Item, error) {
+	if revision < s.forgotten {
+		return nil, ErrTooOld
+	}
+	items := make([]*Item, 0, len(s.items))
+	for _, item := range s.items {
+		if item.Revision <= revision {
+			items = append(items, item)
+		}
+	}
+	for _, change := range s.after(revision) {
+		if change.Old != nil && change.Old.Revision <= revision {
+			items = append(items, change.Old)
+		}
+	}
+	return items, nil
+}
+
+func (s *shelf) after(revision int64) []*Change {
+	return s.changes[sort.Search(len(s.changes), func(i int) bool { return s.changes[i].Revision > revision }):]
+}
+
 // size counts what only this change keeps alive: the version that it replaced.
 func (c *Change) size() int {
 	if c.Old == nil {
@@ -89,6 +112,5 @@ func (c *Cache) Since(kind *kinds.Kind, revision int64) (News, error) {
 	if revision < s.forgotten {
 		return News{Through: s.forgotten}, ErrTooOld
 	}
-	first := sort.Search(len(s.changes), func(i int) bool { return s.changes[i].Revision > revision })
-	return News{slices.Clone(s.changes[first:]), max(c.revision, revision), s.changed}, nil
+	return News{slices.Clone(s.after(revision)), max(c.revision, revision), s.changed}, nil
 }

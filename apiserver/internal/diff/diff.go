@@ -32,6 +32,7 @@ func Between(old, now kinds.Object) (changes []inside.Change) {
 		delete(object, "kind")
 		delete(object, "apiVersion")
 		delete(child(object, "metadata"), "resourceVersion")
+		delete(child(object, "metadata"), "managedFields")
 		delete(child(child(object, "metadata"), "annotations"), corev1.LastAppliedConfigAnnotation) // repeats all the rest
 	}
 	walk("", before, after, func(path string, was, is any) {
@@ -45,6 +46,7 @@ func Between(old, now kinds.Object) (changes []inside.Change) {
 // copies of the whole object there.
 func Redacted(obj kinds.Object) map[string]any {
 	object := fieldsOf(obj)
+	delete(child(object, "metadata"), "managedFields") // as kubectl does
 	if _, secret := obj.(*corev1.Secret); secret {
 		annotations := child(child(object, "metadata"), "annotations")
 		delete(annotations, corev1.LastAppliedConfigAnnotation)

@@ -19,11 +19,7 @@ var Event = &Kind{
 	CreatedByUpdate:  true,
 	validName:        func(name string, _ bool) []string { return content.IsPathSegmentName(name) },
 	Rules: rules[*corev1.Event]{
-		validate: func(c check, e *corev1.Event) {
-			if about := e.InvolvedObject.Namespace; e.EventTime.IsZero() && cmp.Or(about, metav1.NamespaceDefault) != e.Namespace {
-				c.at("involvedObject", "namespace").invalid(about, "does not match event.namespace")
-			}
-		},
+		validate: validateEvent,
 		fields: map[string]func(*corev1.Event) string{
 			"involvedObject.kind":            func(e *corev1.Event) string { return e.InvolvedObject.Kind },
 			"involvedObject.namespace":       func(e *corev1.Event) string { return e.InvolvedObject.Namespace },
@@ -57,6 +53,31 @@ var Event = &Kind{
 			name[*corev1.Event]().wide(),
 		},
 	},
+}
+
+// validateEvent asks more of an Event that has an eventTime, which is how newer components write them.
+func validateEvent(c check, e *corev1.Event) {
+	about := e.InvolvedObject.Namespace
+	matches := cmp.Or(about, metav1.NamespaceDefault) == e.Namespace
+	if !e.EventTime.IsZero() {
+		matches = matches || about != "" || e.Namespace == metav1.NamespaceSystem
+	}
+	if !matches {
+		c.at("involvedObject", "namespace").invalid(about, "does not match event.namespace")
+	}
+	if e.EventTime.IsZero() {
+		return
+	}
+	c.at("reportingComponent").required(e.ReportingController)
+	follows(c.at("reportingComponent"), e.ReportingController, content.IsLabelKey)
+	for _, short := range [][2]string{{"reportingInstance", e.ReportingInstance}, {"action", e.Action}, {"reason", e.Reason}} {
+		if c := c.at(short[0]); c.required(short[1]) && len(short[1]) > 128 {
+			c.invalid("", "can have at most 128 characters")
+		}
+	}
+	if len(e.Message) > 1024 {
+		c.at("message").invalid("", "can have at most 1024 characters")
+	}
 }
 
 func eventFirstSeen(e *corev1.Event) string {

@@ -35,6 +35,7 @@ var All = []*Kind{
 	Lease,
 	PodDisruptionBudget,
 	PriorityClass,
+	GroupedEvent,
 }
 
 // An Object is a value of any kind.
@@ -61,6 +62,7 @@ type Kind struct {
 	NoBulkDelete    bool                        // whether a DELETE of the whole collection is refused
 	Orphans         bool                        // whether its dependents stay, unless a DELETE says otherwise
 
+	alias *alias
 	Rules
 }
 

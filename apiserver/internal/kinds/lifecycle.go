@@ -16,12 +16,11 @@ import (
 
 // PrepareForCreate sets the fields of a new object that belong to the server, whatever the client put there.
 func (k *Kind) PrepareForCreate(obj Object, now time.Time) {
-	obj.GetObjectKind().SetGroupVersionKind(k.GroupVersionKind)
+	obj.GetObjectKind().SetGroupVersionKind(k.Stored().GroupVersionKind)
 	obj.SetUID(uuid.NewUUID())
 	obj.SetCreationTimestamp(metav1.NewTime(now).Rfc3339Copy())
 	obj.SetDeletionTimestamp(nil)
 	obj.SetDeletionGracePeriodSeconds(nil)
-	obj.SetManagedFields(nil)
 	if k.countsSpecs {
 		obj.SetGeneration(1)
 	}
@@ -31,10 +30,9 @@ func (k *Kind) PrepareForCreate(obj Object, now time.Time) {
 
 // prepareForUpdate carries the server's fields over from the stored object.
 func (k *Kind) prepareForUpdate(obj, old Object) {
-	obj.GetObjectKind().SetGroupVersionKind(k.GroupVersionKind)
+	obj.GetObjectKind().SetGroupVersionKind(k.Stored().GroupVersionKind)
 	obj.SetResourceVersion(old.GetResourceVersion())
 	obj.SetCreationTimestamp(old.GetCreationTimestamp())
-	obj.SetManagedFields(nil)
 	if obj.GetUID() == "" {
 		obj.SetUID(old.GetUID())
 	}

@@ -37,6 +37,7 @@ type rules[T Object] struct {
 	onDelete       func(obj T, asked *int64) int64 // returns the seconds of grace before it goes
 	holds          func(obj T) bool                // whether more than metadata.finalizers keeps it
 	validate       func(c check, obj T)
+	validateCreate func(c check, obj T)
 	validateUpdate func(c check, obj, old T)
 	warnings       func(obj T) []string
 	fields         map[string]func(obj T) string // beside metadata.name and metadata.namespace
@@ -76,6 +77,9 @@ func (r rules[T]) check(obj, old Object) field.ErrorList {
 	c := check{errs: new(field.ErrorList)}
 	if r.validate != nil {
 		r.validate(c, obj.(T))
+	}
+	if r.validateCreate != nil && old == nil {
+		r.validateCreate(c, obj.(T))
 	}
 	if r.validateUpdate != nil && old != nil {
 		r.validateUpdate(c, obj.(T), old.(T))

@@ -7,7 +7,6 @@ import (
 	"fmt"
 	"time"
 
-	"k8s.io/apimachinery/pkg/api/equality"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 
 	"github.com/orrery-k8s/orrery/apiserver/internal/admission"
@@ -15,6 +14,7 @@ import (
 	"github.com/orrery-k8s/orrery/apiserver/internal/diff"
 	"github.com/orrery-k8s/orrery/apiserver/internal/gate"
 	"github.com/orrery-k8s/orrery/apiserver/internal/kinds"
+	"github.com/orrery-k8s/orrery/apiserver/internal/ownership"
 	"github.com/orrery-k8s/orrery/internal/cause"
 	"github.com/orrery-k8s/orrery/internal/inside"
 	"github.com/orrery-k8s/orrery/internal/pki"
@@ -56,7 +56,7 @@ func (a *attempt) try(ctx context.Context, verb cause.Verb, old *cache.Item, obj
 	switch {
 	case err != nil:
 		return nil, err
-	case old != nil && equality.Semantic.DeepEqual(obj, old.Object):
+	case old != nil && ownership.Unchanged(old.Object, obj):
 		return old, nil // no new revision, so no watcher wakes
 	}
 	return a.commit(ctx, verb, old, obj)

@@ -5,6 +5,7 @@ import (
 	"context"
 	"encoding/json"
 	"fmt"
+	"strings"
 	"time"
 
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
@@ -12,6 +13,7 @@ import (
 
 	"github.com/orrery-k8s/orrery/apiserver/internal/cache"
 	"github.com/orrery-k8s/orrery/apiserver/internal/kinds"
+	"github.com/orrery-k8s/orrery/apiserver/internal/limits"
 	"github.com/orrery-k8s/orrery/internal/cause"
 	"github.com/orrery-k8s/orrery/store"
 )
@@ -37,8 +39,11 @@ func (a *attempt) commit(ctx context.Context, verb cause.Verb, old *cache.Item, 
 	obj.SetResourceVersion("")
 	if a.Kind.Removable(obj) {
 		verb = cause.Deleted
-	} else if write.Value, err = json.Marshal(obj); err != nil {
-		return nil, err
+	} else if write.Value, err = json.Marshal(obj); err != nil { // protobuf can carry what is not JSON in a field that must be
+		return nil, apierrors.NewBadRequest(err.Error())
+	}
+	if err := limits.CheckJSON(write.Value); err != nil { // patches that are each within the limits can add up
+		return nil, apierrors.NewRequestEntityTooLargeError(strings.Replace(err.Error(), "body", "object", 1))
 	}
 	if len(write.Value) > maxObjectBytes {
 		return nil, apierrors.NewRequestEntityTooLargeError(fmt.Sprintf("an object may have %d bytes as JSON", maxObjectBytes))

@@ -20,7 +20,7 @@ func (r *Registry) Delete(ctx context.Context, req *Request, options *metav1.Del
 			return nil, "", err
 		}
 		obj := kinds.Copy(old)
-		if req.Kind != kinds.Event { // the garbage collector does not watch them
+		if req.Kind.Stored() != kinds.Event { // the garbage collector does not watch them
 			setPropagation(req.Kind, obj, options)
 		}
 		req.Kind.PrepareForDelete(obj, options.GracePeriodSeconds, time.Now())

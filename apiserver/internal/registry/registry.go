@@ -2,7 +2,6 @@
 //
 // No object is ever locked. A write reads the object, works out the new one, and stores that only if the
 // object is still as it was read. Kubernetes' counterpart is the generic registry of k8s.io/apiserver.
-// Left out: field ownership, and so server-side apply.
 package registry
 
 import (
@@ -21,6 +20,7 @@ import (
 	"github.com/orrery-k8s/orrery/apiserver/internal/cache"
 	"github.com/orrery-k8s/orrery/apiserver/internal/gate"
 	"github.com/orrery-k8s/orrery/apiserver/internal/kinds"
+	"github.com/orrery-k8s/orrery/apiserver/internal/ownership"
 	"github.com/orrery-k8s/orrery/internal/cause"
 	"github.com/orrery-k8s/orrery/internal/inside"
 	"github.com/orrery-k8s/orrery/internal/pki"
@@ -49,6 +49,7 @@ type Request struct {
 	Subresource     *kinds.Subresource
 	Namespace, Name string
 	DryRun          bool
+	Manager         string // who comes to own the fields that it sets; empty for the server's own writes
 
 	User       pki.Identity
 	Record     cause.Record // who asks, and why; the registry adds what was done
@@ -58,13 +59,20 @@ type Request struct {
 	Receipt *cause.Receipt // set once something has been stored
 }
 
-// Create stores a new object.
-func (r *Registry) Create(ctx context.Context, req *Request, sent kinds.Object) (_ *cache.Item, err error) {
-	a := &attempt{Registry: r, Request: req}
-	defer func() { a.finish(err) }()
+// Create stores a new object. It may change sent.
+func (r *Registry) Create(ctx context.Context, req *Request, sent kinds.Object) (*cache.Item, error) {
 	if sent.GetResourceVersion() != "" {
 		return nil, apierrors.NewBadRequest("resourceVersion should not be set on objects to be created")
 	}
+	sent.GetObjectKind().SetGroupVersionKind(req.Kind.Stored().GroupVersionKind)
+	req.Kind.Default(sent)
+	req.recordOwner(nil, sent)
+	return r.create(ctx, req, sent)
+}
+
+func (r *Registry) create(ctx context.Context, req *Request, sent kinds.Object) (_ *cache.Item, err error) {
+	a := &attempt{Registry: r, Request: req}
+	defer func() { a.finish(err) }()
 	name, generated := sent.GetName(), sent.GetName() == "" && sent.GetGenerateName() != ""
 	for {
 		if err := a.catchUp(ctx); err != nil {
@@ -93,18 +101,32 @@ func (r *Registry) Update(ctx context.Context, req *Request, edit func(kinds.Obj
 		if err != nil {
 			return nil, "", err
 		}
-		if version := sent.GetResourceVersion(); version == "" && req.Kind.NeedsVersion {
-			return nil, "", apierrors.NewInvalid(req.Kind.GroupKind(), req.Name,
-				field.ErrorList{field.Invalid(field.NewPath("metadata", "resourceVersion"), 0, "must be specified for an update")})
-		} else if version != "" && version != "0" && version != old.GetResourceVersion() {
-			return nil, "", conflict(req, "the object has been modified; please apply your changes to the latest version and try again")
+		obj, err := req.replace(old, sent)
+		if err == nil && req.Subresource.Did != cause.Bound {
+			req.recordOwner(old, obj)
 		}
-		if uid := sent.GetUID(); uid != "" && uid != old.GetUID() {
-			return nil, "", conflict(req, "Precondition failed: UID in precondition: %s, UID in object meta: %s", uid, old.GetUID())
-		}
-		obj, err := req.Kind.Merge(req.Subresource, old, sent)
 		return obj, req.Subresource.Did, err
 	})
+}
+
+// replace returns the object that results from sent, provided that its sender had the stored one in mind.
+func (req *Request) replace(old, sent kinds.Object) (kinds.Object, error) {
+	if version := sent.GetResourceVersion(); version == "" && req.Kind.NeedsVersion {
+		return nil, apierrors.NewInvalid(req.Kind.GroupKind(), req.Name,
+			field.ErrorList{field.Invalid(field.NewPath("metadata", "resourceVersion"), 0, "must be specified for an update")})
+	} else if version != "" && version != "0" && version != old.GetResourceVersion() {
+		return nil, conflict(req, "the object has been modified; please apply your changes to the latest version and try again")
+	}
+	if uid := sent.GetUID(); uid != "" && uid != old.GetUID() {
+		return nil, conflict(req, "Precondition failed: UID in precondition: %s, UID in object meta: %s", uid, old.GetUID())
+	}
+	return req.Kind.Merge(req.Subresource, old, sent)
+}
+
+func (req *Request) recordOwner(old, obj kinds.Object) {
+	if req.Manager != "" {
+		ownership.Record(req.Kind, req.Subresource, old, obj, req.Manager)
+	}
 }
 
 // A change returns the next version of an object, and what to call that.

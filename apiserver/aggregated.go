@@ -1,0 +1,57 @@
+package apiserver
+
+import (
+	"net/http"
+	"slices"
+
+	"github.com/munnerz/goautoneg"
+	discoveryv2 "k8s.io/api/apidiscovery/v2"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/runtime"
+
+	"github.com/orrery-k8s/orrery/apiserver/internal/kinds"
+)
+
+// Aggregated discovery tells in two answers, at /api and /apis, what the older form needs one for each group to tell.
+
+const aggregatedJSON = runtime.ContentTypeJSON + ";g=apidiscovery.k8s.io;v=v2;as=APIGroupDiscoveryList"
+
+func wantsAggregated(r *request) bool {
+	return slices.ContainsFunc(goautoneg.ParseAccept(r.Header.Get("Accept")), func(wish goautoneg.Accept) bool {
+		return wish.SubType == "json" && wish.Params["v"] == "v2" && wish.Params["as"] == "APIGroupDiscoveryList"
+	})
+}
+
+func serveAggregated(w http.ResponseWriter, r *request, groups ...metav1.APIGroup) error {
+	list := discoveryv2.APIGroupDiscoveryList{}
+	list.SetGroupVersionKind(discoveryv2.SchemeGroupVersion.WithKind("APIGroupDiscoveryList"))
+	for _, group := range groups {
+		version := discoveryv2.APIVersionDiscovery{Version: group.PreferredVersion.Version, Freshness: discoveryv2.DiscoveryFreshnessCurrent}
+		for _, kind := range kinds.All {
+			if kind.Group == group.Name {
+				version.Resources = append(version.Resources, describeResource(kind))
+			}
+		}
+		list.Items = append(list.Items, discoveryv2.APIGroupDiscovery{
+			ObjectMeta: metav1.ObjectMeta{Name: group.Name}, Versions: []discoveryv2.APIVersionDiscovery{version},
+		})
+	}
+	w.Header().Set("Vary", "Accept")
+	return sendJSONAs(w, r, aggregatedJSON, &list)
+}
+
+func describeResource(kind *kinds.Kind) discoveryv2.APIResourceDiscovery {
+	resource := discoveryv2.APIResourceDiscovery{
+		Resource: kind.Resource, SingularResource: kind.Singular(), ResponseKind: new(metav1.GroupVersionKind(kind.GroupVersionKind)),
+		Scope: discoveryv2.ScopeCluster, Verbs: kind.Verbs(), ShortNames: kind.ShortNames, Categories: kind.Categories,
+	}
+	if kind.Namespaced {
+		resource.Scope = discoveryv2.ScopeNamespace
+	}
+	for _, sub := range kind.Subresources {
+		resource.Subresources = append(resource.Subresources, discoveryv2.APISubresourceDiscovery{
+			Subresource: sub.Name, ResponseKind: new(metav1.GroupVersionKind(kind.Shape(sub))), Verbs: sub.Verbs,
+		})
+	}
+	return resource
+}
