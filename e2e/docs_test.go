@@ -77,6 +77,14 @@ func TestBindingByHand(t *testing.T) {
 		`^by-hand +1/1 +Running .* node-2 `)
 }
 
+// TestInsideANode follows docs/nodes.md.
+func TestInsideANode(t *testing.T) {
+	t.Parallel()
+	script := `eval "$(orrery env)"; ` + strings.Join(codeBlocks(t, "docs/nodes.md", "sh"), "")
+	expect(t, shell(t, script, "ORRERY_DIR="+up(t, "containerd", "--nodes", "1")),
+		`Running +hello`, `^ *\d+ .*sleep`, `^net:\[\d+\]`, `inet 10\.244\.1\.\d+/24`, `^\d+: veth\w+@.* master cni0`)
+}
+
 // TestEveryExampleIsListed keeps the examples' index whole.
 func TestEveryExampleIsListed(t *testing.T) {
 	examples := os.DirFS("../examples")

@@ -87,8 +87,8 @@ func Run(ctx context.Context, options Options) error {
 	defer k.runtime.Close()
 	k.Loop, k.notes.byPod = process.NewLoop("kubelet", k.syncPod), map[loop.Key]*podNotes{}
 	k.Workers = 4 * maxPods // a pod that takes its 30 s to stop must not hold up another
-	loop.For(k.Loop, k.pods)
 	k.pods.OnChange(func(old, now *corev1.Pod, _ int64) { k.notes.interruptIfDeleted(cmp.Or(old, now), now) })
+	loop.For(k.Loop, k.pods) // second, or a deletion could interrupt the very turn that it woke
 	serve, err := k.newServer()
 	if err != nil {
 		return err

@@ -147,7 +147,7 @@ func (s podState) recall(pod *corev1.Pod, now time.Time) {
 
 func (s podState) addLost(reported corev1.ContainerStatus, id string, attempt uint32, end *corev1.ContainerStateTerminated) {
 	runs := s.runs[reported.Name]
-	if end == nil || slices.ContainsFunc(runs, func(r run) bool { return r.Metadata.Attempt <= attempt }) {
+	if end == nil || slices.ContainsFunc(runs, func(r run) bool { return r.Id == id || r.Metadata.Attempt == attempt }) {
 		return
 	}
 	s.runs[reported.Name] = append(runs, run{ContainerStatus: &runtimeapi.ContainerStatus{
@@ -156,4 +156,5 @@ func (s podState) addLost(reported corev1.ContainerStatus, id string, attempt ui
 		State: runtimeapi.ContainerState_CONTAINER_EXITED, ExitCode: end.ExitCode, Reason: end.Reason, Message: end.Message,
 		StartedAt: max(end.StartedAt.Unix(), 0) * 1e9, FinishedAt: max(end.FinishedAt.Unix(), 0) * 1e9,
 	}})
+	slices.SortFunc(s.runs[reported.Name], func(a, b run) int { return cmp.Compare(b.Metadata.Attempt, a.Metadata.Attempt) })
 }

@@ -45,8 +45,10 @@ type prober struct {
 
 // followProbes gives each running container a prober, and each run what its prober has found.
 func (w *podWorker) followProbes() {
+	lost := maps.Clone(w.notes.probers)
 	for name, runs := range w.state.runs {
 		for i, r := range runs {
+			delete(lost, r.Id)
 			if w.notes.probers[r.Id] == nil && r.running() {
 				w.notes.probers[r.Id] = w.startProber(specOf(w.pod, name), r)
 			}
@@ -56,6 +58,10 @@ func (w *podWorker) followProbes() {
 				}
 			}
 		}
+	}
+	for id, p := range lost { // someone has removed the container, with crictl perhaps
+		p.stop()
+		delete(w.notes.probers, id)
 	}
 }
 

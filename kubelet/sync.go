@@ -63,7 +63,7 @@ func (w *podWorker) sync(ctx context.Context) error {
 		w.Wake(w.key, 0) // what was stopped may have to start again
 	}
 	if err := errors.Join(actErr, w.report(ctx)); err != nil {
-		return err
+		return errors.Join(err, w.removeOldRuns(ctx)) // or a crash loop on a node that is cut off would fill its disk
 	}
 	return w.tidy(ctx)
 }

@@ -25,7 +25,7 @@ type volumeNotes struct {
 }
 
 // mountVolumes makes the folders that the pod's containers will see, and keeps their files up to date. It reports
-// whether all went well. What did not has no place in the pod's status, and shows only as an Event.
+// whether they can be used. What went wrong has no place in the pod's status, and shows only as an Event.
 func (w *podWorker) mountVolumes(ctx context.Context) (ok bool) {
 	ok = true
 	for i := range w.pod.Spec.Volumes {
@@ -40,7 +40,7 @@ func (w *podWorker) mountVolumes(ctx context.Context) (ok bool) {
 			w.warn("", "FailedMount", "%s", trouble)
 			w.Log.Tell(w.Name, "cannot mount volume %s of Pod %s: %v", volume.Name, w.key, err)
 		}
-		notes.trouble, ok = trouble, ok && err == nil
+		notes.trouble, ok = trouble, ok && (err == nil || notes.mounted)
 		w.notes.volumes[volume.Name] = notes
 	}
 	return ok

@@ -57,7 +57,11 @@ func Unenforceable(spec *corev1.PodSpec) (paths []string) {
 		}
 		for j, mount := range container.VolumeMounts {
 			add(ptr.Deref(mount.RecursiveReadOnly, "") == corev1.RecursiveReadOnlyEnabled, "%s.volumeMounts[%d].recursiveReadOnly", at, j)
+			add(len(mount.BindMountOptions) > 0, "%s.volumeMounts[%d].bindMountOptions", at, j)
 		}
+	}
+	for i, volume := range spec.Volumes {
+		add(volume.EmptyDir != nil && ptr.Deref(volume.EmptyDir.Mode, 0o777) != 0o777, "volumes[%d].emptyDir.mode", i)
 	}
 	return paths
 }

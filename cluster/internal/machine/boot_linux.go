@@ -25,7 +25,7 @@ type Machine struct{ init *os.Process }
 // Boot starts a machine and plugs it into the switch. init must be a command that calls Init.
 func (s *Switch) Boot(init *exec.Cmd, node folder.Node, host Host) (*Machine, error) {
 	init.SysProcAttr = &syscall.SysProcAttr{
-		Setsid: true, Cloneflags: unix.CLONE_NEWNET | unix.CLONE_NEWNS | unix.CLONE_NEWUTS | unix.CLONE_NEWPID,
+		Setsid: true, Cloneflags: unix.CLONE_NEWNET | unix.CLONE_NEWNS | unix.CLONE_NEWUTS | unix.CLONE_NEWPID | unix.CLONE_NEWIPC,
 	}
 	found, _ := json.Marshal(host) // strings always encode
 	init.Stdin, init.Stdout = bytes.NewReader(found), nil
@@ -79,7 +79,7 @@ func (m *Machine) Start(cmd *exec.Cmd) error {
 	return m.within(func() error {
 		unix.Umask(umask) // of this thread alone
 		return cmd.Start()
-	}, "net", "uts", "pid", "mnt")
+	}, "net", "uts", "ipc", "pid", "mnt")
 }
 
 // Listen opens a port within the machine, to be served from outside it.

@@ -32,13 +32,20 @@ func (c containerd) WatchExits(ctx context.Context, watching func() error, exite
 		}
 		var exit events.TaskExit
 		if proto.Unmarshal(envelope.Event.Value, &exit) == nil && exit.ID == exit.ContainerID { // not an exec in it
-			go c.awaitExit(ctx, &exit, exited)
+			go func() {
+				if labels := c.awaitExit(ctx, &exit); labels != nil {
+					exited(labels)
+				} else { // it was removed at once, and with it the word of whose it was
+					_ = watching()
+				}
+			}()
 		}
 	}
 }
 
-// awaitExit waits until CRI tells of an exit. It learns of it from the same event, and cleans up first.
-func (c containerd) awaitExit(ctx context.Context, exit *events.TaskExit, exited func(map[string]string)) {
+// awaitExit waits until CRI tells of an exit, and returns the labels of what exited. CRI learns of it from the same
+// event, and cleans up first.
+func (c containerd) awaitExit(ctx context.Context, exit *events.TaskExit) (known map[string]string) {
 	// Word that the kernel ran out of memory comes by another way, and may come second.
 	oomDeadline := time.Now()
 	if exit.ExitStatus == 137 {
@@ -47,14 +54,14 @@ func (c containerd) awaitExit(ctx context.Context, exit *events.TaskExit, exited
 	for wait := 2 * time.Millisecond; ctx.Err() == nil; wait = min(wait*3/2, time.Second) {
 		time.Sleep(wait)
 		labels, running, reason, err := c.look(ctx, exit.ContainerID)
-		if status.Code(err) == codes.NotFound {
-			return
+		if err == nil {
+			known = labels
 		}
-		if err == nil && !running && (reason == "OOMKilled" || time.Now().After(oomDeadline)) {
-			exited(labels)
-			return
+		if status.Code(err) == codes.NotFound || err == nil && !running && (reason == "OOMKilled" || time.Now().After(oomDeadline)) {
+			break
 		}
 	}
+	return known
 }
 
 func (c containerd) look(ctx context.Context, id string) (labels map[string]string, running bool, reason string, err error) {

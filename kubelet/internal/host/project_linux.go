@@ -23,22 +23,16 @@ func (l linux) Project(v Volume, files map[string]File) error {
 		return err
 	}
 	defer root.Close()
-	fresh := time.Now().Format("..2006_01_02_15_04_05.000000000")
-	if err := root.Mkdir(fresh, 0o755); err != nil {
-		return err
-	}
-	keep := map[string]bool{fresh: true, dataLink: true}
-	for name, file := range files {
-		if err := writeInto(root, path.Join(fresh, name), file, v.Group != nil); err != nil {
-			_ = root.RemoveAll(fresh)
+	current, _ := root.Readlink(dataLink)
+	if !holds(root, current, files, v.Group != nil) { // a container may have part of that folder as a subPath
+		if current, err = turnTo(root, files, v.Group != nil); err != nil {
 			return err
 		}
+	}
+	keep := map[string]bool{current: true, dataLink: true}
+	for name := range files {
 		first, _, _ := strings.Cut(path.Clean(name), "/")
 		keep[first] = true
-	}
-	_ = root.Remove(dataLink + "_tmp") // left by a crash, if at all
-	if err := cmp.Or(root.Symlink(fresh, dataLink+"_tmp"), root.Rename(dataLink+"_tmp", dataLink)); err != nil {
-		return err
 	}
 	for name := range keep {
 		if _, missing := root.Lstat(name); missing != nil {
@@ -56,10 +50,45 @@ func (l linux) Project(v Volume, files map[string]File) error {
 	return err
 }
 
-func writeInto(root *os.Root, name string, file File, forGroup bool) error {
-	mode := file.Mode & fs.ModePerm
-	if forGroup {
-		mode |= 0o440
+// turnTo writes the files into a new folder, turns the link to it, and returns its name.
+func turnTo(root *os.Root, files map[string]File, forGroup bool) (fresh string, err error) {
+	fresh = time.Now().Format("..2006_01_02_15_04_05.000000000")
+	err = root.Mkdir(fresh, 0o755)
+	for name, file := range files {
+		name = path.Join(fresh, name)
+		err = cmp.Or(err, root.MkdirAll(path.Dir(name), 0o755),
+			root.WriteFile(name, []byte(file.Content), 0o600), root.Chmod(name, modeOf(file, forGroup)))
 	}
-	return cmp.Or(root.MkdirAll(path.Dir(name), 0o755), root.WriteFile(name, []byte(file.Content), 0o600), root.Chmod(name, mode))
+	if err != nil {
+		_ = root.RemoveAll(fresh)
+		return "", err
+	}
+	_ = root.Remove(dataLink + "_tmp") // left by a crash, if at all
+	return fresh, cmp.Or(root.Symlink(fresh, dataLink+"_tmp"), root.Rename(dataLink+"_tmp", dataLink))
+}
+
+// holds reports whether a folder has these files and no others.
+func holds(root *os.Root, dir string, files map[string]File, forGroup bool) bool {
+	for name, file := range files {
+		content, _ := root.ReadFile(path.Join(dir, name))
+		info, err := root.Stat(path.Join(dir, name))
+		if err != nil || string(content) != file.Content || info.Mode() != modeOf(file, forGroup) {
+			return false
+		}
+	}
+	count := 0
+	err := fs.WalkDir(root.FS(), dir, func(_ string, entry fs.DirEntry, err error) error {
+		if err == nil && !entry.IsDir() {
+			count++
+		}
+		return err
+	})
+	return err == nil && count == len(files)
+}
+
+func modeOf(file File, forGroup bool) fs.FileMode {
+	if forGroup {
+		return file.Mode&fs.ModePerm | 0o440
+	}
+	return file.Mode & fs.ModePerm
 }
