@@ -19,6 +19,7 @@ import (
 	"github.com/orrery-k8s/orrery/controllers/internal/node"
 	"github.com/orrery-k8s/orrery/controllers/internal/podgc"
 	"github.com/orrery-k8s/orrery/controllers/internal/replicaset"
+	"github.com/orrery-k8s/orrery/controllers/internal/resourcequota"
 	"github.com/orrery-k8s/orrery/controllers/internal/serviceaccount"
 	"github.com/orrery-k8s/orrery/controllers/internal/tainteviction"
 	"github.com/orrery-k8s/orrery/internal/loop"
@@ -48,6 +49,7 @@ func Run(ctx context.Context, options Options) error {
 	tainteviction.Add(process)
 	podgc.Add(process)
 	disruption.Add(process)
+	resourcequota.Add(process, resources)
 	namespace.Add(process, resources)
 	garbagecollector.Add(process, resources)
 	process.Run(ctx)

@@ -43,6 +43,18 @@ func (p *Process) ServiceAccounts() Cache[*corev1.ServiceAccount] {
 	return typedCache(p, p.client.CoreV1().RESTClient(), "serviceaccounts", &corev1.ServiceAccount{}, "")
 }
 
+func (p *Process) Services() Cache[*corev1.Service] {
+	return typedCache(p, p.client.CoreV1().RESTClient(), "services", &corev1.Service{}, "")
+}
+
+func (p *Process) Claims() Cache[*corev1.PersistentVolumeClaim] {
+	return typedCache(p, p.client.CoreV1().RESTClient(), "persistentvolumeclaims", &corev1.PersistentVolumeClaim{}, "")
+}
+
+func (p *Process) ResourceQuotas() Cache[*corev1.ResourceQuota] {
+	return typedCache(p, p.client.CoreV1().RESTClient(), "resourcequotas", &corev1.ResourceQuota{}, "")
+}
+
 func (p *Process) Deployments() Cache[*appsv1.Deployment] {
 	return typedCache(p, p.client.AppsV1().RESTClient(), "deployments", &appsv1.Deployment{}, "")
 }

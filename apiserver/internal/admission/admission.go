@@ -20,7 +20,7 @@ import (
 
 var mutating = []step{
 	{"NamespaceLifecycle", namespaceLifecycle},
-
+	{"LimitRanger", onCreate(defaultResources)},
 	{"ServiceAccount", onCreate(serviceAccount)},
 	{"TaintNodesByCondition", onCreate(taintNodesByCondition)},
 	{"Priority", onCreate(priority)},
@@ -30,8 +30,11 @@ var mutating = []step{
 }
 
 var validating = []step{
+	{"LimitRanger", onCreate(podWithinRanges)},
+	{"LimitRanger", onWrite(claimWithinRanges)},
 	{"Priority", onWrite(oneDefaultPriority)},
 	{"Priority", keepSystemPriorities},
+	{"ResourceQuota", resourceQuota}, // last, so that it counts only what nothing else refuses
 }
 
 type step struct {

@@ -90,15 +90,18 @@ func validateResources(c check, resources corev1.ResourceRequirements) {
 
 func validateAmounts(c check, list corev1.ResourceList) {
 	for _, name := range slices.Sorted(maps.Keys(list)) {
-		c := c.key(string(name))
-		follows(c, string(name), validation.IsQualifiedName)
-		standard := name == corev1.ResourceCPU || name == corev1.ResourceMemory || name == corev1.ResourceEphemeralStorage ||
-			strings.HasPrefix(string(name), corev1.ResourceHugePagesPrefix)
-		if !standard && !strings.Contains(string(name), "/") {
-			c.invalid(name, "must be a standard resource type or fully qualified")
-			c.invalid(name, "must be a standard resource for containers")
-		}
-		validateQuantity(c, list[name])
+		validateContainerResource(c.key(string(name)), name)
+		validateQuantity(c.key(string(name)), list[name])
+	}
+}
+
+func validateContainerResource(c check, name corev1.ResourceName) {
+	follows(c, string(name), validation.IsQualifiedName)
+	standard := name == corev1.ResourceCPU || name == corev1.ResourceMemory || name == corev1.ResourceEphemeralStorage ||
+		strings.HasPrefix(string(name), corev1.ResourceHugePagesPrefix)
+	if !standard && !strings.Contains(string(name), "/") {
+		c.invalid(name, "must be a standard resource type or fully qualified")
+		c.invalid(name, "must be a standard resource for containers")
 	}
 }
 

@@ -22,11 +22,13 @@ import (
 var All = []*Kind{
 	ConfigMap,
 	Event,
+	LimitRange,
 	Namespace,
 	Node,
 	PersistentVolumeClaim,
 	Pod,
 	ReplicationController,
+	ResourceQuota,
 	Secret,
 	Service,
 	ServiceAccount,

@@ -1,0 +1,149 @@
+package kinds
+
+import (
+	"fmt"
+	"maps"
+	"slices"
+	"strings"
+
+	corev1 "k8s.io/api/core/v1"
+	"k8s.io/apimachinery/pkg/util/validation"
+
+	"github.com/orrery-k8s/orrery/internal/pods"
+	"github.com/orrery-k8s/orrery/internal/quota"
+)
+
+type resourceQuota = corev1.ResourceQuota
+
+// ResourceQuota limits what all the objects of a namespace may ask for together.
+var ResourceQuota = &Kind{
+	GroupVersionKind: corev1.SchemeGroupVersion.WithKind("ResourceQuota"),
+	Resource:         "resourcequotas",
+	ShortNames:       []string{"quota"},
+	Namespaced:       true,
+	Subresources:     []*Subresource{status},
+	ReturnsDeleted:   true,
+	Rules: rules[*resourceQuota]{
+		defaults: func(q *resourceQuota) { pods.RoundUp(q.Spec.Hard, q.Status.Hard, q.Status.Used) },
+		onCreate: func(q *resourceQuota) { q.Status = corev1.ResourceQuotaStatus{} },
+		validate: validateQuota,
+		validateUpdate: func(c check, q, old *resourceQuota) {
+			if !slices.Equal(slices.Sorted(slices.Values(q.Spec.Scopes)), slices.Sorted(slices.Values(old.Spec.Scopes))) {
+				c.at("spec", "scopes").invalid(q.Spec.Scopes, "field is immutable")
+			}
+		},
+		columns: []column[*resourceQuota]{
+			name[*resourceQuota](), text("Request", showUse(false)), text("Limit", showUse(true)), age[*resourceQuota](),
+		},
+	},
+}
+
+var (
+	// computeQuotas are what a quota with a scope of pods can limit, beside their number.
+	computeQuotas = []corev1.ResourceName{"cpu", "memory", "limits.cpu", "limits.memory", "requests.cpu", "requests.memory"}
+	countedQuotas = append([]corev1.ResourceName{"pods", "services.nodeports", "services.loadbalancers"}, quota.PlainCounts...)
+	storageQuotas = []corev1.ResourceName{"ephemeral-storage", "requests.ephemeral-storage", "limits.ephemeral-storage", "requests.storage"}
+
+	quotaScopes = map[corev1.ResourceQuotaScope][]corev1.ResourceName{
+		corev1.ResourceQuotaScopeBestEffort:                {"pods"},
+		corev1.ResourceQuotaScopeNotBestEffort:             append(slices.Clone(computeQuotas), "pods"),
+		corev1.ResourceQuotaScopeTerminating:               append(slices.Clone(computeQuotas), "pods"),
+		corev1.ResourceQuotaScopeNotTerminating:            append(slices.Clone(computeQuotas), "pods"),
+		corev1.ResourceQuotaScopePriorityClass:             append(slices.Clone(computeQuotas), "pods"),
+		corev1.ResourceQuotaScopeCrossNamespacePodAffinity: append(slices.Clone(computeQuotas), "pods"),
+		corev1.ResourceQuotaScopeVolumeAttributesClass:     {"persistentvolumeclaims", "requests.storage"},
+	}
+)
+
+func standardQuota(name corev1.ResourceName) bool {
+	return slices.Contains(slices.Concat(computeQuotas, countedQuotas, storageQuotas), name) ||
+		strings.HasPrefix(strings.TrimPrefix(string(name), "requests."), corev1.ResourceHugePagesPrefix)
+}
+
+func validateQuota(c check, q *resourceQuota) {
+	validateQuotaAmounts(c.at("spec", "hard"), q.Spec.Hard)
+	validateQuotaAmounts(c.at("status", "hard"), q.Status.Hard)
+	validateQuotaAmounts(c.at("status", "used"), q.Status.Used)
+	validateScopes(c.at("spec", "scopes"), c.at("spec", "scopes"), q.Spec.Scopes, q.Spec.Hard)
+	if q.Spec.ScopeSelector == nil {
+		return
+	}
+	c = c.at("spec", "scopeSelector", "matchExpressions")
+	var scopes []corev1.ResourceQuotaScope
+	for _, term := range q.Spec.ScopeSelector.MatchExpressions {
+		scopes = append(scopes, term.ScopeName)
+		validateScopeTerm(c, term)
+	}
+	validateScopes(c, c.at("scopeName"), scopes, q.Spec.Hard)
+}
+
+func validateQuotaAmounts(c check, list corev1.ResourceList) {
+	for _, name := range slices.Sorted(maps.Keys(list)) {
+		c, amount := c.key(string(name)), list[name]
+		follows(c, string(name), validation.IsQualifiedName)
+		qualified := strings.Contains(string(name), "/")
+		if !qualified && !standardQuota(name) {
+			if name != corev1.ResourceStorage {
+				c.invalid(name, "must be a standard resource type or fully qualified")
+			}
+			c.invalid(name, "must be a standard resource for quota")
+		}
+		validateQuantity(c, amount)
+		extended := qualified && !strings.Contains(string(name), corev1.ResourceDefaultNamespacePrefix) &&
+			!strings.HasPrefix(string(name), "requests.")
+		if (extended || slices.Contains(countedQuotas, name)) && amount.MilliValue()%1000 != 0 {
+			c.invalid(amount, "must be an integer")
+		}
+	}
+}
+
+func validateScopes(c, atName check, scopes []corev1.ResourceQuotaScope, hard corev1.ResourceList) {
+	for _, scope := range scopes {
+		allowed, known := quotaScopes[scope]
+		if !known {
+			atName.invalid(scope, "unsupported scope")
+		}
+		for name := range hard {
+			if known && standardQuota(name) && !slices.Contains(allowed, name) {
+				c.invalid(scopes, "unsupported scope applied to resource")
+			}
+		}
+		if slices.Contains(scopes, "Not"+scope) {
+			c.invalid(scopes, "conflicting scopes")
+		}
+	}
+}
+
+func validateScopeTerm(c check, term corev1.ScopedResourceSelectorRequirement) {
+	hasClasses := strings.HasSuffix(string(term.ScopeName), "Class")
+	if quotaScopes[term.ScopeName] != nil && !hasClasses && term.Operator != corev1.ScopeSelectorOpExists {
+		c.at("operator").invalid(term.Operator, "must be 'Exists' when scope is any of ResourceQuotaScopeTerminating, "+
+			"ResourceQuotaScopeNotTerminating, ResourceQuotaScopeBestEffort, ResourceQuotaScopeNotBestEffort or "+
+			"ResourceQuotaScopeCrossNamespacePodAffinity")
+	}
+	switch term.Operator {
+	case corev1.ScopeSelectorOpIn, corev1.ScopeSelectorOpNotIn:
+		if len(term.Values) == 0 {
+			c.at("values").missing("must be at least one value when `operator` is 'In' or 'NotIn' for scope selector")
+		}
+	case corev1.ScopeSelectorOpExists, corev1.ScopeSelectorOpDoesNotExist:
+		if len(term.Values) > 0 {
+			c.at("values").invalid(term.Values, "must be no value when `operator` is 'Exist' or 'DoesNotExist' for scope selector")
+		}
+	default:
+		c.at("operator").invalid(term.Operator, "not a valid selector operator")
+	}
+}
+
+// showUse makes a column such as "pods: 1/2, requests.cpu: 0/1", of the limits or of all else.
+func showUse(limits bool) func(*resourceQuota) string {
+	return func(q *resourceQuota) string {
+		var shown []string
+		for _, name := range slices.Sorted(maps.Keys(q.Status.Hard)) {
+			if strings.HasPrefix(string(name), "limits.") == limits {
+				shown = append(shown, fmt.Sprintf("%s: %s/%s", name, new(q.Status.Used[name]), new(q.Status.Hard[name])))
+			}
+		}
+		return strings.Join(shown, ", ")
+	}
+}
