@@ -25,6 +25,8 @@ var mutating = []step{
 	{"TaintNodesByCondition", onCreate(taintNodesByCondition)},
 	{"Priority", onCreate(priority)},
 	{"DefaultTolerationSeconds", onCreate(defaultTolerationSeconds)},
+	{"DefaultStorageClass", onCreate(defaultStorageClass)},
+	{"DefaultIngressClass", onCreate(defaultIngressClass)},
 	{"ClusterIPAllocator", onWrite(allocateClusterIP)},
 	{"NodePortAllocator", onWrite(allocateNodePorts)},
 }

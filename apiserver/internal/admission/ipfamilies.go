@@ -2,12 +2,13 @@ package admission
 
 import (
 	"fmt"
-	"net/netip"
 	"slices"
 
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/util/validation"
 	"k8s.io/apimachinery/pkg/util/validation/field"
+
+	"github.com/orrery-k8s/orrery/apiserver/internal/kinds"
 )
 
 // chooseFamilies settles whether a Service is IPv4, IPv6 or both. The cluster has only IPv4, but a headless Service
@@ -31,7 +32,7 @@ func chooseFamilies(s *corev1.Service) error {
 		}
 	}
 	for i, address := range s.Spec.ClusterIPs {
-		if family := familyOf(address); i >= len(s.Spec.IPFamilies) && family == corev1.IPv6Protocol {
+		if family := kinds.FamilyOf(address); i >= len(s.Spec.IPFamilies) && family == corev1.IPv6Protocol {
 			errs = append(errs, field.Invalid(specPath.Child("clusterIPs").Index(i), s.Spec.ClusterIPs, "IPv6 is not configured on this cluster"))
 		}
 	}
@@ -77,14 +78,14 @@ func checkFamilies(s *corev1.ServiceSpec) (errs field.ErrorList) {
 		errs = append(errs, field.NotSupported(specPath.Child("ipFamilyPolicy"), *policy, known))
 	}
 	for i, address := range s.ClusterIPs {
-		switch family := familyOf(address); {
+		switch family := kinds.FamilyOf(address); {
 		case i == 0 && address == corev1.ClusterIPNone:
 			if len(s.ClusterIPs) > 1 {
 				errs = append(errs, field.Invalid(ips, s.ClusterIPs, "'None' must be the first and only value"))
 			}
 		case family == "":
 			errs = append(errs, validation.IsValidIP(ips.Index(i), address)...)
-		case i > 1 || i == 1 && family == familyOf(s.ClusterIPs[0]):
+		case i > 1 || i == 1 && family == kinds.FamilyOf(s.ClusterIPs[0]):
 			errs = append(errs, field.Invalid(ips, s.ClusterIPs, "may specify no more than one IP for each IP family"))
 		case i < len(s.IPFamilies) && s.IPFamilies[i] != family:
 			errs = append(errs, field.Invalid(ips.Index(i), address,
@@ -92,14 +93,4 @@ func checkFamilies(s *corev1.ServiceSpec) (errs field.ErrorList) {
 		}
 	}
 	return errs
-}
-
-func familyOf(address string) corev1.IPFamily {
-	switch ip, err := netip.ParseAddr(address); {
-	case err != nil:
-		return ""
-	case ip.Is4():
-		return corev1.IPv4Protocol
-	}
-	return corev1.IPv6Protocol
 }

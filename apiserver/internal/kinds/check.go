@@ -1,7 +1,10 @@
 package kinds
 
 import (
+	"iter"
+	"reflect"
 	"slices"
+	"strings"
 
 	"k8s.io/apimachinery/pkg/api/validation"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
@@ -37,6 +40,31 @@ func (c check) forbiddenIf(wrong bool, detail string) {
 	}
 }
 
+func (c check) missingIf(wrong bool, detail string) {
+	if wrong {
+		c.missing(detail)
+	}
+}
+
+func (c check) invalidIf(wrong bool, value any, detail string) {
+	if wrong {
+		c.invalid(value, detail)
+	}
+}
+
+func (c check) atMost(count, limit int) {
+	if count > limit {
+		c.add(field.TooMany(c.path, count, limit))
+	}
+}
+
+// cidr reports whether a range of addresses is well formed, and complains if not.
+func (c check) cidr(addresses string) bool {
+	errs := utilvalidation.IsValidCIDRForLegacyField(c.path, addresses, false, nil)
+	c.add(errs...)
+	return len(errs) == 0
+}
+
 func (c check) ip(address string) {
 	c.add(utilvalidation.IsValidIPForLegacyField(c.path, address, false, nil)...)
 }
@@ -62,11 +90,20 @@ func (c check) selector(selector *metav1.LabelSelector) {
 }
 
 // unique complains if the value has been seen before.
-func (c check) unique(value string, seen map[string]bool) {
+func (c check) unique(value string, seen map[string]bool) { once(c, value, seen) }
+
+func once[T comparable](c check, value T, seen map[T]bool) {
 	if seen[value] {
 		c.add(field.Duplicate(c.path, value))
 	}
 	seen[value] = true
+}
+
+// each checks every item of a list.
+func each[T any](c check, items []T, validate func(check, T)) {
+	for i, item := range items {
+		validate(c.index(i), item)
+	}
 }
 
 // follows applies a rule that returns its complaints, such as validation.IsDNS1123Label.
@@ -83,6 +120,20 @@ func followsIfSet[T comparable](c check, value T, rule func(T) []string) {
 	}
 }
 
+// followsIfGiven is follows for an optional field where the empty value is not the same as none.
+func followsIfGiven[T any](c check, value *T, rule func(T) []string) {
+	if value != nil {
+		follows(c, *value, rule)
+	}
+}
+
+// requiredOneOf is oneOf for a field that has no default.
+func requiredOneOf[T ~string](c check, value T, allowed ...T) {
+	if c.required(string(value)) {
+		oneOf(c, value, allowed...)
+	}
+}
+
 func oneOf[T ~string](c check, value T, allowed ...T) {
 	if !slices.Contains(allowed, value) {
 		c.add(field.NotSupported(c.path, value, allowed))
@@ -91,6 +142,40 @@ func oneOf[T ~string](c check, value T, allowed ...T) {
 
 func notNegative[T int32 | int64](c check, value T) {
 	c.add(validation.ValidateNonnegativeField(int64(value), c.path)...)
+}
+
+func positive[T int32 | int64](c check, value T) {
+	c.invalidIf(value <= 0, value, "must be greater than zero")
+}
+
+// noNegativeCounts applies notNegative to each number that stands directly in a struct.
+func noNegativeCounts[T any](c check, counts T) {
+	if v := reflect.Indirect(reflect.ValueOf(counts)); v.IsValid() {
+		for name, value := range jsonFields(v) {
+			if value = reflect.Indirect(value); value.CanInt() {
+				notNegative(c.at(name), value.Int())
+			}
+		}
+	}
+}
+
+// jsonFields returns the fields of a struct by the names that clients know.
+func jsonFields(v reflect.Value) iter.Seq2[string, reflect.Value] {
+	return func(yield func(string, reflect.Value) bool) {
+		for field, value := range v.Fields() {
+			if name, _, _ := strings.Cut(field.Tag.Get("json"), ","); name != "" {
+				if !yield(name, value) {
+					return
+				}
+			} else if field.Anonymous {
+				for name, value := range jsonFields(value) {
+					if !yield(name, value) {
+						return
+					}
+				}
+			}
+		}
+	}
 }
 
 // oneOfIfSet is oneOf for an optional field.

@@ -19,8 +19,12 @@ func text[T Object](name string, cell func(T) string) column[T] {
 	return column[T]{metav1.TableColumnDefinition{Name: name, Type: "string"}, func(obj T) any { return cell(obj) }}
 }
 
-func number[T Object, N int | int32](name string, cell func(T) N) column[T] {
+func number[T Object, N int | int32 | int64](name string, cell func(T) N) column[T] {
 	return column[T]{metav1.TableColumnDefinition{Name: name, Type: "integer"}, func(obj T) any { return int64(cell(obj)) }}
+}
+
+func truth[T Object](name string, cell func(T) bool) column[T] {
+	return column[T]{metav1.TableColumnDefinition{Name: name, Type: "string"}, func(obj T) any { return cell(obj) }}
 }
 
 // wide shows the column with "-o wide" only.
@@ -32,6 +36,18 @@ func (c column[T]) wide() column[T] {
 func name[T Object]() column[T] {
 	c := text("Name", T.GetName)
 	c.Format = "name"
+	return c
+}
+
+// markedName is the name column of a kind whose objects can be the default.
+func markedName[T Object](isDefault func(T) bool) column[T] {
+	c := name[T]()
+	c.cell = func(obj T) any {
+		if isDefault(obj) {
+			return obj.GetName() + " (default)"
+		}
+		return obj.GetName()
+	}
 	return c
 }
 

@@ -14,11 +14,38 @@ import (
 // A gap is a field that Orrery accepts and stores, but does not act on as Kubernetes would. Whoever sets it gets a
 // warning, so that nobody learns something false. docs/differences.md lists the same fields, and a test compares.
 type gap struct {
-	path   string // JSON names with dots between; a list stands for each of its items
+	path   string // JSON names with dots between; a list stands for each of its items, and * for any field
 	effect string
 }
 
 type gaps []gap
+
+// idleKinds are stored, defaulted and validated, and no more. Each says what a user would wait for in vain.
+var idleKinds = map[string]string{
+	"CronJob":                 "no Jobs are made",
+	"DaemonSet":               "no pods are made",
+	"EndpointSlice":           "no traffic is sent to its addresses",
+	"Endpoints":               "no traffic is sent to its addresses",
+	"HorizontalPodAutoscaler": "nothing is measured or scaled",
+	"Ingress":                 "no requests are routed",
+	"IngressClass":            "no controller serves it",
+	"Job":                     "no pods are made",
+	"NetworkPolicy":           "no traffic is blocked",
+	"PersistentVolume":        "it is never bound, and stays Pending",
+	"PersistentVolumeClaim":   "it is never bound, and stays Pending",
+	"ReplicationController":   "no pods are made",
+	"Service":                 "it gets its address and node ports, but no endpoints, and no traffic is forwarded",
+	"StatefulSet":             "no pods or claims are made",
+	"StorageClass":            "no volumes are provisioned",
+}
+
+// Warnings says what Orrery will not do about an object: as a whole, and field by field.
+func (k *Kind) Warnings(obj Object) (warnings []string) {
+	if effect, idle := idleKinds[k.Kind]; idle {
+		warnings = append(warnings, fmt.Sprintf("%s: Orrery stores this kind but does not act on it: %s", k.Kind, effect))
+	}
+	return append(warnings, k.Rules.Warnings(obj)...)
+}
 
 // podGaps are those of a pod's spec. What it says of containers holds for init containers too.
 var podGaps = gaps{
@@ -26,6 +53,14 @@ var podGaps = gaps{
 	{"volumes.projected.sources.serviceAccountToken", "there are no tokens, so the file is left out"},
 	{"volumes.projected.sources.clusterTrustBundle", "the file is left out"},
 	{"volumes.projected.sources.podCertificate", "the files are left out"},
+	{"volumes.*.defaultUser", "the files belong to root"},
+	{"volumes.*.items.user", "the file belongs to root"},
+	{"volumes.projected.sources.*.user", "the file belongs to root"},
+	{"volumes.projected.sources.*.items.user", "the file belongs to root"},
+	{"containers.*.httpGet.protocol", "the probe speaks HTTP/1.1"},
+	{"containers.*.grpc.mode", "the probe does not use TLS"},
+	{"containers.lifecycle.*.httpGet.protocol", "the hook speaks HTTP/1.1"},
+	{"containers.resources.limits.ephemeral-storage", "no pod is evicted for passing it"},
 	{"containers.env.valueFrom.fileKeyRef", "the container is not started"},
 	{"containers.lifecycle.stopSignal", "the container gets its image's stop signal"},
 	{"containers.ports.hostPort", "the scheduler reserves it, but only with hostNetwork is it opened"},
@@ -102,6 +137,18 @@ func firstSet(v reflect.Value, at, path string) (string, bool) {
 		}
 		return "", false
 	}
-	name, rest, _ := strings.Cut(path, ".")
-	return firstSet(v.FieldByNameFunc(func(field string) bool { return strings.EqualFold(field, name) }), at+"."+name, rest)
+	step, rest, _ := strings.Cut(path, ".")
+	switch v.Kind() {
+	case reflect.Map:
+		return at + "[" + step + "]", v.MapIndex(reflect.ValueOf(step).Convert(v.Type().Key())).IsValid()
+	case reflect.Struct:
+		for name, value := range jsonFields(v) {
+			if (step == name || step == "*") && !value.IsZero() {
+				if place, found := firstSet(value, at+"."+name, rest); found {
+					return place, true
+				}
+			}
+		}
+	}
+	return "", false
 }

@@ -1,6 +1,7 @@
 package kinds
 
 import (
+	"maps"
 	"os"
 	"reflect"
 	"regexp"
@@ -9,6 +10,7 @@ import (
 	"testing"
 
 	corev1 "k8s.io/api/core/v1"
+	"sigs.k8s.io/yaml"
 )
 
 // TestEveryPodFieldIsAccountedFor fails when a new release of the types brings a field that nobody has thought about.
@@ -48,18 +50,45 @@ func TestWarningsNameTheField(t *testing.T) {
 	}
 }
 
+func TestWarningsReachIntoVolumesProbesAndLimits(t *testing.T) {
+	for spec, want := range map[string]string{
+		`volumes: [{secret: {defaultUser: 0}}]`:                                  "spec.volumes[0].secret.defaultUser: ",
+		`volumes: [{downwardAPI: {items: [{}, {user: 1}]}}]`:                     "spec.volumes[0].downwardAPI.items[1].user: ",
+		`volumes: [{projected: {sources: [{configMap: {items: [{user: 1}]}}]}}]`: "spec.volumes[0].projected.sources[0].configMap.items[0].user: ",
+		`containers: [{startupProbe: {httpGet: {protocol: HTTP2}}}]`:             "spec.containers[0].startupProbe.httpGet.protocol: ",
+		`initContainers: [{livenessProbe: {grpc: {mode: TLS}}}]`:                 "spec.initContainers[0].livenessProbe.grpc.mode: ",
+		`containers: [{resources: {limits: {ephemeral-storage: 1Gi}}}]`:          "spec.containers[0].resources.limits[ephemeral-storage]: ",
+	} {
+		pod := &corev1.Pod{}
+		if err := yaml.UnmarshalStrict([]byte(spec), &pod.Spec); err != nil {
+			t.Fatal(err)
+		}
+		if got := Pod.Warnings(pod); len(got) != 1 || !strings.HasPrefix(got[0], want) {
+			t.Errorf("%s earns %q", spec, got)
+		}
+	}
+}
+
 func TestManualListsTheGaps(t *testing.T) {
 	page, err := os.ReadFile("../../../docs/differences.md")
 	if err != nil {
 		t.Fatal(err)
 	}
-	var want []string
+	var fields, kinds []string
 	for _, gap := range podGaps {
-		want = append(want, "| `"+gap.path+"` | "+gap.effect+" |")
+		fields = append(fields, "| `"+gap.path+"` | "+gap.effect+" |")
 	}
-	_, section, _ := strings.Cut(string(page), "| Field of a pod's spec |")
-	section, _, _ = strings.Cut(section, "\n\n")
-	if got := regexp.MustCompile("(?m)^\\| `.*$").FindAllString(section, -1); !slices.Equal(got, want) {
-		t.Errorf("docs/differences.md should list:\n%s", strings.Join(want, "\n"))
+	for _, kind := range slices.Sorted(maps.Keys(idleKinds)) {
+		if Named(kind) == nil {
+			t.Errorf("there is no kind %s", kind)
+		}
+		kinds = append(kinds, "| `"+kind+"` | "+idleKinds[kind]+" |")
+	}
+	for heading, want := range map[string][]string{"| Field of a pod's spec |": fields, "| Kind |": kinds} {
+		_, section, _ := strings.Cut(string(page), heading)
+		section, _, _ = strings.Cut(section, "\n\n")
+		if got := regexp.MustCompile("(?m)^\\| `.*$").FindAllString(section, -1); !slices.Equal(got, want) {
+			t.Errorf("docs/differences.md should list:\n%s", strings.Join(want, "\n"))
+		}
 	}
 }

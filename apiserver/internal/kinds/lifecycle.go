@@ -1,6 +1,7 @@
 package kinds
 
 import (
+	"maps"
 	"reflect"
 	"slices"
 	"strings"
@@ -102,9 +103,17 @@ func (k *Kind) countGeneration(obj, old Object) {
 	if !k.countsSpecs {
 		return
 	}
-	changed := !equality.Semantic.DeepEqual(part(obj, "Spec").Interface(), part(old, "Spec").Interface())
-	if k.Kind == "Deployment" { // its annotations are copied to its ReplicaSets, so they are work too
-		changed = changed || !equality.Semantic.DeepEqual(obj.GetAnnotations(), old.GetAnnotations())
+	changed := false
+	for field, value := range reflect.ValueOf(obj).Elem().Fields() { // a few kinds have their spec's fields at the top
+		if !field.Anonymous && field.Name != "Status" {
+			changed = changed || !equality.Semantic.DeepEqual(value.Interface(), part(old, field.Name).Interface())
+		}
+	}
+	switch k.Kind {
+	case "Deployment": // its annotations are copied to its ReplicaSets, so they are work too
+		changed = changed || !maps.Equal(obj.GetAnnotations(), old.GetAnnotations())
+	case "EndpointSlice": // a label says which Service it belongs to
+		changed = changed || !maps.Equal(obj.GetLabels(), old.GetLabels())
 	}
 	if changed {
 		obj.SetGeneration(old.GetGeneration() + 1)

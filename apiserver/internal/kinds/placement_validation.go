@@ -62,19 +62,18 @@ func validateToleration(c check, t corev1.Toleration) {
 }
 
 func validateNodeAffinity(c check, affinity *corev1.NodeAffinity) {
-	if required := affinity.RequiredDuringSchedulingIgnoredDuringExecution; required != nil {
-		c := c.at("requiredDuringSchedulingIgnoredDuringExecution", "nodeSelectorTerms")
-		if len(required.NodeSelectorTerms) == 0 {
-			c.missing("must have at least one node selector term")
-		}
-		for i, term := range required.NodeSelectorTerms {
-			validateNodeTerm(c.index(i), term)
-		}
-	}
+	validateNodeSelector(c.at("requiredDuringSchedulingIgnoredDuringExecution"), affinity.RequiredDuringSchedulingIgnoredDuringExecution)
 	for i, preferred := range affinity.PreferredDuringSchedulingIgnoredDuringExecution {
 		c := c.at("preferredDuringSchedulingIgnoredDuringExecution").index(i)
 		validateWeight(c, preferred.Weight)
 		validateNodeTerm(c.at("preference"), preferred.Preference)
+	}
+}
+
+func validateNodeSelector(c check, selector *corev1.NodeSelector) {
+	if selector != nil {
+		c.at("nodeSelectorTerms").missingIf(len(selector.NodeSelectorTerms) == 0, "must have at least one node selector term")
+		each(c.at("nodeSelectorTerms"), selector.NodeSelectorTerms, validateNodeTerm)
 	}
 }
 

@@ -77,17 +77,20 @@ func validateHostPorts(c check, spec *corev1.PodSpec) {
 	}
 }
 
-// exactlyOne checks a union: a struct of pointers, of which one must be set.
-func exactlyOne[T any](c check, union T, what string) {
+// exactlyOne checks a union: a struct of pointers, of which one must be set. It returns the name of the one that counts.
+func exactlyOne[T any](c check, union T, what string) string {
 	set := pods.SetFields(union)
-	if i := slices.Index(set, "emptyDir"); i > 0 { // Kubernetes looks at it first, and blames the other
-		set[0], set[i] = set[i], set[0]
+	for _, first := range []string{"hostPath", "emptyDir"} { // Kubernetes looks at these first, and blames the other
+		if i := slices.Index(set, first); i > 0 {
+			set[0], set[i] = set[i], set[0]
+		}
 	}
 	if len(set) == 0 {
 		c.missing("must specify a " + what)
-		return
+		return ""
 	}
 	for _, extra := range set[1:] {
 		c.at(extra).forbidden("may not specify more than 1 " + what)
 	}
+	return set[0]
 }

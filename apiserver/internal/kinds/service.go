@@ -10,6 +10,7 @@ import (
 	"k8s.io/apimachinery/pkg/api/validation"
 	"k8s.io/apimachinery/pkg/labels"
 	"k8s.io/apimachinery/pkg/util/intstr"
+	netutils "k8s.io/utils/net"
 	"k8s.io/utils/ptr"
 )
 
@@ -134,4 +135,15 @@ func showServicePort(port corev1.ServicePort) string {
 		return fmt.Sprintf("%d:%d/%s", port.Port, port.NodePort, port.Protocol)
 	}
 	return fmt.Sprintf("%d/%s", port.Port, port.Protocol)
+}
+
+// FamilyOf returns the family of an IP address, or "" if it is none.
+func FamilyOf(address string) corev1.IPFamily {
+	switch ip := netutils.ParseIPSloppy(address); {
+	case ip == nil:
+		return ""
+	case ip.To4() != nil:
+		return corev1.IPv4Protocol
+	}
+	return corev1.IPv6Protocol
 }

@@ -24,12 +24,11 @@ func validateVolume(c check, volume corev1.Volume, names map[string]bool) {
 			c.at("emptyDir", "sizeLimit").forbidden("SizeLimit field must be a valid resource quantity")
 		}
 	case volume.HostPath != nil:
-		if c.at("hostPath", "path").required(volume.HostPath.Path) {
-			noBacksteps(c.at("hostPath", "path"), volume.HostPath.Path)
-		}
-		oneOf(c.at("hostPath", "type"), *volume.HostPath.Type, corev1.HostPathUnset, corev1.HostPathBlockDev,
-			corev1.HostPathCharDev, corev1.HostPathDirectory, corev1.HostPathDirectoryOrCreate, corev1.HostPathFile,
-			corev1.HostPathFileOrCreate, corev1.HostPathSocket)
+		validateHostPath(c.at("hostPath"), volume.HostPath)
+	case volume.NFS != nil:
+		validateNFS(c.at("nfs"), volume.NFS)
+	case volume.CSI != nil:
+		validateDriver(c.at("csi", "driver"), volume.CSI.Driver)
 	case volume.ConfigMap != nil:
 		c.at("configMap", "name").required(volume.ConfigMap.Name)
 		validateMode(c.at("configMap", "defaultMode"), volume.ConfigMap.DefaultMode)
@@ -50,6 +49,27 @@ func validateVolume(c check, volume corev1.Volume, names map[string]bool) {
 	case volume.PersistentVolumeClaim != nil:
 		c.at("persistentVolumeClaim", "claimName").required(volume.PersistentVolumeClaim.ClaimName)
 	}
+}
+
+func validateHostPath(c check, source *corev1.HostPathVolumeSource) {
+	if c.at("path").required(source.Path) {
+		noBacksteps(c.at("path"), source.Path)
+		oneOfIfSet(c.at("type"), source.Type, corev1.HostPathUnset, corev1.HostPathBlockDev, corev1.HostPathCharDev,
+			corev1.HostPathDirectory, corev1.HostPathDirectoryOrCreate, corev1.HostPathFile, corev1.HostPathFileOrCreate, corev1.HostPathSocket)
+	}
+}
+
+func validateNFS(c check, source *corev1.NFSVolumeSource) {
+	c.at("server").required(source.Server)
+	c.at("path").required(source.Path)
+	c.at("path").invalidIf(!path.IsAbs(source.Path), source.Path, "must be an absolute path")
+}
+
+func validateDriver(c check, name string) {
+	if c.required(name); len(name) > 63 {
+		c.add(field.TooLong(c.path, "", 63))
+	}
+	follows(c, name, func(name string) []string { return validation.IsDNS1123Subdomain(strings.ToLower(name)) })
 }
 
 func validateProjection(c check, source corev1.VolumeProjection) {

@@ -1,0 +1,125 @@
+package kinds
+
+import (
+	"cmp"
+	"fmt"
+	"strings"
+
+	autoscalingv2 "k8s.io/api/autoscaling/v2"
+	corev1 "k8s.io/api/core/v1"
+	"k8s.io/apimachinery/pkg/api/resource"
+	"k8s.io/utils/ptr"
+)
+
+type autoscaler = autoscalingv2.HorizontalPodAutoscaler
+
+// HorizontalPodAutoscaler sets the replicas of a workload, so that some measure of its pods stays near a target.
+var HorizontalPodAutoscaler = &Kind{
+	GroupVersionKind: autoscalingv2.SchemeGroupVersion.WithKind("HorizontalPodAutoscaler"),
+	Resource:         "horizontalpodautoscalers",
+	ShortNames:       []string{"hpa"},
+	Categories:       []string{"all"},
+	Namespaced:       true,
+	Subresources:     []*Subresource{status},
+	Rules:            autoscalerRules,
+}
+
+var autoscalerRules = rules[*autoscaler]{
+	defaults: defaultAutoscaler,
+	onCreate: func(a *autoscaler) { a.Status = autoscalingv2.HorizontalPodAutoscalerStatus{} },
+	validate: validateAutoscaler,
+	columns: []column[*autoscaler]{
+		name[*autoscaler](),
+		text("Reference", func(a *autoscaler) string { return a.Spec.ScaleTargetRef.Kind + "/" + a.Spec.ScaleTargetRef.Name }),
+		text("Targets", showTargets),
+		text("MinPods", func(a *autoscaler) string { return fmt.Sprint(*a.Spec.MinReplicas) }),
+		number("MaxPods", func(a *autoscaler) int32 { return a.Spec.MaxReplicas }),
+		number("Replicas", func(a *autoscaler) int32 { return a.Status.CurrentReplicas }),
+		age[*autoscaler](),
+	},
+}
+
+func defaultAutoscaler(a *autoscaler) {
+	orDefault(&a.Spec.MinReplicas, new(int32(1)))
+	if len(a.Spec.Metrics) == 0 {
+		a.Spec.Metrics = []autoscalingv2.MetricSpec{cpuTarget(80)}
+	}
+	if behavior := a.Spec.Behavior; behavior != nil {
+		// Every 15 s it may add four pods or double them, whichever is more, and may remove them all.
+		fourPods := autoscalingv2.HPAScalingPolicy{Type: autoscalingv2.PodsScalingPolicy, Value: 4, PeriodSeconds: 15}
+		all := autoscalingv2.HPAScalingPolicy{Type: autoscalingv2.PercentScalingPolicy, Value: 100, PeriodSeconds: 15}
+		behavior.ScaleUp, behavior.ScaleDown = scalingOr(behavior.ScaleUp, fourPods, all), scalingOr(behavior.ScaleDown, all)
+		orDefault(&behavior.ScaleUp.StabilizationWindowSeconds, new(int32(0)))
+	}
+}
+
+func cpuTarget(percent int32) autoscalingv2.MetricSpec {
+	return autoscalingv2.MetricSpec{Type: autoscalingv2.ResourceMetricSourceType, Resource: &autoscalingv2.ResourceMetricSource{
+		Name: corev1.ResourceCPU, Target: autoscalingv2.MetricTarget{Type: autoscalingv2.UtilizationMetricType, AverageUtilization: &percent},
+	}}
+}
+
+func scalingOr(scaling *autoscalingv2.HPAScalingRules, policies ...autoscalingv2.HPAScalingPolicy) *autoscalingv2.HPAScalingRules {
+	orDefault(&scaling, &autoscalingv2.HPAScalingRules{})
+	orDefault(&scaling.SelectPolicy, new(autoscalingv2.MaxChangePolicySelect))
+	if scaling.Policies == nil {
+		scaling.Policies = policies
+	}
+	return scaling
+}
+
+func showTargets(a *autoscaler) string {
+	var shown []string
+	for i, metric := range a.Spec.Metrics {
+		var now autoscalingv2.MetricStatus
+		if i < len(a.Status.CurrentMetrics) {
+			now = a.Status.CurrentMetrics[i]
+		}
+		shown = append(shown, showMetric(metric, measured(now)))
+	}
+	if len(shown) > 2 {
+		return fmt.Sprintf("%s + %d more...", strings.Join(shown[:2], ", "), len(shown)-2)
+	}
+	return strings.Join(shown, ", ")
+}
+
+func showMetric(metric autoscalingv2.MetricSpec, now autoscalingv2.MetricValueStatus) string {
+	switch {
+	case metric.Resource != nil:
+		return string(metric.Resource.Name) + ": " + showProgress(now, metric.Resource.Target, "")
+	case metric.ContainerResource != nil:
+		return string(metric.ContainerResource.Name) + ": " + showProgress(now, metric.ContainerResource.Target, "")
+	case metric.Pods != nil:
+		return showProgress(now, metric.Pods.Target, "")
+	case metric.Object != nil:
+		return showProgress(now, metric.Object.Target, " (avg)")
+	}
+	return showProgress(now, metric.External.Target, " (avg)")
+}
+
+func measured(status autoscalingv2.MetricStatus) (now autoscalingv2.MetricValueStatus) {
+	return cmp.Or(
+		ptr.Deref(status.Resource, autoscalingv2.ResourceMetricStatus{}).Current,
+		ptr.Deref(status.ContainerResource, autoscalingv2.ContainerResourceMetricStatus{}).Current,
+		ptr.Deref(status.Pods, autoscalingv2.PodsMetricStatus{}).Current,
+		ptr.Deref(status.Object, autoscalingv2.ObjectMetricStatus{}).Current,
+		ptr.Deref(status.External, autoscalingv2.ExternalMetricStatus{}).Current)
+}
+
+func showProgress(now autoscalingv2.MetricValueStatus, target autoscalingv2.MetricTarget, averageMark string) string {
+	amount := func(q *resource.Quantity) string {
+		if q == nil {
+			return orUnknown("")
+		}
+		return q.String()
+	}
+	switch {
+	case target.AverageValue != nil:
+		return amount(now.AverageValue) + "/" + amount(target.AverageValue) + averageMark
+	case target.AverageUtilization == nil || averageMark != "":
+		return amount(now.Value) + "/" + amount(target.Value)
+	case now.AverageUtilization == nil:
+		return fmt.Sprintf("<unknown>/%d%%", *target.AverageUtilization)
+	}
+	return fmt.Sprintf("%d%%/%d%%", *now.AverageUtilization, *target.AverageUtilization)
+}

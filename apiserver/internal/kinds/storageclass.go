@@ -1,0 +1,73 @@
+package kinds
+
+import (
+	"strings"
+
+	corev1 "k8s.io/api/core/v1"
+	storagev1 "k8s.io/api/storage/v1"
+	"k8s.io/apimachinery/pkg/util/validation"
+	"k8s.io/apimachinery/pkg/util/validation/field"
+	"k8s.io/utils/ptr"
+)
+
+type storageClass = storagev1.StorageClass
+
+// StorageClass says who makes the volume for a claim, and how.
+var StorageClass = &Kind{
+	GroupVersionKind: storagev1.SchemeGroupVersion.WithKind("StorageClass"),
+	Resource:         "storageclasses",
+	ShortNames:       []string{"sc"},
+	ReturnsDeleted:   true,
+	Rules: rules[*storageClass]{
+		defaults: func(class *storageClass) {
+			orDefault(&class.ReclaimPolicy, new(corev1.PersistentVolumeReclaimDelete))
+			orDefault(&class.VolumeBindingMode, new(storagev1.VolumeBindingImmediate))
+		},
+		validate: validateStorageClass,
+		validateUpdate: func(c check, class, old *storageClass) {
+			c.at("parameters").immutable(class.Parameters, old.Parameters)
+			c.at("provisioner").immutable(class.Provisioner, old.Provisioner)
+			c.at("reclaimPolicy").immutable(class.ReclaimPolicy, old.ReclaimPolicy)
+			c.at("volumeBindingMode").immutable(class.VolumeBindingMode, old.VolumeBindingMode)
+		},
+		columns: []column[*storageClass]{
+			markedName(DefaultStorageClass),
+			text("Provisioner", func(class *storageClass) string { return class.Provisioner }),
+			text("ReclaimPolicy", func(class *storageClass) string { return string(*class.ReclaimPolicy) }),
+			text("VolumeBindingMode", func(class *storageClass) string { return string(*class.VolumeBindingMode) }),
+			truth("AllowVolumeExpansion", func(class *storageClass) bool { return ptr.Deref(class.AllowVolumeExpansion, false) }),
+			age[*storageClass](),
+		},
+	},
+}
+
+// DefaultStorageClass reports whether a class is marked as the one for claims that name none.
+func DefaultStorageClass(class *storageClass) bool {
+	return class.Annotations["storageclass.kubernetes.io/is-default-class"] == "true" ||
+		class.Annotations["storageclass.beta.kubernetes.io/is-default-class"] == "true"
+}
+
+func validateStorageClass(c check, class *storageClass) {
+	c.at("provisioner").named(class.Provisioner, func(name string) []string { return validation.IsQualifiedName(strings.ToLower(name)) })
+	_, nameless := class.Parameters[""]
+	c.at("parameters").invalidIf(nameless, "", "field can not be empty.")
+	if *class.ReclaimPolicy != "" {
+		oneOf(c.at("reclaimPolicy"), *class.ReclaimPolicy, corev1.PersistentVolumeReclaimDelete, corev1.PersistentVolumeReclaimRetain)
+	}
+	oneOf(c.at("volumeBindingMode"), *class.VolumeBindingMode, storagev1.VolumeBindingImmediate, storagev1.VolumeBindingWaitForFirstConsumer)
+	seen := map[string]bool{}
+	for i, term := range class.AllowedTopologies {
+		c, keys := c.at("allowedTopologies").index(i).at("matchLabelExpressions"), map[string]bool{}
+		each(c, term.MatchLabelExpressions, func(c check, label corev1.TopologySelectorLabelRequirement) {
+			values := map[string]bool{}
+			c.at("values").missingIf(len(label.Values) == 0, "")
+			each(c.at("values"), label.Values, func(c check, value string) { c.unique(value, values) })
+			follows(c.at("key"), label.Key, validation.IsQualifiedName)
+			c.at("key").unique(label.Key, keys)
+		})
+		if seen[term.String()] {
+			c.add(field.Duplicate(c.path, ""))
+		}
+		seen[term.String()] = true
+	}
+}
