@@ -42,7 +42,7 @@ func validateMetric(c check, metric autoscalingv2.MetricSpec) {
 	c.at("type").missingIf(metric.Type == "", "must specify a metric source type")
 	oneOf(c.at("type"), metric.Type, types...)
 	validateMetricSource(c, metric)
-	set, wanted := pods.SetFields(metric), ""
+	set, wanted := slices.DeleteFunc(pods.SetFields(metric), func(name string) bool { return name == "type" }), ""
 	if slices.Contains(types, metric.Type) {
 		wanted = strings.ToLower(string(metric.Type[:1])) + string(metric.Type[1:])
 		c.at(wanted).missingIf(!slices.Contains(set, wanted), "must populate information for the given metric source")
