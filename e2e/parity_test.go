@@ -48,6 +48,7 @@ func otherCluster() string {
 func (c target) test(t *testing.T) {
 	t.Run("validation", c.testValidation)
 	t.Run("informer", c.testInformer)
+	t.Run("quota-race", c.testQuotaRace)
 	testscript.Run(t, testscript.Params{
 		Dir: "testdata/parity", Cmds: commands,
 		Condition: func(name string) (bool, error) { return name == "sim" && c.simulated, nil },

@@ -2,15 +2,15 @@
 //
 // kubectl reads it for "explain", to learn which lists merge by which key, and to find out that the server checks
 // fields itself. Kubernetes generates it from the comments in its source. Here it is read off the Go types at run
-// time, so it lacks what only comments say: enumerations, defaults and list types.
+// time, and what only comments say stands in two short tables. Left out: defaults, and the routes that stream.
 package openapi
 
 import (
 	"reflect"
-	"strings"
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
-	"k8s.io/apimachinery/pkg/types"
+	kindname "k8s.io/apimachinery/pkg/runtime/schema"
+	"k8s.io/client-go/kubernetes/scheme"
 
 	"github.com/orrery-k8s/orrery/apiserver/internal/kinds"
 	"github.com/orrery-k8s/orrery/internal/version"
@@ -25,29 +25,6 @@ type Document struct {
 
 	Components  map[string]map[string]*schema `json:"components,omitempty"`  // version 3
 	Definitions map[string]*schema            `json:"definitions,omitempty"` // version 2
-}
-
-type operation struct {
-	Kind       groupVersionKind `json:"x-kubernetes-group-version-kind"`
-	Parameters []parameter      `json:"parameters,omitempty"`
-	Consumes   []string         `json:"consumes,omitempty"`    // version 2
-	Body       *body            `json:"requestBody,omitempty"` // version 3
-	Responses  map[string]body  `json:"responses"`
-}
-
-type groupVersionKind = metav1.GroupVersionKind
-
-type parameter struct {
-	Name     string  `json:"name"`
-	In       string  `json:"in"`
-	Required bool    `json:"required,omitempty"`
-	Type     string  `json:"type,omitempty"`   // version 2
-	Schema   *schema `json:"schema,omitempty"` // version 3
-}
-
-type body struct {
-	Description string                        `json:"description,omitempty"`
-	Content     map[string]map[string]*schema `json:"content,omitempty"`
 }
 
 // V3 describes the kinds of one group.
@@ -73,54 +50,17 @@ type builder struct {
 func newBuilder(version int, all []*kinds.Kind) *builder {
 	b := &builder{version, map[string]map[string]operation{}, map[string]*schema{}}
 	for _, kind := range all {
-		collection := kind.Prefix() + "/" + kind.Resource
-		if kind.Namespaced {
-			collection = kind.Prefix() + "/namespaces/{namespace}/" + kind.Resource
-		}
-		b.addPath(kind, collection, "get", "post")
-		b.addPath(kind, collection+"/{name}", "get", "put", "patch", "delete")
-		t := reflect.TypeOf(kind.New()).Elem()
-		b.schemas[modelName(t)].Kinds = []groupVersionKind{groupVersionKind(kind.GroupVersionKind)}
+		b.addKind(kind)
 	}
 	return b
 }
 
-func (b *builder) addPath(kind *kinds.Kind, path string, methods ...string) {
-	object := b.schemaOf(reflect.TypeOf(kind.New()))
-	b.paths[path] = map[string]operation{}
-	for _, method := range methods {
-		op := operation{Kind: groupVersionKind(kind.GroupVersionKind), Responses: map[string]body{"200": {Description: "OK"}}}
-		for _, name := range []string{"namespace", "name"} {
-			if strings.Contains(path, "{"+name+"}") {
-				op.Parameters = append(op.Parameters, b.parameter(name, "path"))
-			}
-		}
-		switch method {
-		case "post", "put":
-			b.accept(&op, object, "application/json", "application/yaml", "application/vnd.kubernetes.protobuf")
-		case "patch":
-			b.accept(&op, &schema{}, string(types.JSONPatchType), string(types.MergePatchType), string(types.StrategicMergePatchType))
-		}
-		b.paths[path][method] = op
-	}
+// schemaOfKind describes the Go type of a kind, and marks it as that kind's.
+func (b *builder) schemaOfKind(kind kindname.GroupVersionKind) *schema {
+	t := scheme.Scheme.AllKnownTypes()[kind]
+	reference := b.schemaOf(t)
+	b.schemas[modelName(t)].Kinds = []metav1.GroupVersionKind{metav1.GroupVersionKind(kind)}
+	return reference
 }
 
-// accept says what a write takes.
-func (b *builder) accept(op *operation, content *schema, mediaTypes ...string) {
-	op.Parameters = append(op.Parameters, b.parameter("dryRun", "query"), b.parameter("fieldValidation", "query"))
-	if b.version == 2 {
-		op.Consumes = mediaTypes
-		return
-	}
-	op.Body = &body{Content: map[string]map[string]*schema{}}
-	for _, mediaType := range mediaTypes {
-		op.Body.Content[mediaType] = map[string]*schema{"schema": content}
-	}
-}
-
-func (b *builder) parameter(name, in string) parameter {
-	if b.version == 2 {
-		return parameter{Name: name, In: in, Required: in == "path", Type: "string"}
-	}
-	return parameter{Name: name, In: in, Required: in == "path", Schema: &schema{Type: "string"}}
-}
+func modelName(t reflect.Type) string { return reflect.New(t).Interface().(named).OpenAPIModelName() }

@@ -3,6 +3,11 @@ package openapi
 import (
 	"reflect"
 	"strings"
+
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	merging "sigs.k8s.io/structured-merge-diff/v6/schema"
+
+	"github.com/orrery-k8s/orrery/apiserver/internal/ownership"
 )
 
 type schema struct {
@@ -15,10 +20,15 @@ type schema struct {
 	Properties  map[string]*schema `json:"properties,omitempty"`
 	Items       *schema            `json:"items,omitempty"`
 	Values      *schema            `json:"additionalProperties,omitempty"`
+	Required    []string           `json:"required,omitempty"`
+	Enum        []string           `json:"enum,omitempty"`
 
-	Kinds         []groupVersionKind `json:"x-kubernetes-group-version-kind,omitempty"`
-	PatchStrategy string             `json:"x-kubernetes-patch-strategy,omitempty"`
-	PatchMergeKey string             `json:"x-kubernetes-patch-merge-key,omitempty"`
+	Kinds         []metav1.GroupVersionKind `json:"x-kubernetes-group-version-kind,omitempty"`
+	PatchStrategy string                    `json:"x-kubernetes-patch-strategy,omitempty"`
+	PatchMergeKey string                    `json:"x-kubernetes-patch-merge-key,omitempty"`
+	ListType      string                    `json:"x-kubernetes-list-type,omitempty"`
+	ListKeys      []string                  `json:"x-kubernetes-list-map-keys,omitempty"`
+	MapType       string                    `json:"x-kubernetes-map-type,omitempty"`
 }
 
 // What the types of k8s.io/api can tell about themselves.
@@ -31,8 +41,6 @@ type (
 	}
 	either interface{ OpenAPIV3OneOfTypes() []string }
 )
-
-func modelName(t reflect.Type) string { return reflect.New(t).Interface().(named).OpenAPIModelName() }
 
 // schemaOf describes a type. A struct is described once, under its name, and referred to from there on.
 func (b *builder) schemaOf(t reflect.Type) *schema {
@@ -57,7 +65,10 @@ func (b *builder) schemaOf(t reflect.Type) *schema {
 		}
 		return &schema{Ref: "#/components/schemas/" + modelName(t)}
 	}
-	return &schema{Type: "string"}
+	if b.version == 2 { // as in Kubernetes, since old clients would refuse a value that is added later
+		return &schema{Type: "string"}
+	}
+	return &schema{Type: "string", Enum: valuesOf(t)}
 }
 
 func (b *builder) define(t reflect.Type) {
@@ -77,6 +88,7 @@ func (b *builder) define(t reflect.Type) {
 	} else {
 		s.Properties = map[string]*schema{}
 		b.addFields(s, t)
+		describeMerging(s, modelName(t))
 	}
 }
 
@@ -96,6 +108,33 @@ func (b *builder) addFields(s *schema, t reflect.Type) {
 		property.Description = docs(t)[name]
 		property.PatchStrategy, property.PatchMergeKey = field.Tag.Get("patchStrategy"), field.Tag.Get("patchMergeKey")
 		s.Properties[name] = property
+		if required(t, name, field.Tag.Get("json")) {
+			s.Required = append(s.Required, name)
+		}
+	}
+}
+
+// describeMerging tells how server-side apply treats a struct and its lists and maps: whole, or part by part.
+func describeMerging(s *schema, model string) {
+	known, ok := ownership.Schema().FindNamedType(model)
+	if !ok || known.Map == nil {
+		return
+	}
+	if known.Map.ElementRelationship == merging.Atomic {
+		s.MapType = "atomic"
+	}
+	for _, field := range known.Map.Fields {
+		switch property, list := s.Properties[field.Name], field.Type.Inlined.List; {
+		case property == nil:
+		case list != nil && list.ElementRelationship == merging.Atomic:
+			property.ListType = "atomic"
+		case list != nil && list.Keys == nil:
+			property.ListType = "set"
+		case list != nil:
+			property.ListType, property.ListKeys = "map", list.Keys
+		case field.Type.Inlined.Map != nil && field.Type.Inlined.Map.ElementRelationship == merging.Atomic:
+			property.MapType = "atomic"
+		}
 	}
 }
 

@@ -20,12 +20,19 @@ import (
 	"k8s.io/client-go/applyconfigurations"
 	"k8s.io/client-go/kubernetes/scheme"
 	"sigs.k8s.io/structured-merge-diff/v6/fieldpath"
+	merging "sigs.k8s.io/structured-merge-diff/v6/schema"
 
 	"github.com/orrery-k8s/orrery/apiserver/internal/kinds"
 )
 
 // Types knows which lists are sets or maps, and by which keys. The first call parses that, which takes a moment.
 var Types = sync.OnceValue(func() managedfields.TypeConverter { return applyconfigurations.NewTypeConverter(scheme.Scheme) })
+
+// Schema is what Types knows, by the names that OpenAPI has for the types.
+var Schema = sync.OnceValue(func() *merging.Schema {
+	typed, _ := Types().ObjectToTyped(kinds.ConfigMap.Empty()) // any object carries the whole of it
+	return typed.Schema()
+})
 
 // Record gives a manager the fields in which obj differs from old, which is nil for a new object.
 func Record(kind *kinds.Kind, sub *kinds.Subresource, old, obj kinds.Object, manager string) {
