@@ -7,6 +7,7 @@ import (
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+	"k8s.io/apimachinery/pkg/runtime"
 	"k8s.io/apimachinery/pkg/util/json"
 	"sigs.k8s.io/yaml"
 )
@@ -53,6 +54,9 @@ func (write *write) readConfiguration(body []byte) (*unstructured.Unstructured, 
 	}
 	if shape := write.Kind.Shape(write.Subresource); config.GroupVersionKind() != shape {
 		return nil, apierrors.NewBadRequest(fmt.Sprintf("invalid object type: %s, where %s is expected", config.GroupVersionKind(), shape))
+	}
+	if err := refuseMonsters(body, runtime.ContentTypeJSON, config.GroupVersionKind()); err != nil {
+		return nil, apierrors.NewBadRequest(err.Error())
 	}
 	if err := write.checkName(config); err != nil {
 		return nil, err

@@ -66,6 +66,10 @@ func (write *write) decode(body []byte, mediaType string) (kinds.Object, error) 
 		return nil, err
 	}
 	complaints, err := unmarshal(body, mediaType, shape, empty)
+	if err == nil && mediaType == runtime.ContentTypeProtobuf && len(body) > 2*limits.Entries { // only now can lists be told from strings
+		asJSON, _ := json.Marshal(empty)
+		err = weigh(asJSON, runtime.ContentTypeJSON)
+	}
 	switch {
 	case err != nil:
 		return nil, err
@@ -94,6 +98,9 @@ func unmarshal(body []byte, mediaType string, want schema.GroupVersionKind, into
 	if want.Kind == "DeleteOptions" {
 		want.Group = "" // clients send it under the group of the object, and the scheme knows it under all of them
 	}
+	if err := refuseMonsters(body, mediaType, want); err != nil {
+		return nil, unreadable(want, want, err)
+	}
 	decoded, found, err := codec.StrictSerializer.Decode(body, &want, into)
 	if strict, ok := runtime.AsStrictDecodingError(err); ok {
 		complaints, err = strict.Errors(), nil
@@ -105,6 +112,22 @@ func unmarshal(body []byte, mediaType string, want schema.GroupVersionKind, into
 		return nil, unreadable(*cmp.Or(found, &want), want, err)
 	}
 	return complaints, nil
+}
+
+// refuseMonsters is a trial run, for the rare body with a number that would keep the decoder busy.
+func refuseMonsters(body []byte, mediaType string, want schema.GroupVersionKind) error {
+	if mediaType == runtime.ContentTypeYAML {
+		body, _ = yaml.YAMLToJSON(body)
+	}
+	spoilt := limits.Defuse(body)
+	if spoilt == nil {
+		return nil
+	}
+	_, _, err := scheme.Codecs.UniversalDeserializer().Decode(spoilt, &want, nil)
+	if _, otherMistake := errors.AsType[*json.UnmarshalTypeError](err); err == nil || otherMistake {
+		return err
+	}
+	return fmt.Errorf("%w (%w)", limits.ErrMonster, err)
 }
 
 // onlyDocument returns the one document of a YAML file that is more than comments. Kubernetes takes the first and

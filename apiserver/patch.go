@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"encoding/json"
 	"errors"
-	"fmt"
 	"net/http"
 
 	jsonpatch "gopkg.in/evanphx/json-patch.v4"
@@ -21,8 +20,6 @@ import (
 	"github.com/orrery-k8s/orrery/apiserver/internal/kinds"
 	"github.com/orrery-k8s/orrery/apiserver/internal/limits"
 )
-
-const maxPatchOperations = 10_000
 
 func init() {
 	// Each "copy" of a JSON patch can double the object, so a few dozen would fill any memory.
@@ -59,6 +56,9 @@ func (s *server) patch(w http.ResponseWriter, r *request) error {
 			return nil, err
 		}
 		after, err := apply.safely(before, current)
+		if err := weigh(after, runtime.ContentTypeJSON); err != nil {
+			return nil, err
+		}
 		var patched kinds.Object
 		if err == nil {
 			patched, err = write.decode(after, runtime.ContentTypeJSON)
@@ -98,10 +98,7 @@ func parsePatch(kind types.PatchType, body []byte) (apply patcher, err error) {
 	switch kind {
 	case types.JSONPatchType:
 		var operations jsonpatch.Patch
-		if operations, err = jsonpatch.DecodePatch(body); len(operations) > maxPatchOperations {
-			return nil, apierrors.NewRequestEntityTooLargeError(
-				fmt.Sprintf("The allowed maximum operations in a JSON patch is %d, got %d", maxPatchOperations, len(operations)))
-		}
+		operations, err = jsonpatch.DecodePatch(body)
 		apply = func(before []byte, _ kinds.Object) ([]byte, error) { return operations.Apply(before) }
 	case types.MergePatchType:
 		err = json.Unmarshal(body, new(map[string]json.RawMessage))
@@ -109,6 +106,9 @@ func parsePatch(kind types.PatchType, body []byte) (apply patcher, err error) {
 	case types.StrategicMergePatchType:
 		err = json.Unmarshal(body, new(map[string]json.RawMessage))
 		apply = func(before []byte, obj kinds.Object) ([]byte, error) {
+			if err := limits.CheckMerge(before, body); err != nil {
+				return nil, err
+			}
 			return strategicpatch.StrategicMergePatch(before, body, obj)
 		}
 	default:

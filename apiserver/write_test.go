@@ -87,7 +87,7 @@ func (f forgetful) Commit(ctx context.Context, w store.Write) (int64, error) {
 	return f.Store.Commit(ctx, w)
 }
 
-func serverFor(b *testing.B, variant string) (*server, cause.Why) {
+func serverFor(b testing.TB, variant string) (*server, cause.Why) {
 	dir, err := os.MkdirTemp("", "etcd")
 	must(b, err)
 	etcd, err := store.Open(b.Context(), store.Options{Dir: dir})
@@ -150,7 +150,7 @@ func createOverHTTPS(b *testing.B, s *server, why cause.Why) func(name string) e
 	}
 }
 
-func must(b *testing.B, err error) {
+func must(b testing.TB, err error) {
 	if err != nil {
 		b.Fatal(err)
 	}

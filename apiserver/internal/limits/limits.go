@@ -16,9 +16,10 @@ import (
 
 // The limits.
 const (
-	Bytes  = 3 << 20
-	Values = 100_000
-	Depth  = 200
+	Bytes   = 3 << 20
+	Values  = 100_000
+	Depth   = 200
+	Entries = 10_000 // of one list or map, which take quadratic time to merge
 
 	yamlMarks = 4 * Values
 )
@@ -30,6 +31,7 @@ func (e Error) Error() string { return string(e) }
 
 var (
 	errTooMany = Error(fmt.Sprintf("the body has more than %d values", Values))
+	errTooLong = Error(fmt.Sprintf("the body has a list or map of more than %d entries", Entries))
 	errTooDeep = Error(fmt.Sprintf("the body is nested more than %d deep", Depth))
 	errAliases = Error(fmt.Sprintf("the body's aliases expand to more than %d bytes", Bytes))
 	errMarks   = Error(fmt.Sprintf("the body has more than %d lines and punctuation marks: send it as JSON", yamlMarks))
@@ -37,6 +39,7 @@ var (
 
 // CheckJSON counts the brackets and commas outside strings.
 func CheckJSON(body []byte) error {
+	var entries [Depth + 2]int // so far, of each list or map that is open
 	values, depth, inString := 0, 0, false
 	for i := 0; i < len(body); i++ {
 		switch c := body[i]; {
@@ -45,19 +48,23 @@ func CheckJSON(body []byte) error {
 		case inString && c == '\\':
 			i++
 		case inString:
+			continue
 		case c == '{' || c == '[':
 			values, depth = values+1, depth+1
+			entries[depth] = 1
 		case c == '}' || c == ']':
-			depth--
+			depth = max(depth-1, 0)
 		case c == ',':
-			values++
+			values, entries[depth] = values+1, entries[depth]+1
 		}
-		if depth > Depth {
+		switch {
+		case depth > Depth:
 			return errTooDeep
+		case entries[depth] > Entries:
+			return errTooLong
+		case values > Values:
+			return errTooMany
 		}
-	}
-	if values > Values {
-		return errTooMany
 	}
 	return nil
 }
@@ -86,9 +93,35 @@ func CheckYAML(body []byte) error {
 	}
 }
 
-// CheckProtobuf takes for a message whatever reads as one, since only the schema tells a message from a string.
-func CheckProtobuf(body []byte) error {
-	return new(scale).addMessage(bytes.TrimPrefix(body, []byte("k8s\x00")), 0)
+// CheckProtobuf counts the fields that are strings or messages.
+func CheckProtobuf(body []byte) (err error) {
+	var weight scale
+	eachField(bytes.TrimPrefix(body, protobufMagic), 0, func([]byte) bool {
+		err = weight.add(0, 0)
+		return err == nil
+	})
+	return err
+}
+
+var protobufMagic = []byte("k8s\x00")
+
+// eachField visits strings and messages, until visit returns false. It takes for a message whatever reads as one,
+// since only the schema tells the two apart. No kind is nested to the limit, so what lies beyond must be a string.
+func eachField(message []byte, depth int, visit func([]byte) bool) bool {
+	for len(message) > 0 && depth < Depth {
+		_, kind, length := protowire.ConsumeField(message)
+		if length < 0 {
+			break
+		}
+		if kind == protowire.BytesType {
+			_, _, tag := protowire.ConsumeTag(message)
+			if inner, _ := protowire.ConsumeBytes(message[tag:]); !visit(inner) || !eachField(inner, depth+1, visit) {
+				return false
+			}
+		}
+		message = message[length:]
+	}
+	return true
 }
 
 type scale struct{ values, bytes int }
@@ -109,27 +142,12 @@ func (s *scale) addYAML(node *yaml.Node, depth int) error {
 	if node.Alias != nil {
 		node = node.Alias
 	}
+	if len(node.Content) > 2*Entries || node.Kind == yaml.SequenceNode && len(node.Content) > Entries {
+		return errTooLong
+	}
 	err := s.add(len(node.Value), depth)
 	for i := 0; i < len(node.Content) && err == nil; i++ {
 		err = s.addYAML(node.Content[i], depth+1)
-	}
-	return err
-}
-
-func (s *scale) addMessage(message []byte, depth int) (err error) {
-	for len(message) > 0 && err == nil {
-		_, kind, length := protowire.ConsumeField(message)
-		if length < 0 {
-			break
-		}
-		if kind == protowire.BytesType {
-			_, _, tag := protowire.ConsumeTag(message)
-			inner, _ := protowire.ConsumeBytes(message[tag:])
-			if err = s.add(0, 0); err == nil && depth < Depth { // no kind is that deep, so what is must be a string
-				err = s.addMessage(inner, depth+1)
-			}
-		}
-		message = message[length:]
 	}
 	return err
 }
