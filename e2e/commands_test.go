@@ -7,6 +7,7 @@ import (
 	"net"
 	"net/http"
 	"os"
+	"os/exec"
 	"path/filepath"
 	"regexp"
 	"strconv"
@@ -35,11 +36,16 @@ var commands = map[string]func(ts *testscript.TestScript, negated bool, args []s
 	"crash":   crash,
 	"archive": archive,
 	"occupy":  occupy,
+	"needs":   needs,
+	"finally": finally,
 }
 
 func setUpScript(env *testscript.Env) {
 	env.Setenv("PATH", bin+string(os.PathListSeparator)+env.Getenv("PATH"))
 	env.Setenv("HOME", filepath.Join(env.WorkDir, "home"))
+	env.Values[testKey{}] = env.T()
+	examples, _ := filepath.Abs("../examples")
+	env.Setenv("EXAMPLES", examples)
 }
 
 func program(name string) func(*testscript.TestScript, bool, []string) {
@@ -48,6 +54,25 @@ func program(name string) func(*testscript.TestScript, bool, []string) {
 			ts.Fatalf("unexpected outcome: %v", err)
 		}
 	}
+}
+
+// needs PROGRAM... skips a script aloud if a program is missing, and fails it under CI.
+func needs(ts *testscript.TestScript, _ bool, programs []string) {
+	for _, name := range programs {
+		if _, err := exec.LookPath(name); err != nil && os.Getenv("CI") == "true" {
+			ts.Fatalf("%v", err)
+		} else if err != nil {
+			fmt.Fprintln(os.Stderr, "SKIPPING", ts.Name(), "for want of", name)
+			ts.Value(testKey{}).(testscript.T).Skip(err)
+		}
+	}
+}
+
+type testKey struct{}
+
+// finally COMMAND... runs a command when the script ends, however it ends.
+func finally(ts *testscript.TestScript, _ bool, args []string) {
+	ts.Defer(func() { _ = exec.Command(args[0], args[1:]...).Run() })
 }
 
 // await PATTERN COMMAND... runs a command until its output matches. With "!", until it succeeds and does not match.

@@ -91,7 +91,9 @@ func TestEveryExampleIsListed(t *testing.T) {
 	index, err := fs.ReadFile(examples, "README.md")
 	apitest.Check(t, err)
 	apitest.Check(t, fs.WalkDir(examples, ".", func(name string, entry fs.DirEntry, err error) error {
-		if err == nil && !entry.IsDir() && name != "README.md" && !strings.Contains(string(index), "]("+name+")") {
+		if listed := strings.Contains(string(index), "]("+name+")"); listed && entry.IsDir() {
+			return fs.SkipDir
+		} else if err == nil && !listed && !entry.IsDir() && name != "README.md" {
 			t.Errorf("examples/README.md does not list %s", name)
 		}
 		return err

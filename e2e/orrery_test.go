@@ -42,8 +42,6 @@ func TestContainerd(t *testing.T) {
 }
 
 func runScripts(t *testing.T, dir, runtime string) {
-	root, err := filepath.Abs("..")
-	apitest.Check(t, err)
 	testscript.Run(t, testscript.Params{
 		Dir: dir, Cmds: commands,
 		Condition: func(name string) (bool, error) { return name == runtime, nil },
@@ -51,7 +49,6 @@ func runScripts(t *testing.T, dir, runtime string) {
 			setUpScript(env)
 			cluster := filepath.Join(env.WorkDir, "cluster")
 			env.Setenv("RUNTIME", runtime)
-			env.Setenv("EXAMPLES", filepath.Join(root, "examples"))
 			env.Setenv("ORRERY_DIR", cluster)
 			env.Setenv("KUBECONFIG", filepath.Join(cluster, "kubeconfig"))
 			env.Defer(func() { // every cluster that the script made

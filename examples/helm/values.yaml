@@ -1,0 +1,6 @@
+replicaCount: 2
+image:
+  repository: orrery/hello
+  tag: v1
+service:
+  port: 80

@@ -1,0 +1,7 @@
+# What every environment has.
+#
+#   kubectl apply -k examples/kustomize/base
+resources: [deployment.yaml]
+configMapGenerator:
+- name: settings
+  literals: [GREETING=hello]
