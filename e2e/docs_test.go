@@ -61,7 +61,7 @@ func TestCurl(t *testing.T) {
 			apitest.Check(t, os.WriteFile(script, []byte(setUp+watch), 0o600))
 			watched := startInTerminal(t, "sh "+script, env)
 			expect(t, shell(t, setUp+strings.Join(blocks[2:], ""), env),
-				`"kind": "Deployment"`, `"kind": "Scale"`, `"reason": "Conflict"`, `"reason": "Invalid"`, `Orrery-Revision|orrery-revision`,
+				`"kind": "Deployment"`, `"kind": "Scale"`, `"reason": "Conflict"`, `"reason": "Invalid"`, `FieldManagerConflict`, `Orrery-Revision|orrery-revision`,
 				`^serving v1`, `"status": "Success",\n +"code": 201`, `"status": "Success",\n +"details"`)
 			apitest.Await(t, "the watch to show a pod of each version come and go", func() bool {
 				return regexp.MustCompile(`(?s)"ADDED".*"phase":"Running".*"DELETED"[^\n]*hello:v2`).MatchString(watched())

@@ -70,9 +70,17 @@ func valuesOf(t reflect.Type) []string {
 
 // surprises are the fields whose tags mislead about whether they are required.
 var surprises = strings.Fields(`
-`)
+	AzureFilePersistentVolumeSource.secretNamespace ContainerImage.names ContainerRestartRule.action
+	ContainerRestartRuleOnExitCodes.operator ControllerRevision.data EndpointSlice.ports GRPCAction.service
+	HorizontalPodAutoscalerStatus.currentMetrics IngressClassParametersReference.scope NetworkPolicySpec.podSelector
+	NodeRuntimeHandler.name PodCertificateProjection.keyType PodCertificateProjection.signerName ProjectedVolumeSource.sources
+	StatefulSetOrdinals.start StatefulSetSpec.serviceName StatefulSetStatus.availableReplicas TypedLocalObjectReference.apiGroup
+	TypedObjectReference.apiGroup core.v1.Event.reportingComponent core.v1.Event.reportingInstance events.v1.Event.metadata
+	ClusterRole.rules Role.rules`)
 
 // required goes by the convention that an optional field is left out when it is empty.
 func required(t reflect.Type, name, tag string) bool {
-	return strings.Contains(tag, ",omit") == slices.Contains(surprises, t.Name()+"."+name)
+	field := modelName(t) + "." + name
+	surprising := slices.ContainsFunc(surprises, func(end string) bool { return strings.HasSuffix(field, "."+end) })
+	return strings.Contains(tag, ",omit") == surprising
 }
