@@ -53,3 +53,24 @@ func TestNothingIsWrittenOutsideAVolume(t *testing.T) {
 		}
 	}
 }
+
+// A new kubelet fills each volume again, and must not take a folder away from under a container's subPath.
+func TestTheSameFilesKeepTheirFolder(t *testing.T) {
+	volume := Volume{Dir: t.TempDir()}
+	folderOf := func(files map[string]File) string {
+		err := linux{}.Project(volume, files)
+		folder, _ := os.Readlink(filepath.Join(volume.Dir, dataLink))
+		if err != nil {
+			t.Fatal(err)
+		}
+		return folder
+	}
+	file := File{Content: "a", Mode: 0o644}
+	first := folderOf(map[string]File{"a": file, "deep/b": file})
+	if folderOf(map[string]File{"a": file, "deep/b": file}) != first {
+		t.Error("the same files got a new folder")
+	}
+	if folderOf(map[string]File{"a": file}) == first {
+		t.Error("fewer files kept the folder")
+	}
+}
