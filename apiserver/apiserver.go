@@ -22,11 +22,13 @@ import (
 	"golang.org/x/sync/errgroup"
 	"k8s.io/client-go/util/cert"
 
+	"github.com/orrery-k8s/orrery/apiserver/internal/access"
 	"github.com/orrery-k8s/orrery/apiserver/internal/cache"
 	"github.com/orrery-k8s/orrery/apiserver/internal/gate"
 	"github.com/orrery-k8s/orrery/apiserver/internal/journal"
 	"github.com/orrery-k8s/orrery/apiserver/internal/ownership"
 	"github.com/orrery-k8s/orrery/apiserver/internal/registry"
+	"github.com/orrery-k8s/orrery/apiserver/internal/token"
 	"github.com/orrery-k8s/orrery/internal/story"
 	"github.com/orrery-k8s/orrery/store"
 )
@@ -41,6 +43,7 @@ type Options struct {
 
 	CertFile, KeyFile string // the server's own
 	ClientCAFile      string // the authority whose signature makes a client's certificate count
+	TokenKeyFile      string // signs ServiceAccounts' tokens; without it they last only as long as the process
 
 	// What the server shows to kubelets, for logs, exec, attach and port-forward. Without it those fail.
 	KubeletClientCertFile, KubeletClientKeyFile string
@@ -54,6 +57,9 @@ type server struct {
 	store    *store.Store
 	cache    *cache.Cache
 	registry *registry.Registry
+	access   *access.Authorizer
+	tokens   token.Issuer
+	refusals refusals
 	gate     *gate.Gate
 	journal  *journal.Journal
 	kubelets *http.Transport
@@ -90,11 +96,14 @@ func run(ctx context.Context, options Options) error {
 	if s.kubelets, err = kubeletTransport(options); err != nil {
 		return err
 	}
+	if s.tokens.Key, err = loadSigningKey(options.TokenKeyFile); err != nil {
+		return err
+	}
 
 	group, running := errgroup.WithContext(ctx)
 	group.Go(func() error { return s.cache.Follow(running) })
 	group.Go(func() error { return s.keepHouse(running) })
-	group.Go(func() error { return s.serve(running, options.Listeners, tlsConfig) })
+	group.Go(func() error { return s.serve(running, options, tlsConfig) })
 	return group.Wait()
 }
 
@@ -104,7 +113,8 @@ func newServer(ctx context.Context, etcd *store.Store, log story.Log) (s *server
 		return nil, err
 	}
 	s.gate, err = gate.Load(ctx, etcd)
-	s.registry = &registry.Registry{Store: etcd, Cache: s.cache, Gate: s.gate, Log: log, Woken: s.woken}
+	s.access, s.tokens.Find = &access.Authorizer{Cache: s.cache}, s.find
+	s.registry = &registry.Registry{Store: etcd, Cache: s.cache, Access: s.access, Gate: s.gate, Log: log, Woken: s.woken}
 	return s, err
 }
 
@@ -123,8 +133,11 @@ func loadTLS(options Options) (*tls.Config, error) {
 	}, nil
 }
 
-func (s *server) serve(ctx context.Context, listeners []net.Listener, tlsConfig *tls.Config) error {
+func (s *server) serve(ctx context.Context, options Options, tlsConfig *tls.Config) error {
 	if err := s.createSystemObjects(ctx); err != nil {
+		return err
+	}
+	if err := s.installPolicy(ctx, options); err != nil {
 		return err
 	}
 	web := &http.Server{
@@ -134,8 +147,8 @@ func (s *server) serve(ctx context.Context, listeners []net.Listener, tlsConfig 
 		BaseContext: func(net.Listener) context.Context { return ctx },
 		ErrorLog:    log.New(s.log.Writer("apiserver"), "", 0),
 	}
-	failed := make(chan error, len(listeners))
-	for _, listener := range listeners {
+	failed := make(chan error, len(options.Listeners))
+	for _, listener := range options.Listeners {
 		s.log.Tell("apiserver", "serving https://%s from revision %d", listener.Addr(), s.cache.Revision())
 		go func() { failed <- web.ServeTLS(listener, "", "") }()
 	}

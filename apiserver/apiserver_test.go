@@ -30,7 +30,7 @@ func configMap(name, value string) *corev1.ConfigMap {
 func TestWhoGetsIn(t *testing.T) {
 	s := apitest.Start(t)
 	for who, allowed := range map[*pki.Identity]bool{
-		&pki.Admin: true, {User: pki.Scheduler}: true, {User: pki.ControllerManager}: true, new(pki.Node("node-1")): true,
+		&pki.Admin: true, {User: pki.Scheduler}: true, {User: pki.ControllerManager}: true, new(pki.Node("node-1")): false,
 		{User: "admin"}: false, {User: "someone", Groups: []string{"developers"}}: false,
 	} {
 		_, err := kubernetes.NewForConfigOrDie(s.ConfigFor(*who)).CoreV1().Pods("").List(t.Context(), metav1.ListOptions{})
@@ -72,7 +72,7 @@ func TestEtcd(t *testing.T) {
 
 	_, err = etcd.Put(t.Context(), "/registry/configmaps/default/b", "nonsense")
 	apitest.Check(t, err)
-	if list, err := s.Client.CoreV1().ConfigMaps("").List(t.Context(), metav1.ListOptions{}); err != nil || len(list.Items) != 1 {
+	if list, err := s.Client.CoreV1().ConfigMaps("default").List(t.Context(), metav1.ListOptions{}); err != nil || len(list.Items) != 1 {
 		t.Errorf("after nonsense in etcd: %v, %v", list, err)
 	}
 }

@@ -1,31 +1,32 @@
 package apiserver
 
 import (
-	"fmt"
+	"crypto/sha256"
+	"encoding/hex"
 	"net/http"
-	"slices"
+	"net/url"
+	"strings"
+	"time"
 
+	authenticationv1 "k8s.io/api/authentication/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
-	"k8s.io/apimachinery/pkg/runtime/schema"
-	"k8s.io/client-go/transport"
 
-	"github.com/orrery-k8s/orrery/apiserver/internal/kinds"
+	"github.com/orrery-k8s/orrery/apiserver/internal/token"
 	"github.com/orrery-k8s/orrery/internal/cause"
 	"github.com/orrery-k8s/orrery/internal/pki"
+	"github.com/orrery-k8s/orrery/internal/rights"
 )
 
-var (
-	anonymous   = pki.Identity{User: "system:anonymous", Groups: []string{"system:unauthenticated"}}
-	healthPaths = []string{"/readyz", "/livez", "/healthz"}
-)
-
-// guard stands before every route. It asks two questions: who is this, and may they?
-func guard(next http.Handler) http.Handler {
+// guard stands before every route. It asks two questions: who is this (or 401), and may they (or 403)?
+func (s *server) guard(next http.Handler) http.Handler {
 	return http.HandlerFunc(func(w http.ResponseWriter, plain *http.Request) {
 		r := parseRequest(plain)
-		err := authenticate(r)
+		err := s.authenticate(r)
 		if err == nil {
-			err = authorize(r)
+			err = s.impersonate(r)
+		}
+		if err == nil {
+			err = s.authorize(r, r.action())
 		}
 		if err != nil {
 			fail(w, r, err)
@@ -36,67 +37,75 @@ func guard(next http.Handler) http.Handler {
 }
 
 // authenticate sets the request's user. TLS has already checked that the cluster's authority signed the certificate.
-func authenticate(r *request) error {
-	switch {
-	case len(r.TLS.VerifiedChains) > 0:
+func (s *server) authenticate(r *request) (err error) {
+	switch scheme, credential, _ := strings.Cut(r.Header.Get("Authorization"), " "); {
+	case len(r.TLS.VerifiedChains) > 0 && r.TLS.PeerCertificates[0].Subject.CommonName != "":
+		fingerprint := sha256.Sum256(r.TLS.PeerCertificates[0].Raw)
 		r.user = pki.IdentityOf(r.TLS.PeerCertificates[0])
-	case r.Header.Get("Authorization") != "":
-		return apierrors.NewUnauthorized("Unauthorized") // no token or password is valid
-	default:
-		r.user = anonymous
-	}
-	// "kubectl --as" asks to be taken for someone else.
-	if other := r.Header.Get(transport.ImpersonateUserHeader); other != "" {
-		if !r.admin() {
-			return refusal(
-				&request{user: r.user, verb: "impersonate", resource: schema.GroupVersionResource{Resource: "users"}, name: other},
-			)
+		r.user.Extra = map[string][]string{token.CredentialID: {"X509SHA256=" + hex.EncodeToString(fingerprint[:])}}
+	case strings.EqualFold(scheme, "Bearer") && credential != "":
+		if err := s.cache.CatchUp(r.Context()); err != nil {
+			return err
 		}
-		r.user = pki.Identity{User: other, Groups: r.Header.Values(transport.ImpersonateGroupHeader)}
+		if r.user, _, err = s.tokens.Verify(credential, []string{token.Audience}, time.Now()); err != nil {
+			return apierrors.NewUnauthorized("Unauthorized") // a TokenReview says why, to those who may ask
+		}
+	default:
+		r.user = pki.Anonymous
 	}
 	return nil
 }
 
-// authorize lets the administrators and the components do anything, and anyone ask for the version and the health.
-func authorize(r *request) error {
-	public := r.URL.Path == "/version" || slices.Contains(healthPaths, r.URL.Path)
-	component := r.user.User == pki.Scheduler || r.user.User == pki.ControllerManager || slices.Contains(r.user.Groups, pki.Nodes)
-	if public || component || r.admin() {
+// impersonate makes the request someone else's, as "kubectl --as" asks. Each part of the disguise is a right of its own.
+func (s *server) impersonate(r *request) error {
+	user, parts := r.Header.Get(authenticationv1.ImpersonateUserHeader), []rights.Action{}
+	add := func(group, resource string, names ...string) {
+		for _, name := range names {
+			parts = append(parts, rights.Action{Verb: "impersonate", Group: group, Resource: resource, Name: name})
+		}
+	}
+	groups := r.Header.Values(authenticationv1.ImpersonateGroupHeader)
+	add("", "groups", groups...)
+	add(authenticationv1.GroupName, "uids", r.Header.Values(authenticationv1.ImpersonateUIDHeader)...)
+	extra := map[string][]string{}
+	for header, values := range r.Header {
+		if key, ok := strings.CutPrefix(header, authenticationv1.ImpersonateUserExtraHeaderPrefix); ok {
+			key, _ = url.PathUnescape(strings.ToLower(key))
+			extra[key] = values
+			add(authenticationv1.GroupName, "userextras/"+key, values...)
+		}
+	}
+	if user == "" && len(parts) > 0 {
+		return apierrors.NewBadRequest("groups, a uid or extras can only be impersonated together with a user")
+	} else if user == "" {
 		return nil
 	}
-	return refusal(r)
+
+	other, whom := pki.As(user, groups), rights.Action{Verb: "impersonate", Resource: "users", Name: user}
+	if namespace, name, ok := other.Account(); ok {
+		whom.Resource, whom.Namespace, whom.Name = "serviceaccounts", namespace, name
+	}
+	for _, part := range append([]rights.Action{whom}, parts...) {
+		if err := s.authorize(r, part); err != nil {
+			return err
+		}
+	}
+	other.UID, other.Extra = r.Header.Get(authenticationv1.ImpersonateUIDHeader), extra
+	r.user = other
+	return nil
 }
 
-func refusal(r *request) error {
-	if r.resource.Resource == "" {
-		return apierrors.NewForbidden(schema.GroupResource{}, "", fmt.Errorf("User %q cannot %s path %q", r.user.User, r.verb, r.URL.Path))
+// authorize looks twice before it refuses: the binding, or the pod that entitles a node, may be only a moment old.
+func (s *server) authorize(r *request, action rights.Action) error {
+	if s.access.Allows(r.user, action) {
+		return nil
 	}
-	resource, scope := r.resource.Resource, "at the cluster scope"
-	if r.subresource != "" {
-		resource += "/" + r.subresource
+	if err := s.cache.CatchUp(r.Context()); err != nil {
+		return err
 	}
-	if r.namespace != "" {
-		scope = fmt.Sprintf("in the namespace %q", r.namespace)
+	err := s.access.Check(r.user, action)
+	if err != nil && s.refusals.note(r.user, action, time.Now()) {
+		s.log.Tell(r.actor(), "refused with 403: %s may not %s", cause.Clip(r.user.User), cause.Clip(action.String()))
 	}
-	return apierrors.NewForbidden(r.resource.GroupResource(), r.name,
-		fmt.Errorf("User %q cannot %s resource %q in API group %q %s", r.user.User, r.verb, resource, r.resource.Group, scope))
-}
-
-// readable returns the records about objects that the caller may get.
-func readable(r *request, records []cause.Record) []cause.Record {
-	return slices.DeleteFunc(append([]cause.Record{}, records...), func(record cause.Record) bool {
-		kind := kinds.Named(record.Kind)
-		return kind == nil || mayGet(r, kind, record.Namespace, record.Name) != nil
-	})
-}
-
-func mayGet(r *request, kind *kinds.Kind, namespace, name string) error {
-	return authorize(&request{
-		Request:   r.Request,
-		user:      r.user,
-		verb:      "get",
-		resource:  kind.GroupVersion().WithResource(kind.Resource),
-		namespace: namespace,
-		name:      name,
-	})
+	return err
 }

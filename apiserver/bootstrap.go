@@ -24,10 +24,7 @@ func (s *server) createSystemObjects(ctx context.Context) (err error) {
 		if s.registry.Cache.Get(kind, obj.GetNamespace(), obj.GetName()) != nil {
 			return
 		}
-		request := &registry.Request{Kind: kind, Subresource: kind.Subresource(""), User: pki.Admin, Admin: true, Record: cause.Record{
-			Actor: "apiserver", User: "system:apiserver", Why: cause.Why{Reason: cause.Because("every cluster has it")},
-		}}
-		if _, failure := s.registry.Create(ctx, request, obj); failure != nil && !apierrors.IsAlreadyExists(failure) {
+		if _, failure := s.registry.Create(ctx, ownRequest(kind, obj), obj); failure != nil && !apierrors.IsAlreadyExists(failure) {
 			err = failure
 		}
 	}
@@ -48,4 +45,12 @@ func (s *server) createSystemObjects(ctx context.Context) (err error) {
 		},
 	})
 	return err
+}
+
+// ownRequest is a write that the server makes by itself.
+func ownRequest(kind *kinds.Kind, obj kinds.Object) *registry.Request {
+	return &registry.Request{
+		Kind: kind, Subresource: kind.Subresource(""), Namespace: obj.GetNamespace(), Name: obj.GetName(), User: pki.Admin, Admin: true,
+		Record: cause.Record{Actor: "apiserver", User: "system:apiserver", Why: cause.Why{Reason: cause.Because("every cluster has it")}},
+	}
 }

@@ -1,6 +1,7 @@
 package apiserver
 
 import (
+	"fmt"
 	"time"
 
 	corev1 "k8s.io/api/core/v1"
@@ -44,9 +45,13 @@ func (s *server) readCall(r *request) (inside.Call, gate.Action, error) {
 	if err == nil && (call.Verb.Infinitive() == "" || call.Part == "" || tooLong) {
 		err = apierrors.NewBadRequest("a call needs a known verb, a part and a pod")
 	}
-	var pod kinds.Object = &corev1.Pod{ObjectMeta: metav1.ObjectMeta{Namespace: call.Namespace, Name: call.Name, UID: types.UID(call.UID)}}
-	if known := s.cache.Get(kinds.Pod, call.Namespace, call.Name); known != nil && known.Object.GetUID() == pod.GetUID() {
-		pod = known.Object
+	pod := &corev1.Pod{ObjectMeta: metav1.ObjectMeta{Namespace: call.Namespace, Name: call.Name, UID: types.UID(call.UID)}}
+	if known, ok := s.find(kinds.Pod, call.Namespace, call.Name).(*corev1.Pod); ok && known.UID == pod.UID {
+		pod = known
+	}
+	// A pod that has gone, or was never more than a file, is on no node that the server knows of.
+	if node, isKubelet := r.user.Kubelet(); isKubelet && pod.Spec.NodeName != "" && pod.Spec.NodeName != node {
+		err = apierrors.NewForbidden(kinds.Pod.GroupResource(), call.Name, fmt.Errorf("node %q can only tell of its own pods", node))
 	}
 	record := registry.About(r.record(), kinds.Pod, pod)
 	record.Time, record.Verb, record.Part, record.Error = time.Now().UTC(), call.Verb, cause.Clip(call.Part), cause.Clip(call.Error)

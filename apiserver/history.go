@@ -28,17 +28,17 @@ func (s *server) records(r *request) (records inside.Records, err error) {
 	if err == nil {
 		records, err = s.journal.Read(r.Context())
 	}
-	records.Items = readable(r, journal.After(records.Items, after))
+	records.Items = s.readable(r, journal.After(records.Items, after))
 	if err != nil || !r.URL.Query().Has("kind") {
 		return records, err
 	}
-	_, object, err := objectOf(r)
+	_, object, err := s.objectOf(r)
 	records.Items = slices.DeleteFunc(records.Items, func(record cause.Record) bool { return !object.Is(record) })
 	return records, err
 }
 
 // objectOf returns the object that a request's query names, if the caller may get it.
-func objectOf(r *request) (*kinds.Kind, inside.Object, error) {
+func (s *server) objectOf(r *request) (*kinds.Kind, inside.Object, error) {
 	query := r.URL.Query()
 	kind := kinds.Named(query.Get("kind"))
 	if kind == nil {
@@ -48,12 +48,12 @@ func objectOf(r *request) (*kinds.Kind, inside.Object, error) {
 	if kind.Namespaced {
 		object.Namespace = query.Get("namespace")
 	}
-	return kind, object, mayGet(r, kind, object.Namespace, object.Name)
+	return kind, object, s.authorize(r, getting(kind, object.Namespace, object.Name))
 }
 
 // serveHistory reads old versions out of etcd, which keeps every one until it is compacted.
 func (s *server) serveHistory(w http.ResponseWriter, r *request) error {
-	kind, object, err := objectOf(r)
+	kind, object, err := s.objectOf(r)
 	if err != nil {
 		return err
 	}

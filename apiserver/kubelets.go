@@ -48,6 +48,13 @@ func kubeletTransport(options Options) (*http.Transport, error) {
 }
 
 func (s *server) passToKubelet(w http.ResponseWriter, r *request) error {
+	if r.sub != kinds.Log { // a WebSocket begins with a GET, but the right to read everything must not be a shell
+		session := r.action()
+		session.Verb = "create"
+		if err := s.authorize(r, session); err != nil {
+			return err
+		}
+	}
 	if err := s.cache.CatchUp(r.Context()); err != nil {
 		return err
 	}

@@ -3,7 +3,6 @@ package apiserver
 import (
 	"context"
 	"net/http"
-	"slices"
 	"strings"
 
 	"k8s.io/apimachinery/pkg/runtime/schema"
@@ -84,7 +83,7 @@ func (r *request) flag(name string) bool { return pods.Flag(r.URL.Query(), name)
 
 func (r *request) actor() string { return cause.Actor(r.UserAgent()) }
 
-func (r *request) admin() bool { return slices.Contains(r.user.Groups, pki.Masters) }
+func (r *request) admin() bool { return r.user.In(pki.Masters) }
 
 // record begins the cause record of whatever the request does.
 func (r *request) record() cause.Record {

@@ -22,14 +22,14 @@ var (
 // A handler answers a request, or returns an error that is sent as a Status.
 type handler func(w http.ResponseWriter, r *request) error
 
-func (s *server) routes() http.Handler {
+func (s *server) routes() chi.Router {
 	router := chi.NewRouter()
-	router.Use(middleware.StripSlashes, guard)
+	router.Use(middleware.StripSlashes, s.guard)
 	router.NotFound(s.handle(func(http.ResponseWriter, *request) error { return errNotFound }))
 	router.MethodNotAllowed(s.handle(func(http.ResponseWriter, *request) error { return errNotAllowed }))
 
 	router.Get("/version", s.handle(serveVersion))
-	for _, path := range healthPaths {
+	for _, path := range []string{"/readyz", "/livez", "/healthz"} {
 		router.Get(path, s.handle(s.serveHealth))
 	}
 
@@ -56,6 +56,9 @@ func (s *server) serveObjects(w http.ResponseWriter, r *request) error {
 	}
 	if r.sub.AtKubelet {
 		return s.passToKubelet(w, r)
+	}
+	if r.kind.Answered || r.sub == kinds.Token {
+		return s.answer(w, r)
 	}
 	switch r.verb {
 	case "get":
@@ -96,6 +99,9 @@ func (r *request) findKind() error {
 		verbs = []string{"get", "watch", "update", "patch", "delete"}
 	case r.verb != "update" && r.verb != "patch":
 		verbs = r.kind.Verbs()
+	}
+	if r.kind.Answered && (r.name != "" || everywhere) {
+		return errNotFound
 	}
 	if !slices.Contains(verbs, r.verb) {
 		return errNotAllowed

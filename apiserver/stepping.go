@@ -14,23 +14,25 @@ import (
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	"k8s.io/apimachinery/pkg/runtime"
 
+	"github.com/orrery-k8s/orrery/internal/cause"
 	"github.com/orrery-k8s/orrery/internal/inside"
 )
 
 // insideRoutes are Orrery's own. Their answers are plain JSON, and no kinds, so discovery does not list them.
 func (s *server) insideRoutes(router chi.Router) {
 	router.Get("/gate", s.handle(s.serveGate))
-	router.Post("/gate/pause", s.handle(command(func(r *request) (inside.Gate, error) { return s.gate.Pause(r.Context()) })))
-	router.Post("/gate/resume", s.handle(command(func(r *request) (inside.Gate, error) { return s.gate.Resume(r.Context()) })))
-	router.Post("/gate/step", s.handle(command(s.step)))
-	router.Post("/breakpoints", s.handle(command(s.addBreakpoint)))
-	router.Delete("/breakpoints", s.handle(command(s.clearBreakpoints)))
+	router.Post("/gate/pause", s.handle(answering(func(r *request) (inside.Gate, error) { return s.gate.Pause(r.Context()) })))
+	router.Post("/gate/resume", s.handle(answering(func(r *request) (inside.Gate, error) { return s.gate.Resume(r.Context()) })))
+	router.Post("/gate/step", s.handle(answering(s.step)))
+	router.Post("/breakpoints", s.handle(answering(s.addBreakpoint)))
+	router.Delete("/breakpoints", s.handle(answering(s.clearBreakpoints)))
 
 	router.Post("/gate/ask", s.handle(answering(s.askForCall)))
 	router.Post("/records", s.handle(answering(s.recordCall)))
 
 	router.Get("/records", s.handle(answering(s.records)))
 	router.Get("/history", s.handle(s.serveHistory))
+	router.Get("/refusals", s.handle(answering(s.standingRefusals)))
 }
 
 func answering[T any](find func(*request) (T, error)) handler {
@@ -43,22 +45,12 @@ func answering[T any](find func(*request) (T, error)) handler {
 	}
 }
 
-// command is answering for administrators alone.
-func command[T any](do func(*request) (T, error)) handler {
-	return func(w http.ResponseWriter, r *request) error {
-		if !r.admin() {
-			return refusal(r)
-		}
-		return answering(do)(w, r)
-	}
-}
-
 func (s *server) serveGate(w http.ResponseWriter, r *request) error {
 	if r.verb != "watch" {
 		state, _ := s.gate.State()
 		waiting, underWay := s.gate.Actions()
 		return sendJSON(w, r, inside.GateStatus{
-			Gate: state, Waiting: readable(r, waiting), UnderWay: readable(r, underWay),
+			Gate: state, Waiting: s.readable(r, waiting), UnderWay: s.readable(r, underWay),
 			Watchers: s.watchers(func(*query) bool { return true }),
 		})
 	}
@@ -83,7 +75,12 @@ func (s *server) step(r *request) (*inside.Step, error) {
 	if err != nil {
 		return nil, apierrors.NewBadRequest("wait: " + err.Error())
 	}
-	return s.gate.Step(r.Context(), r.URL.Query().Get("actor"), wait)
+	step, err := s.gate.Step(r.Context(), r.URL.Query().Get("actor"), wait)
+	if step != nil && len(s.readable(r, []cause.Record{step.Record})) == 0 { // the right to step is no right to read
+		hidden := cause.Record{Actor: step.Actor, Verb: step.Verb, Kind: step.Kind, Name: "(hidden)", Revision: step.Revision, Time: step.Time}
+		step = &inside.Step{Number: step.Number, Record: hidden, UnderWay: step.UnderWay}
+	}
+	return step, err
 }
 
 func (s *server) addBreakpoint(r *request) (inside.Breakpoint, error) {

@@ -15,6 +15,7 @@ import (
 
 	"github.com/orrery-k8s/orrery/internal/folder"
 	"github.com/orrery-k8s/orrery/internal/inside"
+	"github.com/orrery-k8s/orrery/internal/pods"
 )
 
 // resumePatience is how long a resumed cluster's nodes are waited for.
@@ -62,10 +63,12 @@ func (s *supervisor) awaitNodes(ctx context.Context, began time.Time) error {
 				return fmt.Errorf("%s is not ready: %w", n.Name(), err)
 			}
 		}
-		if !gate.Paused {
-			_, err = client.CoreV1().ServiceAccounts(metav1.NamespaceDefault).Get(ctx, "default", metav1.GetOptions{})
+		if gate.Paused {
+			return nil
 		}
-		return err
+		_, accountErr := client.CoreV1().ServiceAccounts(metav1.NamespaceDefault).Get(ctx, "default", metav1.GetOptions{})
+		_, err = client.CoreV1().ConfigMaps(metav1.NamespaceDefault).Get(ctx, pods.RootCA, metav1.GetOptions{})
+		return cmp.Or(accountErr, err)
 	})
 	if gate.Paused {
 		s.say(`  The cluster is paused, as it was: "orrery resume" lets it run.`)

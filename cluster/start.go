@@ -81,12 +81,14 @@ func (s *supervisor) onHost(args ...string) launcher {
 }
 
 // launchAPIServer opens the server's ports and hands them down. So the first clients need not retry: they wait in the
-// kernel's queue. And one of the ports can be in the nodes' network, where the server itself is not. It gets that
+// kernel's queue. And ports can be in the nodes' network, where the server itself is not. It gets that
 // network too, to call the kubelets in.
 func (s *supervisor) launchAPIServer(log *os.File) (*exec.Cmd, error) {
 	listens := []func() (net.Listener, error){s.folder.Listen}
 	if s.network != nil {
-		listens = append(listens, func() (net.Listener, error) { return s.network.Listen(nodeAPIAddress()) })
+		for _, address := range []string{nodeAPIAddress(), net.JoinHostPort(folder.APIServiceIP.String(), "443")} {
+			listens = append(listens, func() (net.Listener, error) { return s.network.Listen(address) })
+		}
 	}
 	cmd := s.command(log, s.self, "apiserver", "--dir", s.folder.Dir, "--inherited-sockets", strconv.Itoa(len(listens)))
 	for _, listen := range listens {

@@ -20,6 +20,7 @@ import (
 	"github.com/orrery-k8s/orrery/controllers/internal/podgc"
 	"github.com/orrery-k8s/orrery/controllers/internal/replicaset"
 	"github.com/orrery-k8s/orrery/controllers/internal/resourcequota"
+	"github.com/orrery-k8s/orrery/controllers/internal/rootca"
 	"github.com/orrery-k8s/orrery/controllers/internal/serviceaccount"
 	"github.com/orrery-k8s/orrery/controllers/internal/tainteviction"
 	"github.com/orrery-k8s/orrery/internal/loop"
@@ -38,6 +39,10 @@ func Run(ctx context.Context, options Options) error {
 	if err != nil {
 		return err
 	}
+	config := rest.CopyConfig(options.Config)
+	if err := rest.LoadTLSFiles(config); err != nil { // pods are to trust the authority that this process trusts
+		return err
+	}
 	resources, err := process.Discover(ctx)
 	if err != nil {
 		return nil //nolint:nilerr // Discover gives up only when the context ends
@@ -45,6 +50,7 @@ func Run(ctx context.Context, options Options) error {
 	deployment.Add(process)
 	replicaset.Add(process)
 	serviceaccount.Add(process)
+	rootca.Add(process, config.CAData)
 	node.Add(process)
 	tainteviction.Add(process)
 	podgc.Add(process)

@@ -7,6 +7,7 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
+	"regexp"
 	"strings"
 	"sync"
 	"testing"
@@ -56,6 +57,10 @@ func up(t testing.TB, runtime string, flags ...string) string {
 				out, _ := exec.Command(filepath.Join(bin, "orrery"), "logs", "--dir", dir, component).Output()
 				t.Logf("the log of %s ends:\n%s", component, out[max(len(out)-3000, 0):])
 			}
+		}
+		log, _ := exec.Command(filepath.Join(bin, "orrery"), "logs", "--dir", dir, "apiserver").Output()
+		for _, refusal := range regexp.MustCompile(`refused with 403: system:kube-.*`).FindAll(log, -1) {
+			t.Errorf("a component's role lacks a right: %s", refusal)
 		}
 		orrery(t, "down", "--purge", "--dir", dir)
 	})

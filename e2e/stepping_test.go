@@ -40,6 +40,9 @@ func runCopier(ctx context.Context, client kubernetes.Interface) error {
 	factory := informers.NewSharedInformerFactoryWithOptions(client, 0, informers.WithNamespace("default"))
 	_, err := factory.Core().V1().ConfigMaps().Informer().AddEventHandler(cache.ResourceEventHandlerFuncs{AddFunc: func(obj any) {
 		name := obj.(*corev1.ConfigMap).Name
+		if name == "kube-root-ca.crt" {
+			return
+		}
 		_, _ = client.CoreV1().Secrets("default").Create(ctx, &corev1.Secret{ObjectMeta: metav1.ObjectMeta{Name: name}}, metav1.CreateOptions{})
 		_, _ = client.CoreV1().ConfigMaps("default").Patch(ctx, name, types.MergePatchType, []byte(`{"data":{"copied":"yes"}}`), metav1.PatchOptions{})
 	}})
@@ -54,7 +57,7 @@ func TestSteppingAControllerThatKnowsNothingOfOrrery(t *testing.T) {
 	dir := up(t, "sim", "--nodes", "0")
 	env := []string{"ORRERY_DIR=" + dir, "KUBECONFIG=" + filepath.Join(dir, "kubeconfig")}
 	apitest.Go(t, func(ctx context.Context) error { return runCopier(ctx, clientOf(t, dir, "copier/v0.1")) })
-	const state = "kubectl get configmaps,secrets --no-headers | cut -c1-30 | xargs"
+	const state = "kubectl get configmaps,secrets --no-headers | grep -v kube-root-ca | xargs"
 
 	shell(t, "orrery break --actor copier; kubectl create configmap a", env...)
 	apitest.Await(t, "the breakpoint", func() bool { return strings.Contains(shell(t, "orrery status", env...), "wants to create Secret a") })

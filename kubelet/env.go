@@ -15,7 +15,7 @@ import (
 // environment returns a container's variables. They are read once, when it is created, so a later change to a
 // ConfigMap does not reach them. env overrides envFrom, and each entry may refer to those before it.
 func (w *podWorker) environment(ctx context.Context, container *corev1.Container) (map[string]string, error) {
-	values := map[string]string{}
+	values := serviceVariables(w.pod, w.services.In(w.pod.Namespace), w.services.Get(apiService))
 	for _, from := range container.EnvFrom {
 		var all *content
 		var err error

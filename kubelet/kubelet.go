@@ -4,7 +4,7 @@
 // runtime what there is, decides what is missing (actions.go), does it, and reports (status.go). It keeps no record of
 // its containers: their labels say whose they are, so a new kubelet finds them as they run.
 //
-// A pod's way through the other files: admit, volumes, start (with images, config, env, mounts, security and resources),
+// A pod's way through the other files: admit, volumes (with tokens), start (with images, config, env, mounts, security and resources),
 // probes, stop, cleanup. server.go answers for logs and exec, static.go reads pods from files, and node.go says that the
 // node is alive.
 //
@@ -65,6 +65,7 @@ type kubelet struct {
 	host      host.Host
 	version   *runtimeapi.VersionResponse
 	pods      loop.Cache[*corev1.Pod]
+	services  loop.Cache[*corev1.Service]
 	manifests manifests
 	notes     notebook
 	admission sync.Mutex
@@ -80,7 +81,7 @@ func Run(ctx context.Context, options Options) error {
 		return err
 	}
 	process.Host, process.Patience = options.NodeName, 3*time.Second // static pods do not wait for an API server
-	k := &kubelet{options: options, pods: process.PodsWhere("spec.nodeName=" + options.NodeName)}
+	k := &kubelet{options: options, pods: process.PodsWhere("spec.nodeName=" + options.NodeName), services: process.Services()}
 	if err := k.openRuntime(); err != nil {
 		return err
 	}

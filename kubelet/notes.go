@@ -29,6 +29,7 @@ type podNotes struct {
 	pulls    map[string]pullFailure                  // by image
 	volumes  map[string]volumeNotes                  // by name
 	sources  map[pods.Reference]loop.Single
+	tokens   map[tokenKey]issuedToken
 	probers  map[string]*prober   // by run
 	stopping map[string]time.Time // when the grace period began, by run
 
@@ -41,7 +42,7 @@ func newNotes(ctx context.Context, uid types.UID) *podNotes {
 	n := &podNotes{
 		uid: uid, news: make(chan struct{}, 1), waiting: map[string]corev1.ContainerStateWaiting{}, pulls: map[string]pullFailure{},
 		volumes: map[string]volumeNotes{}, sources: map[pods.Reference]loop.Single{}, probers: map[string]*prober{},
-		stopping: map[string]time.Time{},
+		stopping: map[string]time.Time{}, tokens: map[tokenKey]issuedToken{},
 	}
 	n.life, n.retire = context.WithCancel(ctx)
 	return n

@@ -33,6 +33,10 @@ func (w *podWorker) filesOf(ctx context.Context, volume corev1.ProjectedVolumeSo
 			err = w.projectKeys(ctx, p, pods.Secret, corev1.ConfigMapProjection(*source.Secret))
 		case source.DownwardAPI != nil:
 			w.projectFields(p, source.DownwardAPI.Items)
+		case source.ServiceAccountToken != nil:
+			var token string
+			token, err = w.token(ctx, source.ServiceAccountToken)
+			p.add(source.ServiceAccountToken.Path, token, nil)
 		}
 		if err != nil {
 			return nil, err

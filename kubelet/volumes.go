@@ -71,6 +71,8 @@ func (w *podWorker) mountVolume(ctx context.Context, volume *corev1.Volume) erro
 		return err
 	}
 	switch {
+	case pods.IsAccessVolume(*volume): // no step: it is the same for every pod, and a token must not expire during a pause
+		err = fill()
 	case before.mounted:
 		err = w.call(loop.Because(ctx, "what its files come from has changed"), "", cause.Updated, "volume "+volume.Name, fill)
 	case w.state.sandbox() != "": // the kubelet is new, and the volume is not

@@ -37,6 +37,9 @@ func apiserverCommand() *cobra.Command {
 		options.CertFile, options.KeyFile = f.CertFiles("apiserver")
 		options.ClientCAFile, _ = f.CertFiles("ca")
 		options.KubeletClientCertFile, options.KubeletClientKeyFile = f.CertFiles(pki.KubeletClient)
+		if options.TokenKeyFile, err = f.TokenKeyFile(); err != nil {
+			return err
+		}
 		if options.DialNode = cable.ToNodes(nil); *hasNetwork {
 			options.DialNode = cable.ToNodes(os.NewFile(uintptr(3+*inherited), "network"))
 		}

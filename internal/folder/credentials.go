@@ -11,6 +11,7 @@ import (
 	"github.com/moby/sys/atomicwriter"
 	"k8s.io/client-go/rest"
 	"k8s.io/client-go/tools/clientcmd"
+	"k8s.io/client-go/util/keyutil"
 
 	"github.com/orrery-k8s/orrery/internal/pki"
 )
@@ -64,9 +65,47 @@ func (f *Folder) ClientCert(who pki.Identity) (pki.Pair, error) {
 
 // ServerCert returns the certificate of the API server or of the supervisor.
 func (f *Folder) ServerCert(name string) (pki.Pair, error) {
-	return f.signed(name, func(ca pki.Pair) (pki.Pair, error) {
-		return ca.Server(name, "127.0.0.1", "localhost", RouterIP.String())
-	})
+	hosts := []string{"127.0.0.1", "localhost", RouterIP.String()}
+	if name == "apiserver" { // pods know it by the Service "kubernetes"
+		hosts = append(hosts, APIServiceIP.String(), "kubernetes", "kubernetes.default", "kubernetes.default.svc", "kubernetes.default.svc.cluster.local")
+	}
+	sign := func(ca pki.Pair) (pki.Pair, error) { return ca.Server(name, hosts...) }
+	pair, err := f.signed(name, sign)
+	if err != nil || pair.Covers(hosts) {
+		return pair, err
+	}
+	outdated, _ := f.CertFiles(name) // it is from an older Orrery
+	if err := os.Remove(outdated); err != nil {
+		return pair, err
+	}
+	return f.signed(name, sign)
+}
+
+// TokenKeyFile returns where the key is that signs ServiceAccounts' tokens, and makes it if there is none yet.
+func (f *Folder) TokenKeyFile() (string, error) {
+	file := f.Path(Private, "pki", "sa.key")
+	if _, err := os.Stat(file); !errors.Is(err, fs.ErrNotExist) {
+		return file, err
+	}
+	key, err := keyutil.MakeEllipticPrivateKeyPEM()
+	if err != nil {
+		return "", err
+	}
+	return file, atomicwriter.WriteFile(file, key, 0o600)
+}
+
+// KubeconfigFor returns a kubeconfig with a new certificate for a user. Nothing is kept of it: a cluster has no list
+// of its users.
+func (f *Folder) KubeconfigFor(who pki.Identity) ([]byte, error) {
+	ca, err := f.authority()
+	if err != nil {
+		return nil, err
+	}
+	client, err := ca.Client(who)
+	if err != nil {
+		return nil, err
+	}
+	return pki.Kubeconfig(f.Server(), ca.Cert, who.User, client)
 }
 
 // KubeletCert returns the certificate that a node's kubelet serves with, and the name that it is kept under.

@@ -10,6 +10,8 @@ import (
 var (
 	NodeRange = netip.MustParsePrefix("172.28.0.0/24")
 	RouterIP  = netip.MustParseAddr("172.28.0.254") // where nodes reach the API server, and each other's pods
+
+	APIServiceIP = netip.MustParseAddr("10.96.0.1") // of the Service "kubernetes", where pods reach the API server
 )
 
 // MaxNodes is the highest number that a node can have.

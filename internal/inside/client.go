@@ -116,3 +116,8 @@ func (c Client) History(ctx context.Context, o Object) (History, error) {
 func (c Client) At(ctx context.Context, o Object, revision int64) (json.RawMessage, error) {
 	return send[json.RawMessage](ctx, c.about(o, "history").Param("at", strconv.FormatInt(revision, 10)))
 }
+
+// Refusals returns the latest requests that got a 403 and would again, oldest first.
+func (c Client) Refusals(ctx context.Context) ([]Refusal, error) {
+	return send[[]Refusal](ctx, c.request("GET", "refusals"))
+}

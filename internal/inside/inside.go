@@ -9,10 +9,12 @@ import (
 	"time"
 
 	"github.com/orrery-k8s/orrery/internal/cause"
+	"github.com/orrery-k8s/orrery/internal/pki"
+	"github.com/orrery-k8s/orrery/internal/rights"
 )
 
 // Prefix is how the group's URLs begin.
-const Prefix = "/apis/orrery.dev/v1"
+const Prefix = "/apis/" + rights.Orrery + "/v1"
 
 // Gate is whether the cluster is paused, and what would pause it. It is stored: add fields, and change none.
 type Gate struct {
@@ -124,6 +126,18 @@ type Version struct {
 	cause.Record
 	Changes []Change `json:"changes,omitempty"`
 }
+
+// A Refusal is a request that got a 403 for want of a right.
+type Refusal struct {
+	Time   time.Time     `json:"time"`
+	User   string        `json:"user"`
+	Groups []string      `json:"groups"`
+	Pod    string        `json:"pod,omitempty"` // whose token it came with
+	Action rights.Action `json:"action"`
+}
+
+// Who returns the user that was refused.
+func (r Refusal) Who() pki.Identity { return pki.Identity{User: r.User, Groups: r.Groups} }
 
 // An Object names an object of any kind.
 type Object struct {

@@ -43,6 +43,10 @@ func (p *Process) ServiceAccounts() Cache[*corev1.ServiceAccount] {
 	return typedCache(p, p.client.CoreV1().RESTClient(), "serviceaccounts", &corev1.ServiceAccount{}, "")
 }
 
+func (p *Process) ConfigMapsWhere(selector string) Cache[*corev1.ConfigMap] {
+	return typedCache(p, p.client.CoreV1().RESTClient(), "configmaps", &corev1.ConfigMap{}, selector)
+}
+
 func (p *Process) Services() Cache[*corev1.Service] {
 	return typedCache(p, p.client.CoreV1().RESTClient(), "services", &corev1.Service{}, "")
 }

@@ -13,6 +13,7 @@ import (
 	"crypto/x509/pkix"
 	"encoding/pem"
 	"net"
+	"slices"
 	"time"
 
 	"k8s.io/client-go/tools/clientcmd"
@@ -21,33 +22,6 @@ import (
 )
 
 const lifetime = 10 * 365 * 24 * time.Hour
-
-// An Identity is a user and its groups.
-type Identity struct {
-	User   string
-	Groups []string
-}
-
-// The names that Kubernetes gives to administrators and to its components.
-const (
-	Masters           = "system:masters"
-	Nodes             = "system:nodes"
-	NodePrefix        = "system:node:"
-	Scheduler         = "system:kube-scheduler"
-	ControllerManager = "system:kube-controller-manager"
-	KubeletClient     = "kube-apiserver-kubelet-client" // the API server, when it calls a kubelet
-)
-
-// Admin is the user in a cluster's kubeconfig.
-var Admin = Identity{"admin", []string{Masters}}
-
-// Node returns the identity of a node's kubelet.
-func Node(name string) Identity { return Identity{NodePrefix + name, []string{Nodes}} }
-
-// IdentityOf returns who a verified certificate stands for.
-func IdentityOf(cert *x509.Certificate) Identity {
-	return Identity{cert.Subject.CommonName, cert.Subject.Organization}
-}
 
 // A Pair is a certificate and its private key, in PEM.
 type Pair struct{ Cert, Key []byte }
@@ -82,6 +56,12 @@ func (ca Pair) Server(name string, hosts ...string) (Pair, error) {
 		}
 	}
 	return sign(&ca, cert)
+}
+
+// Covers reports whether a server's certificate is good for all of some names and addresses.
+func (p Pair) Covers(hosts []string) bool {
+	parsed, err := tls.X509KeyPair(p.Cert, p.Key)
+	return err == nil && !slices.ContainsFunc(hosts, func(host string) bool { return parsed.Leaf.VerifyHostname(host) != nil })
 }
 
 // Kubeconfig returns a self-contained file that reaches a server with a client's certificate.

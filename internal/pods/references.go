@@ -88,5 +88,8 @@ func CheckStandsAlone(spec *corev1.PodSpec) error {
 	if references := References(spec); len(references) > 0 {
 		return fmt.Errorf("a mirror pod may not reference %ss", strings.ToLower(references[0].Kind))
 	}
+	if len(Tokens(spec)) > 0 {
+		return errors.New("a mirror pod may not use ServiceAccountToken volume projections")
+	}
 	return nil
 }

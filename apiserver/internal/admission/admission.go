@@ -13,13 +13,16 @@ import (
 	"k8s.io/apimachinery/pkg/api/equality"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 
+	"github.com/orrery-k8s/orrery/apiserver/internal/access"
 	"github.com/orrery-k8s/orrery/apiserver/internal/cache"
 	"github.com/orrery-k8s/orrery/apiserver/internal/kinds"
 	"github.com/orrery-k8s/orrery/internal/pki"
 )
 
 var mutating = []step{
+	{"RBAC", mayCreate},
 	{"NamespaceLifecycle", namespaceLifecycle},
+	{"NodeRestriction", nodeRestriction},
 	{"LimitRanger", onCreate(defaultResources)},
 	{"ServiceAccount", onCreate(serviceAccount)},
 	{"TaintNodesByCondition", onCreate(taintNodesByCondition)},
@@ -32,6 +35,7 @@ var mutating = []step{
 }
 
 var validating = []step{
+	{"RBAC", noEscalation},
 	{"LimitRanger", onCreate(podWithinRanges)},
 	{"LimitRanger", onWrite(claimWithinRanges)},
 	{"Priority", onWrite(oneDefaultPriority)},
@@ -49,9 +53,11 @@ type Write struct {
 	Kind        *kinds.Kind
 	Subresource *kinds.Subresource
 	User        pki.Identity
+	Verb        string       // that the request was authorized for
 	Object, Old kinds.Object // Old is nil for a creation, and Object for a deletion
 
-	Cache *cache.Cache
+	Cache  *cache.Cache
+	Access *access.Authorizer
 
 	// Scarce is set by a step that has given the object a share of something, such as an address or a quota. The
 	// write is then stored only if no other such write came in between. Otherwise it is admitted anew.

@@ -53,7 +53,7 @@ func normalize(b *inside.Breakpoint) error {
 		return fmt.Errorf("only a %s can be the object of %q", inside.ContainerKind, b.Verb)
 	case kind != nil && !kind.Namespaced && b.Namespace != "":
 		return fmt.Errorf("a %s is in no namespace", kind.Kind)
-	case kind != nil && cause.Routine(kind.Kind):
+	case kind != nil && (cause.Routine(kind.Kind) || kind.Answered):
 		return fmt.Errorf("writes to a %s always pass", kind.Kind)
 	case kind != nil:
 		b.Kind = kind.Kind

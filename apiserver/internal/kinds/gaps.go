@@ -50,7 +50,6 @@ func (k *Kind) Warnings(obj Object) (warnings []string) {
 // podGaps are those of a pod's spec. What it says of containers holds for init containers too.
 var podGaps = gaps{
 	{"volumes.emptyDir.sizeLimit", "it holds only with medium: Memory, and no pod is evicted for passing it"},
-	{"volumes.projected.sources.serviceAccountToken", "there are no tokens, so the file is left out"},
 	{"volumes.projected.sources.clusterTrustBundle", "the file is left out"},
 	{"volumes.projected.sources.podCertificate", "the files are left out"},
 	{"volumes.*.defaultUser", "the files belong to root"},

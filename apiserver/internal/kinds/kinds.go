@@ -52,6 +52,16 @@ var All = []*Kind{
 	PriorityClass,
 	StorageClass,
 	GroupedEvent,
+	ClusterRole,
+	ClusterRoleBinding,
+	Role,
+	RoleBinding,
+	SelfSubjectReview,
+	TokenReview,
+	LocalSubjectAccessReview,
+	SelfSubjectAccessReview,
+	SelfSubjectRulesReview,
+	SubjectAccessReview,
 }
 
 // An Object is a value of any kind.
@@ -77,6 +87,7 @@ type Kind struct {
 	ReturnsDeleted  bool                        // whether a DELETE answers with the object, and not with a Status
 	NoBulkDelete    bool                        // whether a DELETE of the whole collection is refused
 	Orphans         bool                        // whether its dependents stay, unless a DELETE says otherwise
+	Answered        bool                        // whether it is a question, which is posted and never stored
 
 	alias *alias
 	Rules
@@ -121,6 +132,9 @@ func (k *Kind) Singular() string { return strings.ToLower(k.Kind) }
 
 // Verbs returns what can be done with the kind.
 func (k *Kind) Verbs() []string {
+	if k.Answered {
+		return []string{"create"}
+	}
 	if k.NoBulkDelete {
 		return []string{"create", "delete", "get", "list", "patch", "update", "watch"}
 	}

@@ -85,6 +85,9 @@ func validateProjection(c check, source corev1.VolumeProjection) {
 		validateKeyFiles(c.at("configMap", "items"), source.ConfigMap.Items)
 	case source.DownwardAPI != nil:
 		validateFieldFiles(c.at("downwardAPI"), source.DownwardAPI.Items)
+	case source.ServiceAccountToken != nil:
+		validateTokenLifetime(c.at("serviceAccountToken", "expirationSeconds"), *source.ServiceAccountToken.ExpirationSeconds)
+		validateFile(c.at("serviceAccountToken"), source.ServiceAccountToken.Path, nil)
 	}
 }
 

@@ -75,6 +75,9 @@ func (b *builder) addKind(kind *kinds.Kind) {
 			b.addOperation(everywhere, routes[verb], kind.GroupVersionKind)
 		}
 	}
+	if kind.Answered { // it cannot be patched, but only at a patch does kubectl look for whether the server checks fields
+		b.addOperation(collection, routes["patch"], kind.GroupVersionKind)
+	}
 	for _, sub := range kind.Subresources {
 		for _, verb := range sub.Verbs {
 			if !sub.AtKubelet {

@@ -65,6 +65,7 @@ func (a *attempt) try(ctx context.Context, verb cause.Verb, old *cache.Item, obj
 func (a *attempt) admit(verb cause.Verb, old *cache.Item, obj kinds.Object) error {
 	a.admitted = admission.Write{Kind: a.Kind, Subresource: a.Subresource, User: a.User, Cache: a.Cache, Explain: a.Gate.Armed()}
 	w := &a.admitted
+	w.Verb, w.Access = a.Verb, a.Access
 	if old != nil {
 		w.Old = old.Object
 	}

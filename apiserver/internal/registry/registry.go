@@ -17,6 +17,7 @@ import (
 	"k8s.io/apimachinery/pkg/util/rand"
 	"k8s.io/apimachinery/pkg/util/validation/field"
 
+	"github.com/orrery-k8s/orrery/apiserver/internal/access"
 	"github.com/orrery-k8s/orrery/apiserver/internal/cache"
 	"github.com/orrery-k8s/orrery/apiserver/internal/gate"
 	"github.com/orrery-k8s/orrery/apiserver/internal/kinds"
@@ -33,9 +34,10 @@ type Registry struct {
 	Store interface {
 		Commit(context.Context, store.Write) (int64, error)
 	}
-	Cache *cache.Cache
-	Gate  *gate.Gate
-	Log   story.Log
+	Cache  *cache.Cache
+	Access *access.Authorizer
+	Gate   *gate.Gate
+	Log    story.Log
 
 	// Woken returns the watchers that a change is sent to. Either version is nil if there is none.
 	Woken func(kind *kinds.Kind, old, now kinds.Object) []inside.Watcher

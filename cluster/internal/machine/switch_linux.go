@@ -31,10 +31,14 @@ func NewSwitch() (*Switch, error) {
 		}
 		// A bridge otherwise takes the lowest address of its ports, and changes it as nodes come and go.
 		bridge := netlink.LinkAttrs{Name: bridgeName, HardwareAddr: hardwareAddress(folder.RouterIP), TxQLen: -1}
-		if err := netlink.LinkAdd(&netlink.Bridge{LinkAttrs: bridge}); err != nil {
+		link := &netlink.Bridge{LinkAttrs: bridge}
+		if err := netlink.LinkAdd(link); err != nil {
 			return fmt.Errorf("making a bridge: %w", err)
 		}
-		return errors.Join(raise(bridgeName, folder.RouterIP), os.WriteFile("/proc/sys/net/ipv4/ip_forward", []byte("1"), 0))
+		// No proxy turns a Service's address into another, so the one that every pod is told of has to be a real one.
+		api := &netlink.Addr{IPNet: ipNet(netip.PrefixFrom(folder.APIServiceIP, 32))}
+		return errors.Join(raise(bridgeName, folder.RouterIP), netlink.AddrAdd(link, api),
+			os.WriteFile("/proc/sys/net/ipv4/ip_forward", []byte("1"), 0))
 	})
 	return s, err
 }

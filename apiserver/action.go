@@ -1,0 +1,63 @@
+package apiserver
+
+import (
+	"cmp"
+	"slices"
+
+	"k8s.io/apimachinery/pkg/fields"
+
+	"github.com/orrery-k8s/orrery/apiserver/internal/kinds"
+	"github.com/orrery-k8s/orrery/internal/cause"
+	"github.com/orrery-k8s/orrery/internal/rights"
+)
+
+// action returns the right that a request needs. It is read off the method and the URL alone, so a 403 comes before
+// a 404, and does not give away what exists.
+func (r *request) action() rights.Action {
+	if r.resource.Resource == "" {
+		return rights.Action{Verb: r.verb, Path: r.URL.Path}
+	}
+	a := rights.Action{
+		Verb: r.verb, Group: r.resource.Group, Resource: rights.Join(r.resource.Resource, r.subresource), Namespace: r.namespace, Name: r.name,
+	}
+	switch {
+	case a.Group == rights.Orrery: // it has no collections and no names, and "gate/pause" is a subresource
+		a.Resource, a.Name = rights.Join(r.resource.Resource, r.name), ""
+		a.Verb = cmp.Or(map[string]string{"list": "get", "deletecollection": "delete"}[a.Verb], a.Verb)
+	case a.Group == "" && r.resource.Resource == "namespaces" && r.namespace == "" && r.name != "":
+		a.Namespace = r.name // a Namespace counts as being in itself, so a RoleBinding can give the right to it
+	case a.Verb == "list" || a.Verb == "watch":
+		a = narrowed(a, r.URL.Query().Get("fieldSelector"))
+	}
+	return a
+}
+
+// narrowed takes note of a field selector. A list of the objects with one name needs only the right to that name.
+func narrowed(a rights.Action, fieldSelector string) rights.Action {
+	selector, err := fields.ParseSelector(fieldSelector)
+	if err != nil {
+		return a
+	}
+	if name, exact := selector.RequiresExactMatch("metadata.name"); exact && a.Name == "" {
+		a.Name = name
+	}
+	a.OnNode, _ = selector.RequiresExactMatch("spec.nodeName")
+	return a
+}
+
+// getting is the right to read one object.
+func getting(kind *kinds.Kind, namespace, name string) rights.Action {
+	a := rights.Action{Verb: "get", Group: kind.Group, Resource: kind.Resource, Namespace: namespace, Name: name}
+	if kind == kinds.Namespace {
+		a.Namespace = name
+	}
+	return a
+}
+
+// readable returns the records about objects that the caller may get.
+func (s *server) readable(r *request, records []cause.Record) []cause.Record {
+	return slices.DeleteFunc(append([]cause.Record{}, records...), func(record cause.Record) bool {
+		kind := kinds.Named(record.Kind)
+		return kind == nil || !s.access.Allows(r.user, getting(kind, record.Namespace, record.Name))
+	})
+}

@@ -1,0 +1,181 @@
+package access
+
+import (
+	"maps"
+	"slices"
+	"strings"
+
+	rbacv1 "k8s.io/api/rbac/v1"
+
+	"github.com/orrery-k8s/orrery/apiserver/internal/kinds"
+	"github.com/orrery-k8s/orrery/internal/pki"
+	"github.com/orrery-k8s/orrery/internal/rights"
+)
+
+// A DefaultRole is a role that every cluster has. If it has holders, it comes with a binding of the same name.
+type DefaultRole struct {
+	Namespace, Name string // a ClusterRole has no namespace
+	Rules           []rbacv1.PolicyRule
+	Holders         []rbacv1.Subject
+}
+
+// DefaultRoles returns them all.
+func DefaultRoles() []DefaultRole {
+	everyone := groups(pki.Authenticated, pki.Unauthenticated)
+	clusterInfo := allow("get", "", "configmaps")
+	clusterInfo.ResourceNames = []string{"cluster-info"}
+	return []DefaultRole{
+		{"", "cluster-admin", Everything, groups(pki.Masters)},
+		{"", "admin", admin, nil},
+		{"", "edit", edit, nil},
+		{"", "view", view, nil},
+
+		{"", "system:public-info-viewer", rules{allowPaths("get", publicPaths)}, everyone},
+		{"kube-public", "system:cluster-info-viewer", rules{clusterInfo}, everyone},
+		{"", "system:discovery", rules{allowPaths("get", "/api /api/* /apis /apis/* /openapi /openapi/* "+publicPaths)}, groups(pki.Authenticated)},
+		{"", "system:basic-user", basicUser, groups(pki.Authenticated)},
+		{"", "system:auth-delegator", authDelegator, nil},
+
+		{"", pki.Scheduler, scheduler, user(pki.Scheduler)},
+		{"", pki.ControllerManager, controllerManager(), user(pki.ControllerManager)},
+
+		{"", "orrery:observer", observer, nil},
+		{"", "orrery:stepper", stepper, nil},
+		{"", "orrery:supervisor", supervisor, nil},
+	}
+}
+
+const (
+	read        = "get list watch"
+	write       = "create delete deletecollection patch update"
+	publicPaths = "/healthz /livez /readyz /version /version/"
+)
+
+// Everything is what an administrator may do.
+var Everything = rules{allow("*", "*", "*"), allowPaths("*", "*")}
+
+// view leaves out Secrets, since they hold others' credentials, and roles.
+var view = rules{
+	allow(read, "", "configmaps endpoints events limitranges namespaces namespaces/status persistentvolumeclaims "+
+		"persistentvolumeclaims/status pods pods/log pods/status replicationcontrollers replicationcontrollers/scale "+
+		"replicationcontrollers/status resourcequotas resourcequotas/status serviceaccounts services services/status"),
+	allow(read, "apps", "controllerrevisions daemonsets daemonsets/status deployments deployments/scale deployments/status "+
+		"replicasets replicasets/scale replicasets/status statefulsets statefulsets/scale statefulsets/status"),
+	allow(read, "autoscaling", "horizontalpodautoscalers horizontalpodautoscalers/status"),
+	allow(read, "batch", "cronjobs cronjobs/status jobs jobs/status"),
+	allow(read, "discovery.k8s.io", "endpointslices"),
+	allow(read, "networking.k8s.io", "ingresses ingresses/status networkpolicies"),
+	allow(read, "policy", "poddisruptionbudgets poddisruptionbudgets/status"),
+}
+
+// edit has Secrets and ServiceAccounts, because whoever can create a pod can mount any of them anyway.
+var edit = slices.Concat(view, rules{
+	allow(read, "", "pods/attach pods/exec pods/portforward secrets"),
+	allow(write, "", "configmaps events persistentvolumeclaims pods pods/attach pods/exec pods/portforward "+
+		"replicationcontrollers replicationcontrollers/scale secrets serviceaccounts services"),
+	allow("create", "", "pods/eviction serviceaccounts/token"),
+	allow("impersonate", "", "serviceaccounts"),
+	allow(write, "apps", "daemonsets deployments deployments/scale replicasets replicasets/scale statefulsets statefulsets/scale"),
+	allow(write, "autoscaling", "horizontalpodautoscalers"),
+	allow(write, "batch", "cronjobs jobs"),
+	allow(read+" "+write, "coordination.k8s.io", "leases"),
+	allow(write, "networking.k8s.io", "ingresses networkpolicies"),
+	allow(write, "policy", "poddisruptionbudgets"),
+})
+
+// admin can share a namespace with others, but cannot change its quota.
+var admin = slices.Concat(edit, rules{
+	allow("create", "authorization.k8s.io", "localsubjectaccessreviews"),
+	allow(read+" "+write, rbacv1.GroupName, "rolebindings roles"),
+})
+
+var basicUser = rules{
+	allow("create", "authorization.k8s.io", "selfsubjectaccessreviews selfsubjectrulesreviews"),
+	allow("create", "authentication.k8s.io", "selfsubjectreviews"),
+}
+
+// authDelegator is for a server that lets the API server judge its own clients.
+var authDelegator = rules{
+	allow("create", "authentication.k8s.io", "tokenreviews"),
+	allow("create", "authorization.k8s.io", "subjectaccessreviews"),
+}
+
+// Every component does these two things.
+var (
+	recordEvents = allow("create patch", "", "events")
+	followGate   = allow("watch", rights.Orrery, "gate")
+)
+
+var scheduler = rules{
+	allow("list watch", "", "namespaces nodes pods"),
+	allow("create", "", "pods/binding"),
+	allow("update", "", "pods/status"),
+	recordEvents,
+	followGate,
+	allow("create", rights.Orrery, "records"),
+}
+
+// controllerManager is what all the controllers do together. The garbage collector and the namespace controller deal
+// with every kind. Those are spelt out, because "*" would take in each subresource and Orrery's own group too.
+func controllerManager() rules {
+	all := rules{
+		allow("create", "", "configmaps pods serviceaccounts"),
+		allow("update", "", "configmaps namespaces/finalize namespaces/status nodes nodes/status pods/status resourcequotas/status"),
+		allow("create update", "apps", "replicasets"),
+		allow("update", "apps", "deployments/status replicasets/status"),
+		allow("update", "policy", "poddisruptionbudgets/status"),
+		recordEvents,
+		followGate,
+	}
+	stored, emptied := map[string]string{}, map[string]string{} // the resources of each group
+	for _, kind := range kinds.All {
+		if !kind.Answered {
+			stored[kind.Group] += " " + kind.Resource
+		}
+		if !kind.Answered && kind.Namespaced {
+			emptied[kind.Group] += " " + kind.Resource
+		}
+	}
+	for _, group := range slices.Sorted(maps.Keys(stored)) {
+		all = append(all, allow(read+" patch delete", group, stored[group]))
+	}
+	for _, group := range slices.Sorted(maps.Keys(emptied)) {
+		all = append(all, allow("deletecollection", group, emptied[group]))
+	}
+	return all
+}
+
+// observer sees no more objects than it could get anyway.
+var observer = rules{allow("get watch", rights.Orrery, "gate"), allow("get", rights.Orrery, "history records refusals")}
+
+var stepper = slices.Concat(observer, rules{
+	allow("create", rights.Orrery, "gate/pause gate/resume gate/step"),
+	allow("create delete", rights.Orrery, "breakpoints"),
+})
+
+// supervisor can break the cluster, but not break into it: a shell in a node, "nodes/exec", is left out.
+var supervisor = rules{
+	allow("create", rights.Orrery, "components/start components/stop"),
+	allow("create", rights.Orrery, "nodes/add nodes/heal nodes/partition nodes/remove nodes/start nodes/stop"),
+}
+
+type rules = []rbacv1.PolicyRule
+
+func allow(verbs, group, resources string) rbacv1.PolicyRule {
+	return rbacv1.PolicyRule{Verbs: strings.Fields(verbs), APIGroups: []string{group}, Resources: strings.Fields(resources)}
+}
+
+func allowPaths(verbs, paths string) rbacv1.PolicyRule {
+	return rbacv1.PolicyRule{Verbs: strings.Fields(verbs), NonResourceURLs: strings.Fields(paths)}
+}
+
+func user(name string) []rbacv1.Subject {
+	return []rbacv1.Subject{{APIGroup: rbacv1.GroupName, Kind: rbacv1.UserKind, Name: name}}
+}
+
+func groups(names ...string) (subjects []rbacv1.Subject) {
+	for _, name := range names {
+		subjects = append(subjects, rbacv1.Subject{APIGroup: rbacv1.GroupName, Kind: rbacv1.GroupKind, Name: name})
+	}
+	return subjects
+}
