@@ -13,7 +13,6 @@ import (
 	"net/http"
 	"os"
 	"path/filepath"
-	"slices"
 	"strings"
 	"time"
 
@@ -21,10 +20,9 @@ import (
 	"k8s.io/client-go/util/cert"
 
 	"github.com/orrery-k8s/orrery/internal/folder"
-	"github.com/orrery-k8s/orrery/internal/pki"
 )
 
-// The channel is how later commands reach the supervisor: HTTPS on loopback, for the cluster's administrators alone.
+// The channel is how later commands reach the supervisor: HTTPS on loopback, with the cluster's certificates.
 // It is not part of the API, because it has to work while the API server does not.
 
 var channelFile = filepath.Join(folder.Run, "channel")
@@ -47,16 +45,8 @@ func (s *supervisor) openChannel() (closeChannel func(), err error) {
 	if err != nil {
 		return closeChannel, err
 	}
-	routes := http.NewServeMux()
-	routes.Handle("GET /status", order(s.status))
-	routes.Handle("POST /down", order(s.down))
-	routes.Handle("GET /images", order(s.listImages))
-	routes.Handle("POST /images", order(s.loadImages))
-	routes.Handle("POST /nodes", order(s.changeNode))
-	routes.Handle("POST /components", order(s.changeComponent))
-	routes.Handle("POST /exec", forAdmin(s.execInNode))
 	server := &http.Server{
-		Handler: routes, ReadHeaderTimeout: 10 * time.Second, ErrorLog: log.New(s.log.Writer(folder.Supervisor), "", 0),
+		Handler: s.routes(), ReadHeaderTimeout: 10 * time.Second, ErrorLog: log.New(s.log.Writer(folder.Supervisor), "", 0),
 		BaseContext: func(net.Listener) context.Context { return s.life },
 	}
 	go func() { _ = server.Serve(listener) }()
@@ -67,42 +57,37 @@ func (s *supervisor) openChannel() (closeChannel func(), err error) {
 	}, s.folder.WriteForUser(channelFile, []byte(listener.Addr().String()))
 }
 
+func (s *supervisor) routes() http.Handler {
+	routes := http.NewServeMux()
+	routes.Handle("GET /status", adminOnly.before(order(s.status)))
+	routes.Handle("POST /down", adminOnly.before(order(s.down)))
+	routes.Handle("GET /images", adminOnly.before(order(s.listImages)))
+	routes.Handle("POST /images", adminOnly.before(order(s.loadImages)))
+	routes.Handle("POST /kubeconfig", adminOnly.before(order(s.newKubeconfig)))
+	routes.Handle("POST /nodes", s.byRight("nodes", "", "node").before(order(s.changeNode)))
+	routes.Handle("POST /components", s.byRight("components", "", "name").before(order(s.changeComponent)))
+	routes.Handle("POST /exec", s.byRight("nodes", "exec", "node").before(s.execInNode))
+	return routes
+}
+
 // order serves one kind of order, and answers with its result.
-func order[T any](carryOut func(*http.Request) (T, error)) http.HandlerFunc {
-	return forAdmin(func(w http.ResponseWriter, r *http.Request) error {
+func order[T any](carryOut func(*http.Request) (T, error)) service {
+	return func(w http.ResponseWriter, r *http.Request) error {
 		result, err := carryOut(r)
 		if err != nil {
 			return err
 		}
 		return json.NewEncoder(w).Encode(result)
-	})
-}
-
-func forAdmin(serve func(http.ResponseWriter, *http.Request) error) http.HandlerFunc {
-	return func(w http.ResponseWriter, r *http.Request) {
-		if who := pki.IdentityOf(r.TLS.PeerCertificates[0]); !slices.Contains(who.Groups, pki.Masters) {
-			http.Error(w, who.User+" may not command the supervisor", http.StatusForbidden)
-		} else if err := serve(w, r); err != nil {
-			http.Error(w, err.Error(), http.StatusUnprocessableEntity)
-		}
 	}
 }
 
-// askRunning gives an order to the supervisor of the cluster in dir.
-func askRunning[T any](ctx context.Context, dir, method, path string, body io.Reader) (result T, err error) {
-	f, err := openRunning(dir)
+// askRunning gives an order to the supervisor of the caller's cluster.
+func askRunning[T any](ctx context.Context, c Caller, method, path string, body io.Reader) (result T, err error) {
+	f, user, err := c.open()
 	if err != nil {
 		return result, err
 	}
-	return ask[T](ctx, f, method, path, body)
-}
-
-func openRunning(dir string) (*folder.Folder, error) {
-	f, err := folder.Open(dir)
-	if err == nil && f.Holder(folder.Supervisor) == 0 {
-		return nil, fmt.Errorf(`the cluster in %s is not running: start it with "orrery up"`, f.Dir)
-	}
-	return f, err
+	return ask[T](ctx, f, user, method, path, body)
 }
 
 // errNoAnswer means that the supervisor could not be reached.
@@ -116,12 +101,12 @@ func channelAddress(f *folder.Folder) (string, error) {
 	return string(address), nil
 }
 
-func ask[T any](ctx context.Context, f *folder.Folder, method, path string, body io.Reader) (result T, err error) {
+func ask[T any](ctx context.Context, f *folder.Folder, user *rest.Config, method, path string, body io.Reader) (result T, err error) {
 	address, err := channelAddress(f)
 	if err != nil {
 		return result, err
 	}
-	secure, tlsErr := rest.TLSConfigFor(f.AdminConfig())
+	secure, tlsErr := rest.TLSConfigFor(user)
 	request, err := http.NewRequestWithContext(ctx, method, "https://"+address+path, body)
 	if err := cmp.Or(tlsErr, err); err != nil {
 		return result, fmt.Errorf("%w: %w", errNoAnswer, err)

@@ -10,11 +10,11 @@ import (
 	"github.com/orrery-k8s/orrery/internal/folder"
 )
 
-// ChangeComponent stops or starts one process of the running cluster in dir: verb is "stop" or "start". A kubelet or
+// ChangeComponent stops or starts one process of the cluster: verb is "stop" or "start". A kubelet or
 // a containerd needs its node named. What is stopped stays so until it is started, or its node or the cluster is.
-func ChangeComponent(ctx context.Context, dir, verb, name, node string) (Component, error) {
+func (c Caller) ChangeComponent(ctx context.Context, verb, name, node string) (Component, error) {
 	query := url.Values{"verb": {verb}, "name": {name}, "node": {node}}
-	return askRunning[Component](ctx, dir, http.MethodPost, "/components?"+query.Encode(), nil)
+	return askRunning[Component](ctx, c, http.MethodPost, "/components?"+query.Encode(), nil)
 }
 
 func (s *supervisor) changeComponent(r *http.Request) (changed Component, err error) {

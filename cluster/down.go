@@ -28,7 +28,7 @@ func Down(ctx context.Context, dir string, purge bool) (found bool, err error) {
 		return false, err
 	}
 	if pid := f.Holder(folder.Supervisor); pid != 0 {
-		_, err := ask[bool](ctx, f, http.MethodPost, "/down?purge="+strconv.FormatBool(purge), nil)
+		_, err := ask[bool](ctx, f, f.AdminConfig(), http.MethodPost, "/down?purge="+strconv.FormatBool(purge), nil)
 		if !errors.Is(err, errNoAnswer) {
 			awaitExit(pid)
 			return true, err

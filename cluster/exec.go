@@ -22,10 +22,10 @@ import (
 // Running a command in a node takes the place of ssh. It speaks the protocol of "kubectl exec", but to the supervisor,
 // so it also works on a node that is cut off, or has no kubelet.
 
-// ExecInNode runs a command as root within a real node of the running cluster in dir. If the command fails, the error
+// ExecInNode runs a command as root within a real node. If the command fails, the error
 // is an ExitError of k8s.io/client-go/util/exec. If the context ends, the command is killed.
-func ExecInNode(ctx context.Context, dir, node string, command []string, streams remotecommand.StreamOptions) error {
-	f, err := openRunning(dir)
+func (c Caller) ExecInNode(ctx context.Context, node string, command []string, streams remotecommand.StreamOptions) error {
+	f, config, err := c.open()
 	if err != nil {
 		return err
 	}
@@ -42,7 +42,6 @@ func ExecInNode(ctx context.Context, dir, node string, command []string, streams
 	if err != nil {
 		return err
 	}
-	config := f.AdminConfig()
 	config.Proxy = func(*http.Request) (*url.URL, error) { return nil, nil }
 	executor, err := remotecommand.NewSPDYExecutor(config, http.MethodPost,
 		&url.URL{Scheme: "https", Host: address, Path: "/exec", RawQuery: query.Encode()})

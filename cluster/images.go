@@ -32,12 +32,12 @@ type Image struct {
 // LoadImages puts the images of a Docker or OCI archive, which may be compressed, onto every node of a running
 // cluster. It returns their names.
 func LoadImages(ctx context.Context, dir string, archive io.Reader) ([]string, error) {
-	return askRunning[[]string](ctx, dir, http.MethodPost, "/images", archive)
+	return askRunning[[]string](ctx, Caller{Dir: dir}, http.MethodPost, "/images", archive)
 }
 
 // ListImages returns the images on the nodes of a running cluster.
 func ListImages(ctx context.Context, dir string) ([]Image, error) {
-	return askRunning[[]Image](ctx, dir, http.MethodGet, "/images", nil)
+	return askRunning[[]Image](ctx, Caller{Dir: dir}, http.MethodGet, "/images", nil)
 }
 
 // listImages leaves out the nodes that cannot be asked.

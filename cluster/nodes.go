@@ -22,7 +22,7 @@ import (
 // joinPatience is how long a new node gets to become Ready.
 const joinPatience = 30 * time.Second
 
-// ChangeNode does something to a node of the running cluster in dir, and returns how that leaves it.
+// ChangeNode does something to a node, and returns how that leaves it.
 //
 //	add        makes a node, and waits until it is Ready. Without a name it gets the first that is free.
 //	remove     powers it off, and deletes its Node and its files.
@@ -30,8 +30,8 @@ const joinPatience = 30 * time.Second
 //	start      boots it again.
 //	partition  cuts its network, while its containers run on.
 //	heal       mends its network.
-func ChangeNode(ctx context.Context, dir, verb, name string) (Node, error) {
-	return askRunning[Node](ctx, dir, http.MethodPost, "/nodes?"+url.Values{"verb": {verb}, "node": {name}}.Encode(), nil)
+func (c Caller) ChangeNode(ctx context.Context, verb, name string) (Node, error) {
+	return askRunning[Node](ctx, c, http.MethodPost, "/nodes?"+url.Values{"verb": {verb}, "node": {name}}.Encode(), nil)
 }
 
 var nodeVerbs = map[string]func(*node, context.Context) error{

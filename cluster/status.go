@@ -66,7 +66,7 @@ func runningStatus(ctx context.Context, f *folder.Folder) (Status, error) {
 	if err := f.Load(); err != nil {
 		return Status{}, err
 	}
-	return ask[Status](ctx, f, http.MethodGet, "/status", nil)
+	return ask[Status](ctx, f, f.AdminConfig(), http.MethodGet, "/status", nil)
 }
 
 func settingsOf(f *folder.Folder) Status {

@@ -14,6 +14,7 @@ import (
 	"github.com/orrery-k8s/orrery/cluster"
 	"github.com/orrery-k8s/orrery/internal/folder"
 	"github.com/orrery-k8s/orrery/internal/inside"
+	"github.com/orrery-k8s/orrery/internal/story"
 )
 
 func upCommand() *cobra.Command {
@@ -36,7 +37,7 @@ func upCommand() *cobra.Command {
 		}
 		env := os.Args[0] + " env"
 		if dir != "" {
-			env += " --dir " + shellQuote(dir)
+			env += " --dir " + story.ShellWord(dir)
 		}
 		fmt.Printf("\nTo point kubectl and curl at it, in this shell only:\n    eval \"$(%s)\"\n", env)
 		return nil
@@ -147,7 +148,7 @@ func envCommand() *cobra.Command {
 		}, nil
 	}, func(_ io.Writer, env map[string]string) {
 		for _, name := range slices.Sorted(maps.Keys(env)) {
-			fmt.Printf("export %s=%s\n", name, shellQuote(env[name])) // no table: a tab in a path must stay a tab
+			fmt.Printf("export %s=%s\n", name, story.ShellWord(env[name])) // no table: a tab in a path must stay a tab
 		}
 	})
 }

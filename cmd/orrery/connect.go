@@ -21,6 +21,8 @@ import (
 
 	"github.com/orrery-k8s/orrery/internal/folder"
 	"github.com/orrery-k8s/orrery/internal/inside"
+	"github.com/orrery-k8s/orrery/internal/rights"
+	"github.com/orrery-k8s/orrery/internal/why"
 )
 
 // A connection is how a command reaches the API server. $KUBECONFIG is never used: it may be another cluster's.
@@ -35,12 +37,7 @@ type connection struct {
 // connected makes a command connect before it runs.
 func connected(cmd *cobra.Command) *connection {
 	c := &connection{}
-	cmd.PersistentFlags().StringVar(
-		&c.kubeconfig,
-		"kubeconfig",
-		"",
-		"act as the user in this file (default: the admin of the cluster in --dir)",
-	)
+	cmd.PersistentFlags().StringVar(&c.kubeconfig, "kubeconfig", "", kubeconfigHelp)
 	cmd.PersistentPreRunE = func(*cobra.Command, []string) error { return c.open() }
 	return c
 }
@@ -104,10 +101,13 @@ func (c *connection) resolve(args []string) (schema.GroupVersionResource, inside
 	return mapping.Resource, object, nil
 }
 
-// withCure adds what to do about the commonest error.
+// withCure adds what to do about the commonest errors.
 func withCure(err error) error {
 	if errors.Is(err, syscall.ECONNREFUSED) {
 		return fmt.Errorf(`%w: see whether the cluster is running with "orrery status"`, err)
+	}
+	if user, action, refused := rights.Refused(fmt.Sprint(err)); refused {
+		return fmt.Errorf("%w\n%s An administrator can grant it:\n\t%s", err, why.MissingRule(action), why.Remedy(user, action))
 	}
 	return err
 }

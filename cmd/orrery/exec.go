@@ -14,7 +14,7 @@ import (
 	"github.com/orrery-k8s/orrery/cluster"
 )
 
-func execCommand() *cobra.Command {
+func execCommand(caller *cluster.Caller) *cobra.Command {
 	cmd := &cobra.Command{
 		Use: "exec NODE [-- COMMAND...]", Args: cobra.MinimumNArgs(1), ValidArgsFunction: completeNode,
 		Short:   "Run a command within a real node, or a shell",
@@ -42,7 +42,7 @@ func execCommand() *cobra.Command {
 			defer func() { _ = term.Restore(keyboard, before) }()
 			streams.TerminalSizeQueue = watchWindow(cmd.Context(), keyboard)
 		}
-		return cluster.ExecInNode(cmd.Context(), dir, args[0], args[1:], streams)
+		return caller.ExecInNode(cmd.Context(), args[0], args[1:], streams)
 	}
 	return cmd
 }

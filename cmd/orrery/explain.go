@@ -7,6 +7,7 @@ import (
 	"os"
 	"regexp"
 	"slices"
+	"strings"
 	"time"
 
 	"github.com/spf13/cobra"
@@ -18,14 +19,21 @@ import (
 )
 
 func whyCommand() *cobra.Command {
-	cmd := &cobra.Command{Use: "why OBJECT", Short: "Say why an object is as it is, and what to try", Example: "  orrery why deploy/web"}
+	cmd := &cobra.Command{
+		Use: "why OBJECT", Short: "Say why an object is as it is, and what to try",
+		Example: "  orrery why deploy/web\n  orrery why user/alice    # was refused with 403",
+	}
 	c := connectedAbout(cmd)
 	return reporting(cmd, func(ctx context.Context, args []string) (why.Explanation, error) {
+		asker := why.Asker{Client: c.client, Metadata: c.metadata}
+		if kind, user, _ := strings.Cut(strings.Join(args, "/"), "/"); strings.EqualFold(kind, "user") && user != "" {
+			return asker.ExplainUser(ctx, user)
+		}
 		resource, object, err := c.resolve(args)
 		if err != nil {
 			return why.Explanation{}, err
 		}
-		return why.Asker{Client: c.client, Metadata: c.metadata}.Explain(ctx, resource, object)
+		return asker.Explain(ctx, resource, object)
 	}, func(w io.Writer, e why.Explanation) {
 		for _, state := range e.State {
 			line(w, "%s", state)

@@ -38,6 +38,7 @@ func main() {
 		downCommand(),
 		statusCommand(),
 		envCommand(),
+		kubeconfigCommand(),
 		logsCommand(),
 		imageCommand(),
 		nodeCommand(),

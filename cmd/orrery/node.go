@@ -12,6 +12,7 @@ import (
 
 func nodeCommand() *cobra.Command {
 	cmd := family("node", "Add and remove nodes, cut their power or their network, and look inside them")
+	caller := calling(cmd)
 	for _, verb := range []struct{ name, short, outcome string }{
 		{"add", "Add a node, and wait until it is Ready", "%s is added."},
 		{"remove", "Stop a node for good, and delete its Node and its files", "%s is removed. Pods that were still on it go in a moment."},
@@ -27,7 +28,7 @@ func nodeCommand() *cobra.Command {
 			sub.Use, sub.Args, sub.ValidArgsFunction = "add [NODE]", cobra.MaximumNArgs(1), cobra.NoFileCompletions
 		}
 		cmd.AddCommand(reporting(sub, func(ctx context.Context, args []string) (cluster.Node, error) {
-			return cluster.ChangeNode(ctx, dir, verb.name, strings.Join(args, ""))
+			return caller.ChangeNode(ctx, verb.name, strings.Join(args, ""))
 		}, func(w io.Writer, node cluster.Node) {
 			line(w, verb.outcome, node.Name)
 			if verb.name == "start" || verb.name == "heal" {
@@ -35,7 +36,7 @@ func nodeCommand() *cobra.Command {
 			}
 		}))
 	}
-	cmd.AddCommand(execCommand())
+	cmd.AddCommand(execCommand(caller))
 	return cmd
 }
 
@@ -60,6 +61,7 @@ func completeNode(cmd *cobra.Command, args []string, _ string) (names []string, 
 
 func componentCommand() *cobra.Command {
 	cmd := family("component", "Stop and start one component, to see what the cluster does without it")
+	caller := calling(cmd)
 	node := cmd.PersistentFlags().String("node", "", "whose kubelet or containerd")
 	for _, verb := range []struct{ name, short, outcome string }{
 		{"stop", "Stop a component, until it is started or the cluster is", "stopped"},
@@ -70,7 +72,7 @@ func componentCommand() *cobra.Command {
 			Example:   "  orrery component " + verb.name + " scheduler\n  orrery component " + verb.name + " kubelet --node node-1",
 			ValidArgs: []string{"apiserver", "scheduler", "controller-manager", "kubelet", "containerd"},
 		}, func(ctx context.Context, args []string) (cluster.Component, error) {
-			return cluster.ChangeComponent(ctx, dir, verb.name, args[0], *node)
+			return caller.ChangeComponent(ctx, verb.name, args[0], *node)
 		}, func(w io.Writer, c cluster.Component) {
 			line(w, "The %s is %s.", strings.TrimSuffix(c.Name+" of "+c.Node, " of "), verb.outcome)
 		}))

@@ -100,6 +100,3 @@ func row(w io.Writer, cells ...string) {
 	}
 	fmt.Fprintln(w, strings.Join(cells, "\t"))
 }
-
-// shellQuote makes text one word for a POSIX shell, whatever is in it.
-func shellQuote(text string) string { return "'" + strings.ReplaceAll(text, "'", `'\''`) + "'" }

@@ -39,6 +39,9 @@ func Plain(text string) string {
 	return plain.String()
 }
 
+// ShellWord makes text one word for a POSIX shell, whatever is in it.
+func ShellWord(text string) string { return "'" + strings.ReplaceAll(text, "'", `'\''`) + "'" }
+
 // Count returns "1 pod" or "3 pods".
 func Count[N int | int32 | int64](n N, noun string) string {
 	if n == 1 {

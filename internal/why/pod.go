@@ -34,7 +34,10 @@ func (q *inquiry) explainPod(pod *corev1.Pod) error {
 	default:
 		q.state("Pod", pod.Name, "is on %s, in the phase %s, and is not ready", node, pod.Status.Phase)
 	}
-	return q.nodeBefore(pod, q.podCause)
+	if err := q.nodeBefore(pod, q.podCause); err != nil {
+		return err
+	}
+	return q.refusedToPod(pod)
 }
 
 func (q *inquiry) podCause(pod *corev1.Pod) error {

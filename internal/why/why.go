@@ -20,6 +20,7 @@ import (
 
 	"github.com/orrery-k8s/orrery/internal/cause"
 	"github.com/orrery-k8s/orrery/internal/inside"
+	"github.com/orrery-k8s/orrery/internal/pki"
 )
 
 // An Explanation is the answer to "why?".
@@ -49,13 +50,12 @@ type inquiry struct {
 
 // Explain says why an object is as it is.
 func (a Asker) Explain(ctx context.Context, resource schema.GroupVersionResource, object inside.Object) (Explanation, error) {
-	gate, err := inside.ClientOf(a.Client).Status(ctx)
-	if err != nil {
-		return Explanation{}, err
-	}
+	gate, gateErr := inside.ClientOf(a.Client).Status(ctx)
 	q := &inquiry{Asker: a, ctx: ctx, namespace: object.Namespace, gate: gate}
 	meta, err := a.Metadata.Resource(resource).Namespace(object.Namespace).Get(ctx, object.Name, metav1.GetOptions{})
 	switch explain := explainers[object.Kind]; {
+	case gateErr != nil && !apierrors.IsForbidden(err): // of two missing rights, that to the object is the one to name
+		err = gateErr
 	case apierrors.IsNotFound(err):
 		err = q.gone(object, err)
 	case err != nil:
@@ -84,6 +84,7 @@ var explainers = map[string]func(q *inquiry, name string) error{
 	"Namespace":  (*inquiry).namespaceNamed,
 
 	"PodDisruptionBudget": (*inquiry).budget,
+	"ServiceAccount":      (*inquiry).serviceAccount,
 }
 
 func (q *inquiry) state(kind, name, format string, args ...any) {
@@ -118,6 +119,8 @@ func (q *inquiry) told(r cause.Record) string {
 	return strings.TrimSuffix(fmt.Sprintf("%s %s: %s", r.Actor, r.Action(q.namespace), r.Sentence), ": ") + "."
 }
 
+const nothingWrong = "Nothing is wrong."
+
 // asWritten explains an object that is well: it is as the last one to change it wanted.
 func (q *inquiry) asWritten(kind, name string) error {
 	record, err := q.last(kind, name,
@@ -126,9 +129,9 @@ func (q *inquiry) asWritten(kind, name string) error {
 		return err
 	}
 	if record.Revision == 0 {
-		return q.conclude("kubectl describe "+ref(kind, name), "Nothing is wrong. It has not been changed for as long as history reaches.")
+		return q.conclude("kubectl describe "+ref(kind, name), nothingWrong+" It has not been changed for as long as history reaches.")
 	}
-	return q.conclude("orrery trace "+ref(kind, name), "Nothing is wrong. It is so because %s", q.told(record))
+	return q.conclude("orrery trace "+ref(kind, name), nothingWrong+" It is so because %s", q.told(record))
 }
 
 func (q *inquiry) gone(object inside.Object, notFound error) error {
@@ -160,7 +163,12 @@ func (q *inquiry) finalizing(kind string, meta metav1.Object) error {
 // awaits explains an object that is waiting for a component. If that component is not watching, it is not running.
 func (q *inquiry) awaits(component, user, resource, task string) error {
 	last := q.seen[len(q.seen)-1]
+	refusals, _ := q.refusals(func(r inside.Refusal) bool { // a kubelet is refused what belongs to pods that have just gone
+		return r.User == user && !strings.HasPrefix(user, pki.NodePrefix) && cmp.Or(r.Action.Namespace, q.namespace) == q.namespace
+	})
 	switch {
+	case len(refusals) > 0:
+		return q.refused(refusals)
 	case !q.watches(user, resource):
 		return q.conclude("orrery status", "No %s is running and connected, and nobody else will %s.", component, task)
 	case q.gate.Paused:

@@ -26,7 +26,7 @@ func (q *inquiry) deployment(name string) error {
 		switch c.Reason {
 		case "ReplicaSetCreateError":
 			q.state("Deployment", name, "has no ReplicaSet for its template")
-			return q.conclude("kubectl describe "+ref("Deployment", name), "%s", c.Message)
+			return q.turnedDown("kubectl describe "+ref("Deployment", name), c.Message)
 		case "ProgressDeadlineExceeded":
 			note = ", and its rollout has passed its deadline"
 		}
@@ -87,7 +87,7 @@ func (q *inquiry) replicaSet(name string) error {
 		rs.Status.Replicas, rs.Status.ReadyReplicas)
 	for _, c := range rs.Status.Conditions {
 		if c.Type == appsv1.ReplicaSetReplicaFailure {
-			return q.conclude("kubectl describe "+ref("ReplicaSet", name), "The API server refuses its pods: %s", c.Message)
+			return q.turnedDown("kubectl describe "+ref("ReplicaSet", name), "The API server refuses its pods: "+c.Message)
 		}
 	}
 	switch {

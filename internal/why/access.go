@@ -1,0 +1,144 @@
+package why
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"slices"
+	"strings"
+
+	corev1 "k8s.io/api/core/v1"
+	rbacv1 "k8s.io/api/rbac/v1"
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+
+	"github.com/orrery-k8s/orrery/internal/inside"
+	"github.com/orrery-k8s/orrery/internal/pki"
+	"github.com/orrery-k8s/orrery/internal/rights"
+	"github.com/orrery-k8s/orrery/internal/story"
+)
+
+// earlierRefusals is how many are listed beside the latest.
+const earlierRefusals = 5
+
+// ExplainUser says why a user was refused. A user is no object, so all that is known of one is what it has asked for.
+func (a Asker) ExplainUser(ctx context.Context, user string) (Explanation, error) {
+	q := &inquiry{Asker: a, ctx: ctx}
+	refusals, err := q.refusals(func(r inside.Refusal) bool { return r.User == user })
+	if q.state("User", user, "%s", standing(refusals)); len(refusals) == 0 {
+		q.Cause, q.Try = noRefusal, command("kubectl auth can-i --list", "--as="+user)
+		return q.Explanation, err
+	}
+	err = q.refused(refusals)
+	return q.Explanation, err
+}
+
+const noRefusal = "Of the 403s that the API server remembers, it would get none again."
+
+func standing(refusals []inside.Refusal) string {
+	if len(refusals) == 0 {
+		return "lacks no right that it has tried to use"
+	}
+	return "has been refused " + story.Count(len(refusals), "request")
+}
+
+func (q *inquiry) serviceAccount(name string) error {
+	user := pki.ServiceAccount(q.namespace, name).User
+	refusals, err := q.refusals(func(r inside.Refusal) bool { return r.User == user })
+	if q.state("ServiceAccount", name, "%s", standing(refusals)); len(refusals) == 0 {
+		q.Cause, q.Try = noRefusal, command("kubectl auth can-i --list", "--as="+user, "-n", q.namespace)
+		return err
+	}
+	return q.refused(refusals)
+}
+
+// refusedToPod puts a 403 before whatever else was found, for a program that gets one shows it only in its log.
+func (q *inquiry) refusedToPod(pod *corev1.Pod) error {
+	user := pki.ServiceAccount(pod.Namespace, pod.Spec.ServiceAccountName).User
+	refusals, _ := q.refusals(func(r inside.Refusal) bool { // who may not see them gets the rest of the answer
+		return r.User == user && r.Pod == pod.Name && !r.Time.Before(pod.CreationTimestamp.Time)
+	})
+	if len(refusals) == 0 || pod.DeletionTimestamp != nil {
+		return nil
+	}
+	found := q.Cause
+	q.Details = nil
+	err := q.refused(refusals)
+	if !strings.HasPrefix(found, nothingWrong) {
+		q.Details = append(q.Details, found)
+	}
+	return err
+}
+
+// turnedDown concludes with what a controller says of a write that failed, and names the rule if it lacked one.
+func (q *inquiry) turnedDown(try, message string) error {
+	err := q.conclude(try, "%s", message)
+	if user, action, ok := rights.Refused(message); ok {
+		q.Details, q.Try = append(q.Details, MissingRule(action)), Remedy(user, action)
+	}
+	return err
+}
+
+// refusals returns those that pass a test, latest first.
+func (q *inquiry) refusals(passes func(inside.Refusal) bool) ([]inside.Refusal, error) {
+	all, err := inside.ClientOf(q.Client).Refusals(q.ctx)
+	slices.Reverse(all)
+	return slices.DeleteFunc(all, func(r inside.Refusal) bool { return !passes(r) }), err
+}
+
+// refused names the rule that the latest refusal lacked, and the bindings that come close to it.
+func (q *inquiry) refused(refusals []inside.Refusal) error {
+	latest := refusals[0]
+	q.Cause = fmt.Sprintf("The API server answers 403, since no rule lets %s %s.", latest.User, latest.Action)
+	q.Try = Remedy(latest.User, latest.Action)
+	q.Details = append(q.Details, MissingRule(latest.Action))
+	grants, err := q.grants()
+	for _, g := range grants {
+		if miss := g.nearMiss(latest.Who(), latest.Action); miss != "" {
+			q.Details = append(q.Details, miss)
+		}
+	}
+	for _, earlier := range refusals[1:min(len(refusals), 1+earlierRefusals)] {
+		if rule := ruleFor(earlier.Action); !strings.Contains(strings.Join(q.Details, "\n"), rule) {
+			q.Details = append(q.Details, "It also lacks "+rule+".")
+		}
+	}
+	if apierrors.IsForbidden(err) { // the rule can be named without a look at the roles
+		return nil
+	}
+	return err
+}
+
+// grants returns every binding with the rules of its role.
+func (q *inquiry) grants() (all []grant, _ error) {
+	rbac, everything := q.Client.RbacV1(), metav1.ListOptions{}
+	roles, err1 := rbac.Roles("").List(q.ctx, everything)
+	clusterRoles, err2 := rbac.ClusterRoles().List(q.ctx, everything)
+	bindings, err3 := rbac.RoleBindings("").List(q.ctx, everything)
+	clusterBindings, err4 := rbac.ClusterRoleBindings().List(q.ctx, everything)
+	if err := cmp.Or(err1, err2, err3, err4); err != nil {
+		return nil, err
+	}
+	rulesOf := map[inside.Object][]rbacv1.PolicyRule{}
+	for _, role := range roles.Items {
+		rulesOf[inside.Object{Kind: "Role", Namespace: role.Namespace, Name: role.Name}] = role.Rules
+	}
+	for _, role := range clusterRoles.Items {
+		rulesOf[inside.Object{Kind: "ClusterRole", Name: role.Name}] = role.Rules
+	}
+	add := func(b rights.Binding) {
+		role := inside.Object{Kind: b.Role.Kind, Name: b.Role.Name}
+		if role.Kind == "Role" {
+			role.Namespace = b.Namespace
+		}
+		rules, exists := rulesOf[role]
+		all = append(all, grant{b, rules, exists})
+	}
+	for i := range bindings.Items {
+		add(rights.OfNamespace(&bindings.Items[i]))
+	}
+	for i := range clusterBindings.Items {
+		add(rights.OfCluster(&clusterBindings.Items[i]))
+	}
+	return all, nil
+}
