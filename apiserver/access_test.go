@@ -1,0 +1,196 @@
+package apiserver_test
+
+import (
+	"fmt"
+	"strings"
+	"testing"
+
+	corev1 "k8s.io/api/core/v1"
+	rbacv1 "k8s.io/api/rbac/v1"
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/client-go/kubernetes"
+	"k8s.io/client-go/rest"
+
+	"github.com/orrery-k8s/orrery/internal/apitest"
+	"github.com/orrery-k8s/orrery/internal/pki"
+)
+
+// A try is "METHOD PATH [BODY]", and a part of the 403 that it gets. Without that part it must succeed.
+type try struct{ request, refusal string }
+
+func expectVerdicts(t *testing.T, config *rest.Config, tries ...try) {
+	t.Helper()
+	client := kubernetes.NewForConfigOrDie(config).CoreV1().RESTClient()
+	for _, try := range tries {
+		parts := strings.SplitN(try.request+" ", " ", 3)
+		request := client.Verb(parts[0]).RequestURI(parts[1]).Body([]byte(strings.TrimSpace(parts[2])))
+		if parts[0] == "PATCH" {
+			request.SetHeader("Content-Type", "application/merge-patch+json")
+		}
+		err := request.Do(t.Context()).Error()
+		if try.refusal == "" && err != nil || try.refusal != "" && (!apierrors.IsForbidden(err) || !strings.Contains(err.Error(), try.refusal)) {
+			t.Errorf("%s: got %v, want %q", try.request, err, try.refusal)
+		}
+	}
+}
+
+const (
+	inDefault  = "/api/v1/namespaces/default"
+	nodeLeases = "/apis/coordination.k8s.io/v1/namespaces/kube-node-lease/leases"
+	rbacGroup  = "/apis/rbac.authorization.k8s.io/v1"
+	containers = `"containers":[{"name":"c","image":"i"}]`
+)
+
+// startTwoNodes has the nodes a and b. Each has a pod, a Secret and an account of its own name.
+func startTwoNodes(t *testing.T) *apitest.Server {
+	s := apitest.Start(t)
+	for _, name := range []string{"a", "b"} {
+		named := `{"metadata":{"name":"` + name + `"}`
+		expectVerdicts(t, s.Config,
+			try{request: "POST /api/v1/nodes " + named + "}"},
+			try{request: "POST " + inDefault + "/secrets " + named + "}"},
+			try{request: "POST " + inDefault + "/serviceaccounts " + named + "}"},
+			try{request: "POST " + inDefault + "/pods " + named +
+				fmt.Sprintf(`,"spec":{"nodeName":%q,"serviceAccountName":%[1]q,"imagePullSecrets":[{"name":%[1]q}],%s}}`, name, containers)})
+	}
+	return s
+}
+
+func TestWhatAKubeletMayRead(t *testing.T) {
+	s := startTwoNodes(t)
+	const unrelated = "no relationship found between node 'a' and this object"
+	expectVerdicts(t, s.ConfigFor(pki.Node("a")), []try{
+		{"GET /api/v1/nodes/a", ""},
+		{"GET /api/v1/nodes/b", "cannot read 'b', only its own Node object"},
+		{"GET /api/v1/nodes", "cannot read all nodes"},
+		{"GET /api/v1/pods?fieldSelector=spec.nodeName=a", ""},
+		{"GET /api/v1/pods?fieldSelector=spec.nodeName=b", "can only list/watch pods with spec.nodeName"},
+		{"GET /api/v1/pods?fieldSelector=spec.nodeName!=b", "can only list/watch pods with spec.nodeName"},
+		{"GET " + inDefault + "/pods/a", ""},
+		{"GET " + inDefault + "/pods/b", unrelated},
+		{"GET " + inDefault + "/pods/b?fieldSelector=spec.nodeName=a", unrelated},
+		{"GET " + inDefault + "/pods/a/log", `cannot get resource "pods/log"`},
+		{"GET " + inDefault + "/secrets/a", ""},
+		{"GET " + inDefault + "/secrets?fieldSelector=metadata.name=a", ""},
+		{"GET " + inDefault + "/secrets/b", unrelated},
+		{"GET " + inDefault + "/secrets", "No Object name found"},
+		{"GET /api/v1/secrets?fieldSelector=metadata.name=a", unrelated},
+		{"GET /api/v1/namespaces/kube-system/secrets/a", unrelated},
+		{"GET " + inDefault + "/configmaps/a", unrelated},
+		{"GET /apis/apps/v1/deployments", "cannot list"},
+		{"GET /apis/orrery.dev/v1/history?kind=secret&namespace=default&name=b", "cannot get"},
+
+		{"DELETE " + inDefault + "/pods/a?gracePeriodSeconds=0", ""},
+		{"GET " + inDefault + "/secrets/a", unrelated},
+	}...)
+	expectVerdicts(t, s.ConfigFor(pki.Identity{User: pki.NodePrefix + "b"}), try{"GET /api/v1/nodes/b", "cannot get"})
+}
+
+func TestWhatAKubeletMayWrite(t *testing.T) {
+	s := startTwoNodes(t)
+	uid := func(pod string) string {
+		found, err := s.Client.CoreV1().Pods("default").Get(t.Context(), pod, metav1.GetOptions{})
+		apitest.Check(t, err)
+		return string(found.UID)
+	}
+	token := func(account, pod, more string) string {
+		return fmt.Sprintf(`POST %s/serviceaccounts/%s/token {"spec":{%s"boundObjectRef":{"apiVersion":"v1","kind":"Pod","name":%q,"uid":%q}}}`,
+			inDefault, account, more, pod, uid(pod))
+	}
+	mirror := func(owner, spec string) string {
+		return fmt.Sprintf(`POST %s/pods {"metadata":{"generateName":"m","annotations":{%q:"x"},"ownerReferences":[`+
+			`{"apiVersion":"v1","kind":"Node","name":%q,"uid":"u","controller":true}]},"spec":{%s,%s}}`,
+			inDefault, corev1.MirrorPodAnnotationKey, owner, spec, containers)
+	}
+	call := `POST /apis/orrery.dev/v1/records {"verb":"started","part":"container c","namespace":"default","name":%q,"uid":%q}`
+	expectVerdicts(t, s.ConfigFor(pki.Node("a")), []try{
+		{`PATCH /api/v1/nodes/a/status {"status":{"phase":"Running"}}`, ""},
+		{`PATCH /api/v1/nodes/b/status {"status":{"phase":"Running"}}`, `node "a" is not allowed to modify node "b"`},
+		{`POST /api/v1/nodes {"metadata":{"name":"c"}}`, `node "a" is not allowed to modify node "c"`},
+		{`DELETE /api/v1/nodes/a`, "cannot delete"},
+		{`PATCH /api/v1/nodes/a {"spec":{"taints":null}}`, "is not allowed to modify taints"},
+		{`PATCH /api/v1/nodes/a {"metadata":{"labels":{"disk":"ssd","topology.kubernetes.io/zone":"z","node.kubernetes.io/x":""}}}`, ""},
+		{`PATCH /api/v1/nodes/a {"metadata":{"labels":{"node-role.kubernetes.io/control-plane":""}}}`, "is not allowed to modify labels"},
+		{`PATCH /api/v1/nodes/a/status {"metadata":{"labels":{"node-restriction.kubernetes.io/x":""}}}`, "is not allowed to modify labels"},
+
+		{`PUT ` + nodeLeases + `/a {"metadata":{"name":"a"}}`, ""},
+		{`PUT ` + nodeLeases + `/b {"metadata":{"name":"b"}}`, "with the same name as the requesting node"},
+		{`POST ` + nodeLeases + ` {"metadata":{"name":"b"}}`, "with the same name as the requesting node"},
+
+		{`PATCH ` + inDefault + `/pods/a/status {"status":{"phase":"Running"}}`, ""},
+		{`PATCH ` + inDefault + `/pods/b/status {"status":{"phase":"Running"}}`, "for pods with spec.nodeName set to itself"},
+		{`PATCH ` + inDefault + `/pods/a/status {"metadata":{"labels":{"app":"web"}}}`, "cannot update labels through pod status"},
+		{`PATCH ` + inDefault + `/pods/a {}`, "cannot patch"},
+		{`DELETE ` + inDefault + `/pods/b`, "can only delete pods with spec.nodeName set to itself"},
+		{`POST ` + inDefault + `/pods {"metadata":{"name":"c"},"spec":{"nodeName":"a",` + containers + `}}`, "can only create mirror pods"},
+		{mirror("a", `"nodeName":"a"`), ""},
+		{mirror("a", `"nodeName":"b"`), "can only create pods with spec.nodeName set to itself"},
+		{mirror("b", `"nodeName":"a"`), "with an owner reference set to itself"},
+		{mirror("a", `"nodeName":"a","imagePullSecrets":[{"name":"b"}]`), "may not reference secrets"},
+		{mirror("a", `"nodeName":"a","serviceAccountName":"b"`), "may not reference service accounts"},
+
+		{token("a", "a", ""), ""},
+		{token("b", "b", ""), "no relationship found"},
+		{token("a", "b", ""), "bound to a pod scheduled on a different node"},
+		{token("a", "a", `"audiences":["vault"],`), `audience "vault" not found in pod spec volume`},
+		{`POST ` + inDefault + `/serviceaccounts/a/token {}`, "not bound to a pod"},
+
+		{fmt.Sprintf(call, "a", uid("a")), ""},
+		{fmt.Sprintf(call, "b", uid("b")), "can only tell of its own pods"},
+		{`POST /apis/orrery.dev/v1/gate/pause`, `cannot create resource "gate/pause" in API group "orrery.dev"`},
+	}...)
+}
+
+func TestWhatTheControlPlaneMayNot(t *testing.T) {
+	s := startTwoNodes(t)
+	both := []try{
+		{"POST " + inDefault + "/pods/a/exec", "cannot create"},
+		{"GET " + inDefault + "/pods/a/log", "cannot get"},
+		{"POST " + inDefault + "/serviceaccounts/a/token {}", "cannot create"},
+		{"POST " + rbacGroup + "/clusterrolebindings {}", "cannot create"},
+		{"POST /apis/orrery.dev/v1/gate/pause", "cannot create"},
+	}
+	expectVerdicts(t, s.ConfigFor(pki.Identity{User: pki.Scheduler}), append(both,
+		try{"GET " + inDefault + "/secrets/a", "cannot get"},
+		try{"DELETE " + inDefault + "/pods/a", "cannot delete"})...)
+	expectVerdicts(t, s.ConfigFor(pki.Identity{User: pki.ControllerManager}), append(both,
+		try{"POST " + inDefault + "/pods/a/binding {}", "cannot create"},
+		try{"PATCH " + rbacGroup + `/clusterrolebindings/cluster-admin {"subjects":[{"kind":"User","name":"x"}]}`, "not currently held"})...)
+}
+
+// A WebSocket begins with a GET.
+func TestTheRightToReadIsNoShell(t *testing.T) {
+	s := startTwoNodes(t)
+	expectVerdicts(t, s.Config,
+		try{request: "POST " + rbacGroup + `/clusterroles {"metadata":{"name":"r"},"rules":[{"apiGroups":["*"],"resources":["*"],"verbs":["get"]}]}`},
+		try{request: "POST " + rbacGroup + `/clusterrolebindings {"metadata":{"name":"r"},"roleRef":{"kind":"ClusterRole","name":"r"},` +
+			`"subjects":[{"kind":"User","name":"reader"}]}`})
+	expectVerdicts(t, s.ConfigFor(pki.Identity{User: "reader"}),
+		try{"GET " + inDefault + "/pods/a", ""},
+		try{"GET " + inDefault + "/pods/a/exec?command=sh&stdout=1", `cannot create resource "pods/exec"`},
+		try{"GET " + inDefault + "/pods/a/portforward", `cannot create resource "pods/portforward"`})
+}
+
+func TestARestartRestoresDefaultRoles(t *testing.T) {
+	s := apitest.Start(t)
+	expectVerdicts(t, s.Config,
+		try{request: "DELETE " + rbacGroup + "/clusterrolebindings/" + pki.Scheduler},
+		try{request: "PATCH " + rbacGroup + "/clusterroles/" + pki.Scheduler + ` {"rules":[{"apiGroups":[""],"resources":["secrets"],"verbs":["list"]}]}`},
+		try{request: "PATCH " + rbacGroup + `/clusterroles/view {"rules":null,"metadata":{"annotations":{"` + rbacv1.AutoUpdateAnnotationKey + `":"false"}}}`})
+	scheduler := s.ConfigFor(pki.Identity{User: pki.Scheduler})
+	expectVerdicts(t, scheduler, try{"GET /api/v1/pods", "cannot list"})
+	untouched, err := s.Client.RbacV1().ClusterRoles().Get(t.Context(), "edit", metav1.GetOptions{})
+	apitest.Check(t, err)
+
+	s.Stop()
+	s.Resume()
+	apitest.Await(t, "the server", func() bool { _, err := s.Client.Discovery().ServerVersion(); return err == nil })
+	expectVerdicts(t, scheduler, try{"GET /api/v1/pods", ""}, try{"GET /api/v1/secrets", ""})
+	if view, err := s.Client.RbacV1().ClusterRoles().Get(t.Context(), "view", metav1.GetOptions{}); err != nil || len(view.Rules) > 0 {
+		t.Errorf("a role that was to be left alone: %v, %v", view, err)
+	}
+	if edit, err := s.Client.RbacV1().ClusterRoles().Get(t.Context(), "edit", metav1.GetOptions{}); err != nil || edit.ResourceVersion != untouched.ResourceVersion {
+		t.Errorf("a role that lacked nothing: %v, %v", edit, err)
+	}
+}
