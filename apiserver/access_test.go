@@ -75,7 +75,7 @@ func TestWhatAKubeletMayRead(t *testing.T) {
 		{"GET " + inDefault + "/secrets?fieldSelector=metadata.name=a", ""},
 		{"GET " + inDefault + "/secrets/b", unrelated},
 		{"GET " + inDefault + "/secrets", "No Object name found"},
-		{"GET /api/v1/secrets?fieldSelector=metadata.name=a", unrelated},
+		{"GET /api/v1/secrets?fieldSelector=metadata.name=a", "can only read namespaced object"},
 		{"GET /api/v1/namespaces/kube-system/secrets/a", unrelated},
 		{"GET " + inDefault + "/configmaps/a", unrelated},
 		{"GET /apis/apps/v1/deployments", "cannot list"},
@@ -98,10 +98,12 @@ func TestWhatAKubeletMayWrite(t *testing.T) {
 		return fmt.Sprintf(`POST %s/serviceaccounts/%s/token {"spec":{%s"boundObjectRef":{"apiVersion":"v1","kind":"Pod","name":%q,"uid":%q}}}`,
 			inDefault, account, more, pod, uid(pod))
 	}
+	node, err := s.Client.CoreV1().Nodes().Get(t.Context(), "a", metav1.GetOptions{})
+	apitest.Check(t, err)
 	mirror := func(owner, spec string) string {
 		return fmt.Sprintf(`POST %s/pods {"metadata":{"generateName":"m","annotations":{%q:"x"},"ownerReferences":[`+
-			`{"apiVersion":"v1","kind":"Node","name":%q,"uid":"u","controller":true}]},"spec":{%s,%s}}`,
-			inDefault, corev1.MirrorPodAnnotationKey, owner, spec, containers)
+			`{"apiVersion":"v1","kind":"Node","name":%q,"uid":%q,"controller":true}]},"spec":{%s,%s}}`,
+			inDefault, corev1.MirrorPodAnnotationKey, owner, node.UID, spec, containers)
 	}
 	call := `POST /apis/orrery.dev/v1/records {"verb":"started","part":"container c","namespace":"default","name":%q,"uid":%q}`
 	expectVerdicts(t, s.ConfigFor(pki.Node("a")), []try{
@@ -126,6 +128,7 @@ func TestWhatAKubeletMayWrite(t *testing.T) {
 		{`POST ` + inDefault + `/pods {"metadata":{"name":"c"},"spec":{"nodeName":"a",` + containers + `}}`, "can only create mirror pods"},
 		{mirror("a", `"nodeName":"a"`), ""},
 		{mirror("a", `"nodeName":"b"`), "can only create pods with spec.nodeName set to itself"},
+		{strings.Replace(mirror("a", `"nodeName":"a"`), string(node.UID), "other", 1), "UID mismatch"},
 		{mirror("b", `"nodeName":"a"`), "with an owner reference set to itself"},
 		{mirror("a", `"nodeName":"a","imagePullSecrets":[{"name":"b"}]`), "may not reference secrets"},
 		{mirror("a", `"nodeName":"a","serviceAccountName":"b"`), "may not reference service accounts"},

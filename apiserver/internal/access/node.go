@@ -70,6 +70,8 @@ func trespass(node string, a rights.Action, needed func() bool) string {
 	case "configmaps", "secrets", "serviceaccounts/token":
 		if a.Name == "" {
 			return "No Object name found"
+		} else if a.Namespace == "" {
+			return "can only read namespaced object of this type"
 		} else if !needed() {
 			return fmt.Sprintf("no relationship found between node '%s' and this object", node)
 		}

@@ -13,6 +13,7 @@ import (
 	"k8s.io/apimachinery/pkg/api/equality"
 	"k8s.io/apimachinery/pkg/labels"
 
+	"github.com/orrery-k8s/orrery/apiserver/internal/cache"
 	"github.com/orrery-k8s/orrery/apiserver/internal/kinds"
 	"github.com/orrery-k8s/orrery/internal/pods"
 )
@@ -35,7 +36,7 @@ func nodeRestriction(w *Write) error {
 	case *corev1.Pod:
 		switch old, _ := w.Old.(*corev1.Pod); {
 		case old == nil:
-			return ownMirror(node, obj)
+			return ownMirror(node, obj, w.Cache.Get(kinds.Node, "", node))
 		case old.Spec.NodeName != node && w.Object == nil:
 			return fmt.Errorf("node %q can only delete pods with spec.nodeName set to itself", node)
 		case old.Spec.NodeName != node:
@@ -92,7 +93,7 @@ func reservedLabels(now, old map[string]string) string {
 	return strings.Join(reserved, ", ")
 }
 
-func ownMirror(node string, pod *corev1.Pod) error {
+func ownMirror(node string, pod *corev1.Pod, stored *cache.Item) error {
 	owners := pod.OwnerReferences
 	switch {
 	case !pods.Mirror(pod):
@@ -102,6 +103,10 @@ func ownMirror(node string, pod *corev1.Pod) error {
 	case len(owners) != 1 || owners[0].Kind != kinds.Node.Kind || owners[0].Name != node || owners[0].Controller == nil || !*owners[0].Controller:
 		// Without a controller, a ReplicaSet would adopt it and take it for one of its own.
 		return fmt.Errorf("node %q can only create pods with an owner reference set to itself", node)
+	case stored == nil:
+		return fmt.Errorf("node %q is not registered", node)
+	case owners[0].UID != stored.Object.GetUID():
+		return fmt.Errorf("node %s UID mismatch: expected %s got %s", node, owners[0].UID, stored.Object.GetUID())
 	}
 	return nil
 }
