@@ -85,6 +85,16 @@ func TestInsideANode(t *testing.T) {
 		`Running +hello`, `^ *\d+ .*sleep`, `^net:\[\d+\]`, `inet 10\.244\.1\.\d+/24`, `^\d+: veth\w+@.* master cni0`)
 }
 
+// TestUsersAndRights follows docs/access.md, in a folder of its own.
+func TestUsersAndRights(t *testing.T) {
+	t.Parallel()
+	blocks := codeBlocks(t, "docs/access.md", "sh")
+	command, printed, _ := strings.Cut(codeBlocks(t, "docs/access.md", "console")[0], "\n")
+	out := shell(t, `cp -r examples "$HOME"; cd; `+strings.Join(blocks, "")+strings.TrimPrefix(command, "$ "), "ORRERY_DIR="+up(t, "sim"))
+	expect(t, out, `^Groups +\[developers system:authenticated\]`, `no rule lets alice list resource "pods"`, `^yes$`, `"PodList"`,
+		`"code": 403`, `^Pod reader is running.*\n\nWhy: +The API server answers 403`, `"code": 401`, `^Paused`, regexp.QuoteMeta(printed))
+}
+
 // TestEveryExampleIsListed keeps the examples' index whole.
 func TestEveryExampleIsListed(t *testing.T) {
 	examples := os.DirFS("../examples")

@@ -1,0 +1,39 @@
+# A pod whose account may read the pods of its namespace, and nothing else. Try it in its place:
+#   kubectl --as system:serviceaccount:default:reader get pods
+#   kubectl --as system:serviceaccount:default:reader logs reader
+#   orrery why serviceaccount/reader
+apiVersion: v1
+kind: ServiceAccount
+metadata:
+  name: reader
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: Role
+metadata:
+  name: pod-reader
+rules:
+  - apiGroups: [""]
+    resources: [pods]
+    verbs: [get, list, watch]
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: RoleBinding
+metadata:
+  name: reader
+roleRef:
+  apiGroup: rbac.authorization.k8s.io
+  kind: Role
+  name: pod-reader
+subjects:
+  - kind: ServiceAccount
+    name: reader
+---
+apiVersion: v1
+kind: Pod
+metadata:
+  name: reader
+spec:
+  serviceAccountName: reader
+  containers:
+    - name: main
+      image: orrery/hello:v1
