@@ -5,6 +5,7 @@ import (
 
 	appsv1 "k8s.io/api/apps/v1"
 	autoscalingv1 "k8s.io/api/autoscaling/v1"
+	corev1 "k8s.io/api/core/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	"k8s.io/apimachinery/pkg/api/validation"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
@@ -44,8 +45,11 @@ var status = &Subresource{
 	Name: "status", Verbs: []string{"get", "patch", "update"}, Did: cause.Reported,
 	merge: func(stored, sent Object) (Object, error) {
 		part(sent, "Spec").Set(part(stored, "Spec"))
-		if _, ok := sent.(*appsv1.Deployment); ok { // no other kind minds
+		switch sent.(type) { // no other kind minds
+		case *appsv1.Deployment:
 			sent.SetLabels(stored.GetLabels())
+		case *corev1.Pod: // or a kubelet could give its pods to any controller
+			sent.SetOwnerReferences(stored.GetOwnerReferences())
 		}
 		return sent, nil
 	},
