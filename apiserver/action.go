@@ -18,7 +18,8 @@ func (r *request) action() rights.Action {
 		return rights.Action{Verb: r.verb, Path: r.URL.Path}
 	}
 	a := rights.Action{
-		Verb: r.verb, Group: r.resource.Group, Resource: rights.Join(r.resource.Resource, r.subresource), Namespace: r.namespace, Name: r.name,
+		Verb: r.verb, Group: r.resource.Group, Resource: rights.Join(r.resource.Resource, r.subresource),
+		Namespace: r.namespace, Name: r.name,
 	}
 	switch {
 	case a.Group == rights.Orrery: // it has no collections and no names, and "gate/pause" is a subresource

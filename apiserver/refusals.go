@@ -36,9 +36,11 @@ func (rs *refusals) note(who pki.Identity, action rights.Action, now time.Time) 
 	}
 	rs.mu.Lock()
 	defer rs.mu.Unlock()
-	others := slices.DeleteFunc(rs.latest, func(r inside.Refusal) bool { return r.User == who.User && r.Pod == refusal.Pod && r.Action == action })
+	same := func(r inside.Refusal) bool { return r.User == who.User && r.Pod == refusal.Pod && r.Action == action }
+	others := slices.DeleteFunc(rs.latest, same)
 	news := len(others) == len(rs.latest)
-	rs.latest = append(others[max(len(others)+1-keptRefusals, 0):], refusal)
+	others = append(others, refusal)
+	rs.latest = others[max(len(others)-keptRefusals, 0):]
 	return news
 }
 

@@ -115,7 +115,9 @@ func (s *server) reviewAccess(meta metav1.ObjectMeta, spec authorizationv1.Subje
 	}
 	var action rights.Action
 	if a := spec.ResourceAttributes; a != nil {
-		action = rights.Action{Verb: a.Verb, Group: a.Group, Resource: rights.Join(a.Resource, a.Subresource), Namespace: a.Namespace, Name: a.Name}
+		action = rights.Action{
+			Verb: a.Verb, Group: a.Group, Resource: rights.Join(a.Resource, a.Subresource), Namespace: a.Namespace, Name: a.Name,
+		}
 		if a.FieldSelector != nil {
 			action = narrowed(action, a.FieldSelector.RawSelector)
 		}

@@ -77,7 +77,8 @@ func (s *server) step(r *request) (*inside.Step, error) {
 	}
 	step, err := s.gate.Step(r.Context(), r.URL.Query().Get("actor"), wait)
 	if step != nil && len(s.readable(r, []cause.Record{step.Record})) == 0 { // the right to step is no right to read
-		hidden := cause.Record{Actor: step.Actor, Verb: step.Verb, Kind: step.Kind, Name: "(hidden)", Revision: step.Revision, Time: step.Time}
+		hidden := cause.Record{Actor: step.Actor, Verb: step.Verb, Kind: step.Kind, Name: "(hidden)"}
+		hidden.Revision, hidden.Time = step.Revision, step.Time
 		step = &inside.Step{Number: step.Number, Record: hidden, UnderWay: step.UnderWay}
 	}
 	return step, err

@@ -57,7 +57,8 @@ func (s *server) boundObject(namespace string, ref *authenticationv1.BoundObject
 	}
 	kind := map[string]*kinds.Kind{"Pod": kinds.Pod, "Secret": kinds.Secret, "Node": kinds.Node}[ref.Kind]
 	if kind == nil || ref.APIVersion != kind.Version {
-		return nil, apierrors.NewBadRequest("cannot bind token to object of type " + schema.FromAPIVersionAndKind(ref.APIVersion, ref.Kind).String())
+		unfit := schema.FromAPIVersionAndKind(ref.APIVersion, ref.Kind)
+		return nil, apierrors.NewBadRequest("cannot bind token to object of type " + unfit.String())
 	}
 	if !kind.Namespaced {
 		namespace = ""
@@ -68,8 +69,8 @@ func (s *server) boundObject(namespace string, ref *authenticationv1.BoundObject
 		return nil, apierrors.NewNotFound(kind.GroupResource(), ref.Name)
 	case ref.UID != "" && ref.UID != obj.GetUID():
 		return nil, apierrors.NewConflict(schema.GroupResource{Resource: ref.Kind}, ref.Name, fmt.Errorf(
-			"the UID in the bound object reference (%s) does not match the UID in record. The object might have been deleted and then recreated",
-			ref.UID))
+			"the UID in the bound object reference (%s) does not match the UID in record. "+
+				"The object might have been deleted and then recreated", ref.UID))
 	}
 	return obj, nil
 }
@@ -84,8 +85,8 @@ func (s *server) subjectsOf(account, bound kinds.Object) (token.Subjects, error)
 		subjects.Node = ref(bound)
 	case *corev1.Pod:
 		if bound.Spec.ServiceAccountName != account.GetName() {
-			return subjects, apierrors.NewBadRequest(
-				fmt.Sprintf("cannot bind token for serviceaccount %q to pod running with different serviceaccount name.", account.GetName()))
+			return subjects, apierrors.NewBadRequest(fmt.Sprintf(
+				"cannot bind token for serviceaccount %q to pod running with different serviceaccount name.", account.GetName()))
 		}
 		subjects.Pod, subjects.Node.Name = ref(bound), bound.Spec.NodeName
 		if node := s.find(kinds.Node, "", bound.Spec.NodeName); node != nil {

@@ -40,7 +40,7 @@ var adminOnly guard = func(who pki.Identity, _ *http.Request) error {
 }
 
 // byRight asks for the right to an order such as "nodes/stop", for the node or the component that a parameter names.
-// The verb is a parameter too, if none is given.
+// If verb is empty, the request's own parameter says what the order is.
 func (s *supervisor) byRight(resource, verb, nameParameter string) guard {
 	return func(who pki.Identity, r *http.Request) error {
 		action := rights.Action{Verb: "create", Group: rights.Orrery, Resource: resource + "/" + verb, Name: r.FormValue(nameParameter)}

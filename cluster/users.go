@@ -53,7 +53,8 @@ func NewKubeconfig(ctx context.Context, dir, user string, groups []string) ([]by
 		return nil, err
 	}
 	if f.Holder(folder.Supervisor) != 0 { // after "sudo orrery up", only it can read the authority's key
-		return ask[[]byte](ctx, f, f.AdminConfig(), http.MethodPost, "/kubeconfig?"+url.Values{"user": {user}, "group": groups}.Encode(), nil)
+		query := url.Values{"user": {user}, "group": groups}
+		return ask[[]byte](ctx, f, f.AdminConfig(), http.MethodPost, "/kubeconfig?"+query.Encode(), nil)
 	}
 	if err := f.CheckOwn(); err != nil {
 		return nil, err

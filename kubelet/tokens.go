@@ -56,7 +56,8 @@ func (w *podWorker) requestToken(ctx context.Context, key tokenKey) (issuedToken
 	}
 	ctx, cancel := context.WithTimeout(ctx, 3*time.Second)
 	defer cancel()
-	answer, err := w.Client.CoreV1().ServiceAccounts(w.pod.Namespace).CreateToken(ctx, w.pod.Spec.ServiceAccountName, request, metav1.CreateOptions{})
+	accounts := w.Client.CoreV1().ServiceAccounts(w.pod.Namespace)
+	answer, err := accounts.CreateToken(ctx, w.pod.Spec.ServiceAccountName, request, metav1.CreateOptions{})
 	if err != nil {
 		return issuedToken{}, fmt.Errorf("failed to fetch token: %w", err)
 	}

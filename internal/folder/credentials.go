@@ -67,11 +67,12 @@ func (f *Folder) ClientCert(who pki.Identity) (pki.Pair, error) {
 func (f *Folder) ServerCert(name string) (pki.Pair, error) {
 	hosts := []string{"127.0.0.1", "localhost", RouterIP.String()}
 	if name == "apiserver" { // pods know it by the Service "kubernetes"
-		hosts = append(hosts, APIServiceIP.String(), "kubernetes", "kubernetes.default", "kubernetes.default.svc", "kubernetes.default.svc.cluster.local")
+		hosts = append(hosts, APIServiceIP.String(),
+			"kubernetes", "kubernetes.default", "kubernetes.default.svc", "kubernetes.default.svc.cluster.local")
 	}
 	sign := func(ca pki.Pair) (pki.Pair, error) { return ca.Server(name, hosts...) }
 	pair, err := f.signed(name, sign)
-	if err != nil || pair.Covers(hosts) {
+	if err != nil || pki.Covers(pair, hosts) {
 		return pair, err
 	}
 	outdated, _ := f.CertFiles(name) // it is from an older Orrery

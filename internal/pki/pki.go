@@ -59,7 +59,7 @@ func (ca Pair) Server(name string, hosts ...string) (Pair, error) {
 }
 
 // Covers reports whether a server's certificate is good for all of some names and addresses.
-func (p Pair) Covers(hosts []string) bool {
+func Covers(p Pair, hosts []string) bool {
 	parsed, err := tls.X509KeyPair(p.Cert, p.Key)
 	return err == nil && !slices.ContainsFunc(hosts, func(host string) bool { return parsed.Leaf.VerifyHostname(host) != nil })
 }

@@ -24,7 +24,8 @@ const maxActions = 100_000
 // MayWriteRole returns why a user may not put rules into a Role or a ClusterRole, or nil.
 func (z *Authorizer) MayWriteRole(who pki.Identity, kind *kinds.Kind, role kinds.Object, rules []rbacv1.PolicyRule) error {
 	namespace := role.GetNamespace()
-	if z.Allows(who, rights.Action{Verb: "escalate", Group: kind.Group, Resource: kind.Resource, Namespace: namespace, Name: role.GetName()}) {
+	escalate := rights.Action{Verb: "escalate", Group: kind.Group, Resource: kind.Resource, Namespace: namespace, Name: role.GetName()}
+	if z.Allows(who, escalate) {
 		return nil
 	}
 	return z.holdsAll(who, namespace, rules)

@@ -68,11 +68,12 @@ func trespass(node string, a rights.Action, needed func() bool) string {
 		}
 		fallthrough
 	case "configmaps", "secrets", "serviceaccounts/token":
-		if a.Name == "" {
+		switch {
+		case a.Name == "":
 			return "No Object name found"
-		} else if a.Namespace == "" {
+		case a.Namespace == "":
 			return "can only read namespaced object of this type"
-		} else if !needed() {
+		case !needed():
 			return fmt.Sprintf("no relationship found between node '%s' and this object", node)
 		}
 	}

@@ -32,7 +32,7 @@ func DefaultRoles() []DefaultRole {
 
 		{"", "system:public-info-viewer", rules{allowPaths("get", publicPaths)}, everyone},
 		{"kube-public", "system:cluster-info-viewer", rules{clusterInfo}, everyone},
-		{"", "system:discovery", rules{allowPaths("get", "/api /api/* /apis /apis/* /openapi /openapi/* "+publicPaths)}, groups(pki.Authenticated)},
+		{"", "system:discovery", rules{allowPaths("get", discoveryPaths)}, groups(pki.Authenticated)},
 		{"", "system:basic-user", basicUser, groups(pki.Authenticated)},
 		{"", "system:auth-delegator", authDelegator, nil},
 
@@ -46,9 +46,10 @@ func DefaultRoles() []DefaultRole {
 }
 
 const (
-	read        = "get list watch"
-	write       = "create delete deletecollection patch update"
-	publicPaths = "/healthz /livez /readyz /version /version/"
+	read           = "get list watch"
+	write          = "create delete deletecollection patch update"
+	publicPaths    = "/healthz /livez /readyz /version /version/"
+	discoveryPaths = "/api /api/* /apis /apis/* /openapi /openapi/* " + publicPaths
 )
 
 // Everything is what an administrator may do.

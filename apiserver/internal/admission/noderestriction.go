@@ -123,7 +123,8 @@ func NodeToken(node string, request authenticationv1.TokenRequestSpec, pod *core
 		return errors.New("node requested token bound to a pod scheduled on a different node")
 	}
 	for _, audience := range request.Audiences {
-		if !slices.ContainsFunc(pods.Tokens(&pod.Spec), func(t *corev1.ServiceAccountTokenProjection) bool { return t.Audience == audience }) {
+		meant := func(t *corev1.ServiceAccountTokenProjection) bool { return t.Audience == audience }
+		if !slices.ContainsFunc(pods.Tokens(&pod.Spec), meant) {
 			return fmt.Errorf("audience %q not found in pod spec volume", audience)
 		}
 	}

@@ -36,7 +36,8 @@ func noEscalation(w *Write) error {
 		if obj.AggregationRule != nil { // which could gather any rule at all
 			rules = slices.Concat(rules, access.Everything)
 		}
-		if old, ok := w.Old.(*rbacv1.ClusterRole); !ok || w.edits(obj.Rules, old.Rules) || w.edits(obj.AggregationRule, old.AggregationRule) {
+		old, ok := w.Old.(*rbacv1.ClusterRole)
+		if !ok || w.edits(obj.Rules, old.Rules) || w.edits(obj.AggregationRule, old.AggregationRule) {
 			return w.Access.MayWriteRole(w.User, w.Kind, obj, rules)
 		}
 	case *rbacv1.RoleBinding:

@@ -46,7 +46,8 @@ func (c *controller) reconcile(ctx context.Context, key loop.Key) (err error) {
 	case found == nil:
 		ctx = loop.Because(ctx, "the namespace's pods have nothing to know the API server by")
 		_, err = configMaps.Create(ctx, &corev1.ConfigMap{Data: c.data, ObjectMeta: metav1.ObjectMeta{
-			Name: pods.RootCA, Annotations: map[string]string{"kubernetes.io/description": "The authority that signed the API server's certificate."},
+			Name:        pods.RootCA,
+			Annotations: map[string]string{"kubernetes.io/description": "The authority that signed the API server's certificate."},
 		}}, metav1.CreateOptions{})
 	case !maps.Equal(found.Data, c.data):
 		mended := found.DeepCopy()
