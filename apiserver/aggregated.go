@@ -26,15 +26,17 @@ func serveAggregated(w http.ResponseWriter, r *request, groups ...metav1.APIGrou
 	list := discoveryv2.APIGroupDiscoveryList{}
 	list.SetGroupVersionKind(discoveryv2.SchemeGroupVersion.WithKind("APIGroupDiscoveryList"))
 	for _, group := range groups {
-		version := discoveryv2.APIVersionDiscovery{Version: group.PreferredVersion.Version, Freshness: discoveryv2.DiscoveryFreshnessCurrent}
-		for _, kind := range kinds.All {
-			if kind.Group == group.Name {
-				version.Resources = append(version.Resources, describeResource(kind))
+		described := discoveryv2.APIGroupDiscovery{ObjectMeta: metav1.ObjectMeta{Name: group.Name}}
+		for _, served := range group.Versions {
+			version := discoveryv2.APIVersionDiscovery{Version: served.Version, Freshness: discoveryv2.DiscoveryFreshnessCurrent}
+			for _, kind := range kinds.All {
+				if kind.Group == group.Name && kind.Version == served.Version {
+					version.Resources = append(version.Resources, describeResource(kind))
+				}
 			}
+			described.Versions = append(described.Versions, version)
 		}
-		list.Items = append(list.Items, discoveryv2.APIGroupDiscovery{
-			ObjectMeta: metav1.ObjectMeta{Name: group.Name}, Versions: []discoveryv2.APIVersionDiscovery{version},
-		})
+		list.Items = append(list.Items, described)
 	}
 	w.Header().Set("Vary", "Accept")
 	return sendJSONAs(w, r, aggregatedJSON, &list)

@@ -19,7 +19,7 @@ import (
 
 func serveCoreVersions(w http.ResponseWriter, r *request) error {
 	if wantsAggregated(r) {
-		return serveAggregated(w, r, metav1.APIGroup{PreferredVersion: metav1.GroupVersionForDiscovery{Version: "v1"}})
+		return serveAggregated(w, r, metav1.APIGroup{Versions: []metav1.GroupVersionForDiscovery{{Version: "v1"}}})
 	}
 	return sendJSON(w, r, &metav1.APIVersions{
 		TypeMeta: metav1.TypeMeta{Kind: "APIVersions"}, Versions: []string{"v1"},
@@ -47,12 +47,16 @@ func serveGroup(w http.ResponseWriter, r *request) error {
 // groups returns the named groups. The core group, whose name is empty, is older than groups and lives under /api.
 func groups() (groups []metav1.APIGroup) {
 	for _, kind := range kinds.All {
-		if kind.Group != "" && !slices.ContainsFunc(groups, func(g metav1.APIGroup) bool { return g.Name == kind.Group }) {
-			only := metav1.GroupVersionForDiscovery{GroupVersion: kind.GroupVersion().String(), Version: kind.Version}
-			groups = append(
-				groups,
-				metav1.APIGroup{Name: kind.Group, Versions: []metav1.GroupVersionForDiscovery{only}, PreferredVersion: only},
-			)
+		if kind.Group == "" {
+			continue
+		}
+		version := metav1.GroupVersionForDiscovery{GroupVersion: kind.GroupVersion().String(), Version: kind.Version}
+		i := slices.IndexFunc(groups, func(g metav1.APIGroup) bool { return g.Name == kind.Group })
+		if i < 0 { // the version that comes first in the table is the one to prefer
+			i, groups = len(groups), append(groups, metav1.APIGroup{Name: kind.Group, PreferredVersion: version})
+		}
+		if !slices.Contains(groups[i].Versions, version) {
+			groups[i].Versions = append(groups[i].Versions, version)
 		}
 	}
 	return groups

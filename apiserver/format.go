@@ -64,7 +64,7 @@ func (f format) encodeItem(item *cache.Item) ([]byte, error) {
 	case !f.sub.Shape.Empty():
 		return f.encode(f.sub.View(item.Object))
 	}
-	return item.Encoded(f.mediaType+f.kind.Group, func(obj kinds.Object) ([]byte, error) { return f.encode(f.kind.Show(obj)) })
+	return item.Encoded(f.mediaType+f.kind.Prefix(), func(obj kinds.Object) ([]byte, error) { return f.encode(f.kind.Show(obj)) })
 }
 
 func (f format) encodeList(items []*cache.Item, place metav1.ListMeta) ([]byte, error) {

@@ -2,9 +2,10 @@ package pods
 
 import (
 	"cmp"
+	_ "crypto/sha256" // without it, no digest is valid
 	"reflect"
-	"strings"
 
+	"github.com/distribution/reference"
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/api/resource"
 )
@@ -12,6 +13,9 @@ import (
 // Default fills in what a pod leaves out. The API server does that for all pods, and a kubelet for its static ones.
 func Default(pod *corev1.Pod) {
 	DefaultSpec(&pod.Spec)
+	if *pod.Spec.TerminationGracePeriodSeconds < 0 {
+		*pod.Spec.TerminationGracePeriodSeconds = 1
+	}
 	orDefault(&pod.Spec.EnableServiceLinks, new(true))
 	for container := range Containers(&pod.Spec) {
 		// A limit without a request reserves the whole limit.
@@ -38,14 +42,12 @@ func DefaultSpec(spec *corev1.PodSpec) {
 	orDefault(&spec.SchedulerName, corev1.DefaultSchedulerName)
 	orDefault(&spec.SecurityContext, &corev1.PodSecurityContext{})
 	orDefault(&spec.TerminationGracePeriodSeconds, new(int64(corev1.DefaultTerminationGracePeriodSeconds)))
-	if *spec.TerminationGracePeriodSeconds < 0 {
-		*spec.TerminationGracePeriodSeconds = 1
-	}
 	spec.ServiceAccountName = cmp.Or(spec.ServiceAccountName, spec.DeprecatedServiceAccount)
 	spec.DeprecatedServiceAccount = spec.ServiceAccountName
 	for container := range Containers(spec) {
 		defaultContainer(container)
 	}
+	RoundUp(spec.Overhead)
 	for i := range spec.Volumes {
 		defaultVolume(&spec.Volumes[i].VolumeSource)
 	}
@@ -87,9 +89,11 @@ func defaultContainer(container *corev1.Container) {
 
 // defaultPullPolicy trusts a tag to mean the same image tomorrow, unless it is "latest". No tag means "latest" too.
 func defaultPullPolicy(image string) corev1.PullPolicy {
-	name, _, pinned := strings.Cut(image, "@")
-	_, tag, tagged := strings.Cut(name[strings.LastIndex(name, "/")+1:], ":")
-	if tag == "latest" || image != "" && !tagged && !pinned {
+	named, err := reference.ParseNormalizedNamed(image)
+	if err != nil {
+		return corev1.PullIfNotPresent
+	}
+	if tagged, ok := reference.TagNameOnly(named).(reference.Tagged); ok && tagged.Tag() == "latest" {
 		return corev1.PullAlways
 	}
 	return corev1.PullIfNotPresent
@@ -110,21 +114,28 @@ func defaultFieldRef(ref *corev1.ObjectFieldSelector) {
 
 func defaultVolume(v *corev1.VolumeSource) {
 	mode := new(int32(0o644))
-	switch {
-	case reflect.ValueOf(*v).IsZero():
+	if reflect.ValueOf(*v).IsZero() {
 		v.EmptyDir = &corev1.EmptyDirVolumeSource{}
-	case v.HostPath != nil:
+	}
+	if v.HostPath != nil {
 		orDefault(&v.HostPath.Type, new(corev1.HostPathUnset))
-	case v.ConfigMap != nil:
+	}
+	if v.ConfigMap != nil {
 		orDefault(&v.ConfigMap.DefaultMode, mode)
-	case v.Secret != nil:
+	}
+	if v.Secret != nil {
 		orDefault(&v.Secret.DefaultMode, mode)
-	case v.DownwardAPI != nil:
+	}
+	if v.Ephemeral != nil && v.Ephemeral.VolumeClaimTemplate != nil {
+		DefaultClaimSpec(&v.Ephemeral.VolumeClaimTemplate.Spec)
+	}
+	if v.DownwardAPI != nil {
 		orDefault(&v.DownwardAPI.DefaultMode, mode)
 		for _, item := range v.DownwardAPI.Items {
 			defaultFieldRef(item.FieldRef)
 		}
-	case v.Projected != nil:
+	}
+	if v.Projected != nil {
 		orDefault(&v.Projected.DefaultMode, mode)
 		for _, source := range v.Projected.Sources {
 			if source.ServiceAccountToken != nil {

@@ -42,10 +42,11 @@ func allocateClusterIP(w *Write, s *corev1.Service) error {
 	if !kinds.HasClusterIP(s) {
 		return nil
 	}
-	if err := chooseFamilies(s); err != nil {
+	old, _ := w.Old.(*corev1.Service)
+	if err := chooseFamilies(s, old); err != nil {
 		return err
 	}
-	if old, _ := w.Old.(*corev1.Service); old != nil && kinds.HasClusterIP(old) || s.Spec.ClusterIP == corev1.ClusterIPNone {
+	if old != nil && kinds.HasClusterIP(old) || s.Spec.ClusterIP == corev1.ClusterIPNone {
 		return nil
 	}
 	taken := map[int32]bool{}
@@ -53,7 +54,10 @@ func allocateClusterIP(w *Write, s *corev1.Service) error {
 		taken[offset(other.Spec.ClusterIP)] = true
 	}
 	refuse := func(why string) error {
-		return invalidService(s, field.Invalid(specPath.Child("clusterIPs"), s.Spec.ClusterIPs, "failed to allocate IP "+s.Spec.ClusterIP+": "+why))
+		return invalidService(
+			s,
+			field.Invalid(specPath.Child("clusterIPs"), s.Spec.ClusterIPs, "failed to allocate IP "+s.Spec.ClusterIP+": "+why),
+		)
 	}
 	switch asked := offset(s.Spec.ClusterIP); {
 	case s.Spec.ClusterIP == "":

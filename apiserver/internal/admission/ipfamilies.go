@@ -13,7 +13,7 @@ import (
 
 // chooseFamilies settles whether a Service is IPv4, IPv6 or both. The cluster has only IPv4, but a headless Service
 // without a selector is just a name for addresses that someone else lists, and those may be of either family.
-func chooseFamilies(s *corev1.Service) error {
+func chooseFamilies(s, old *corev1.Service) error {
 	if errs := checkFamilies(&s.Spec); len(errs) > 0 {
 		return invalidService(s, errs...)
 	}
@@ -25,6 +25,9 @@ func chooseFamilies(s *corev1.Service) error {
 	}
 	var errs field.ErrorList
 	policy, policyPath := *s.Spec.IPFamilyPolicy, specPath.Child("ipFamilyPolicy")
+	if old != nil && len(old.Spec.IPFamilies) == 2 && len(s.Spec.IPFamilies) == 1 && policy != corev1.IPFamilyPolicySingleStack {
+		errs = append(errs, field.Invalid(policyPath, policy, "must be 'SingleStack' to release the secondary IP family"))
+	}
 	for name, count := range map[string]int{"cluster IPs": len(s.Spec.ClusterIPs), "IP families": len(s.Spec.IPFamilies)} {
 		if count == 2 && policy == corev1.IPFamilyPolicySingleStack {
 			errs = append(errs, field.Invalid(policyPath, policy,
@@ -33,7 +36,10 @@ func chooseFamilies(s *corev1.Service) error {
 	}
 	for i, address := range s.Spec.ClusterIPs {
 		if family := kinds.FamilyOf(address); i >= len(s.Spec.IPFamilies) && family == corev1.IPv6Protocol {
-			errs = append(errs, field.Invalid(specPath.Child("clusterIPs").Index(i), s.Spec.ClusterIPs, "IPv6 is not configured on this cluster"))
+			errs = append(
+				errs,
+				field.Invalid(specPath.Child("clusterIPs").Index(i), s.Spec.ClusterIPs, "IPv6 is not configured on this cluster"),
+			)
 		}
 	}
 	if len(s.Spec.IPFamilies) == 0 {
@@ -50,11 +56,16 @@ func chooseFamilies(s *corev1.Service) error {
 			errs = append(errs, field.Invalid(policyPath, policy, "this cluster is not configured for dual-stack services"))
 		}
 		if v6 >= 0 {
-			errs = append(errs, field.Invalid(specPath.Child("ipFamilies").Index(v6), corev1.IPv6Protocol, "not configured on this cluster"))
+			errs = append(
+				errs,
+				field.Invalid(specPath.Child("ipFamilies").Index(v6), corev1.IPv6Protocol, "not configured on this cluster"),
+			)
 		}
 	}
 	return invalidService(s, errs...)
 }
+
+var ipFamilies = []corev1.IPFamily{corev1.IPv4Protocol, corev1.IPv6Protocol}
 
 // checkFamilies validates the fields that allocation reads, since it cannot wait for validation.
 func checkFamilies(s *corev1.ServiceSpec) (errs field.ErrorList) {
@@ -66,14 +77,18 @@ func checkFamilies(s *corev1.ServiceSpec) (errs field.ErrorList) {
 		errs = append(errs, field.Invalid(ips, s.ClusterIPs, "first value must match `clusterIP`"))
 	}
 	for i, family := range s.IPFamilies {
-		if known := []corev1.IPFamily{corev1.IPv4Protocol, corev1.IPv6Protocol}; !slices.Contains(known, family) {
-			errs = append(errs, field.NotSupported(families.Index(i), family, known))
+		if !slices.Contains(ipFamilies, family) {
+			errs = append(errs, field.NotSupported(families.Index(i), family, ipFamilies))
 		}
 		if slices.Contains(s.IPFamilies[:i], family) {
 			errs = append(errs, field.Duplicate(families.Index(i), family))
 		}
 	}
-	known := []corev1.IPFamilyPolicy{corev1.IPFamilyPolicyPreferDualStack, corev1.IPFamilyPolicyRequireDualStack, corev1.IPFamilyPolicySingleStack}
+	known := []corev1.IPFamilyPolicy{
+		corev1.IPFamilyPolicyPreferDualStack,
+		corev1.IPFamilyPolicyRequireDualStack,
+		corev1.IPFamilyPolicySingleStack,
+	}
 	if policy := s.IPFamilyPolicy; policy != nil && !slices.Contains(known, *policy) {
 		errs = append(errs, field.NotSupported(specPath.Child("ipFamilyPolicy"), *policy, known))
 	}
@@ -87,7 +102,7 @@ func checkFamilies(s *corev1.ServiceSpec) (errs field.ErrorList) {
 			errs = append(errs, validation.IsValidIP(ips.Index(i), address)...)
 		case i > 1 || i == 1 && family == kinds.FamilyOf(s.ClusterIPs[0]):
 			errs = append(errs, field.Invalid(ips, s.ClusterIPs, "may specify no more than one IP for each IP family"))
-		case i < len(s.IPFamilies) && s.IPFamilies[i] != family:
+		case i < len(s.IPFamilies) && s.IPFamilies[i] != family && slices.Contains(ipFamilies, s.IPFamilies[i]):
 			errs = append(errs, field.Invalid(ips.Index(i), address,
 				fmt.Sprintf("expected an %s value as indicated by `ipFamilies[%d]`", s.IPFamilies[i], i)))
 		}

@@ -6,6 +6,7 @@ import (
 	"slices"
 	"strings"
 
+	"k8s.io/apimachinery/pkg/api/validate/content"
 	"k8s.io/apimachinery/pkg/api/validation"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	metavalidation "k8s.io/apimachinery/pkg/apis/meta/v1/validation"
@@ -198,3 +199,6 @@ func orDefault[T comparable](field *T, value T) {
 		*field = value
 	}
 }
+
+// fitsIntoURL is the least that any name must do.
+func fitsIntoURL(name string, _ bool) []string { return content.IsPathSegmentName(name) }

@@ -24,7 +24,7 @@ func number[T Object, N int | int32 | int64](name string, cell func(T) N) column
 }
 
 func truth[T Object](name string, cell func(T) bool) column[T] {
-	return column[T]{metav1.TableColumnDefinition{Name: name, Type: "string"}, func(obj T) any { return cell(obj) }}
+	return column[T]{metav1.TableColumnDefinition{Name: name, Type: "boolean"}, func(obj T) any { return cell(obj) }}
 }
 
 // wide shows the column with "-o wide" only.

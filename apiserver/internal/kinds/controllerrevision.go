@@ -23,10 +23,10 @@ var ControllerRevision = &Kind{
 				r.Data.Raw, _ = json.Marshal(data)
 			}
 		},
-		validate: func(c check, r *revision) {
+		validate: func(c check, r *revision) { notNegative(c.at("revision"), r.Revision) },
+		validateCreate: func(c check, r *revision) {
 			c.at("data").missingIf(r.Data.Raw == nil, "data is mandatory")
 			c.at("data").missingIf(r.Data.Raw != nil && !strings.HasPrefix(string(r.Data.Raw), "{"), "data must be a valid JSON object")
-			notNegative(c.at("revision"), r.Revision)
 		},
 		validateUpdate: func(c check, r, old *revision) { c.at("data").immutable(r.Data, old.Data) },
 		columns: []column[*revision]{

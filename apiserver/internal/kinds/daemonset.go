@@ -81,15 +81,21 @@ func defaultDaemonSet(ds *daemonSet) {
 func validateDaemonSet(c check, ds *daemonSet) {
 	noNegativeCounts(c.at("status"), ds.Status)
 	c = c.at("spec")
-	validateWorkload(c, "DaemonSet", ds.Spec.Selector, &ds.Spec.Template)
+	validateSelector(c.at("selector"), "daemonset", ds.Spec.Selector)
+	if selector, err := metav1.LabelSelectorAsSelector(ds.Spec.Selector); err == nil {
+		validateSelected(c.at("template"), selector, &ds.Spec.Template)
+	}
+	validateTemplate(c.at("template"), &ds.Spec.Template)
+	validateKeepsRunning(c.at("template", "spec"), "DaemonSet", &ds.Spec.Template.Spec)
 	noNegativeCounts(c, ds.Spec)
 	c, strategy := c.at("updateStrategy"), ds.Spec.UpdateStrategy
 	oneOf(c, strategy.Type, appsv1.RollingUpdateDaemonSetStrategyType, appsv1.OnDeleteDaemonSetStrategyType)
 	if c := c.at("rollingUpdate"); strategy.Type == appsv1.RollingUpdateDaemonSetStrategyType {
 		// On each node the old pod goes first or the new one comes first. There is no mixing the two.
-		unavailable, _ := validateShare(c.at("maxUnavailable"), strategy.RollingUpdate.MaxUnavailable)
-		surge, _ := validateShare(c.at("maxSurge"), strategy.RollingUpdate.MaxSurge)
-		c.at("maxSurge").invalidIf(unavailable != 0 && surge != 0, strategy.RollingUpdate.MaxSurge, "may not be set when maxUnavailable is non-zero")
+		unavailable := validateShare(c.at("maxUnavailable"), strategy.RollingUpdate.MaxUnavailable)
+		surge := validateShare(c.at("maxSurge"), strategy.RollingUpdate.MaxSurge)
+		c.at("maxSurge").
+			invalidIf(unavailable != 0 && surge != 0, strategy.RollingUpdate.MaxSurge, "may not be set when maxUnavailable is non-zero")
 		c.at("maxUnavailable").missingIf(unavailable == 0 && surge == 0, "cannot be 0 when maxSurge is 0")
 	}
 }

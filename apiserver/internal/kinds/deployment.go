@@ -2,6 +2,8 @@ package kinds
 
 import (
 	"fmt"
+	"strconv"
+	"strings"
 
 	appsv1 "k8s.io/api/apps/v1"
 	corev1 "k8s.io/api/core/v1"
@@ -84,9 +86,9 @@ func validateStrategy(c check, strategy appsv1.DeploymentStrategy) {
 		}
 	case appsv1.RollingUpdateDeploymentStrategyType:
 		c = c.at("rollingUpdate")
-		unavailable, ok := validateShare(c.at("maxUnavailable"), rolling.MaxUnavailable)
-		surge, ok2 := validateAmount(c.at("maxSurge"), *rolling.MaxSurge)
-		if ok && ok2 && unavailable == 0 && surge == 0 { // the rollout could never take its first step
+		unavailable := validateShare(c.at("maxUnavailable"), rolling.MaxUnavailable)
+		surge := validateAmount(c.at("maxSurge"), *rolling.MaxSurge)
+		if unavailable == 0 && surge == 0 { // the rollout could never take its first step
 			c.at("maxUnavailable").invalid(*rolling.MaxUnavailable, "may not be 0 when `maxSurge` is 0")
 		}
 	default:
@@ -95,23 +97,22 @@ func validateStrategy(c check, strategy appsv1.DeploymentStrategy) {
 }
 
 // validateAmount checks a number or a percentage, and returns its figure.
-func validateAmount(c check, amount intstr.IntOrString) (figure int, ok bool) {
+func validateAmount(c check, amount intstr.IntOrString) int {
 	if amount.Type == intstr.Int {
 		notNegative(c, amount.IntVal)
 	} else {
 		follows(c, amount.StrVal, validation.IsValidPercent)
 	}
-	figure, err := intstr.GetScaledValueFromIntOrPercent(&amount, 100, false)
-	return figure, err == nil
+	figure, _ := strconv.Atoi(strings.TrimSuffix(amount.String(), "%"))
+	return figure
 }
 
 // validateShare is validateAmount for a part of a whole, which may be left out.
-func validateShare(c check, amount *intstr.IntOrString) (figure int, ok bool) {
+func validateShare(c check, amount *intstr.IntOrString) int {
 	if amount == nil {
-		return 0, false
+		return 0
 	}
-	if figure, ok = validateAmount(c, *amount); amount.Type == intstr.String && figure > 100 {
-		c.invalid(*amount, "must not be greater than 100%")
-	}
-	return figure, ok
+	figure := validateAmount(c, *amount)
+	c.invalidIf(strings.HasSuffix(amount.StrVal, "%") && figure > 100, *amount, "must not be greater than 100%")
+	return figure
 }

@@ -52,7 +52,7 @@ func validateSlice(c check, s *slice) {
 	each(c.at("endpoints"), s.Endpoints, func(c check, endpoint discoveryv1.Endpoint) {
 		c.at("addresses").missingIf(len(endpoint.Addresses) == 0, "must contain at least 1 address")
 		c.at("addresses").atMost(len(endpoint.Addresses), 100)
-		each(c.at("addresses"), endpoint.Addresses, func(c check, address string) { validateSliceAddress(c, s.AddressType, address) })
+		validateSliceAddresses(c.at("addresses"), s.AddressType, endpoint.Addresses)
 		followsIfGiven(c.at("nodeName"), endpoint.NodeName, validation.IsDNS1123Subdomain)
 		followsIfGiven(c.at("hostname"), endpoint.Hostname, validation.IsDNS1123Label)
 		validateHints(c.at("hints"), ptr.Deref(endpoint.Hints, discoveryv1.EndpointHints{}))
@@ -66,15 +66,15 @@ func validateSlice(c check, s *slice) {
 	})
 }
 
-func validateSliceAddress(c check, family discoveryv1.AddressType, address string) {
-	switch family {
-	case discoveryv1.AddressTypeFQDN:
-		c.add(validation.IsFullyQualifiedDomainName(c.path, address)...)
-	case discoveryv1.AddressTypeIPv4, discoveryv1.AddressTypeIPv6:
-		if actual := FamilyOf(address); actual != "" && string(actual) != string(family) {
-			c.invalid(address, "must be an "+string(family)+" address")
+func validateSliceAddresses(c check, family discoveryv1.AddressType, addresses []string) {
+	for i, address := range addresses {
+		switch actual := FamilyOf(address); family {
+		case discoveryv1.AddressTypeFQDN:
+			c.add(validation.IsFullyQualifiedDomainName(c.index(i).path, address)...)
+		case discoveryv1.AddressTypeIPv4, discoveryv1.AddressTypeIPv6:
+			c.invalidIf(actual != "" && string(actual) != string(family), address, "must be an "+string(family)+" address")
+			validateReachableIP(c.index(i), address)
 		}
-		validateReachableIP(c, address)
 	}
 }
 

@@ -18,15 +18,17 @@ func validateEnv(c check, env corev1.EnvVar) {
 	if from == nil {
 		return
 	}
-	switch c = c.at("valueFrom"); {
-	case from.FieldRef != nil:
+	if c = c.at("valueFrom"); from.FieldRef != nil {
 		validateFieldRef(c.at("fieldRef"), from.FieldRef, fieldsInVariables)
-	case from.ResourceFieldRef != nil:
+	}
+	if from.ResourceFieldRef != nil {
 		validateResourceRef(c.at("resourceFieldRef"), from.ResourceFieldRef)
-	case from.ConfigMapKeyRef != nil:
-		validateKeyRef(c.at("configMapKeyRef"), from.ConfigMapKeyRef.Name, from.ConfigMapKeyRef.Key)
-	case from.SecretKeyRef != nil:
-		validateKeyRef(c.at("secretKeyRef"), from.SecretKeyRef.Name, from.SecretKeyRef.Key)
+	}
+	if ref := from.ConfigMapKeyRef; ref != nil {
+		validateKeyRef(c.at("configMapKeyRef"), ref.Name, ref.Key)
+	}
+	if ref := from.SecretKeyRef; ref != nil {
+		validateKeyRef(c.at("secretKeyRef"), ref.Name, ref.Key)
 	}
 	switch sources := len(pods.SetFields(*from)); {
 	case sources == 0:
@@ -40,16 +42,14 @@ func validateEnv(c check, env corev1.EnvVar) {
 
 func validateEnvFrom(c check, i int, source corev1.EnvFromSource) {
 	followsIfSet(c.index(i).at("prefix"), source.Prefix, validation.IsRelaxedEnvVarName)
-	switch {
-	case source.ConfigMapRef != nil && source.SecretRef != nil:
-		c.invalid("", "may not have more than one field specified at a time")
-	case source.ConfigMapRef != nil:
-		c.index(i).at("configMapRef", "name").required(source.ConfigMapRef.Name)
-	case source.SecretRef != nil:
-		c.index(i).at("secretRef", "name").required(source.SecretRef.Name)
-	default:
-		c.invalid("", "must specify one of: `configMapRef` or `secretRef`")
+	if source.ConfigMapRef != nil {
+		c.index(i).at("configMapRef", "name").named(source.ConfigMapRef.Name, validation.IsDNS1123Subdomain)
 	}
+	if source.SecretRef != nil {
+		c.index(i).at("secretRef", "name").named(source.SecretRef.Name, validation.IsDNS1123Subdomain)
+	}
+	c.invalidIf(source.ConfigMapRef != nil && source.SecretRef != nil, "", "may not have more than one field specified at a time")
+	c.invalidIf(source.ConfigMapRef == nil && source.SecretRef == nil, "", "must specify one of: `configMapRef` or `secretRef`")
 }
 
 func validateKeyRef(c check, name, key string) {
@@ -69,9 +69,15 @@ var (
 )
 
 func validateFieldRef(c check, ref *corev1.ObjectFieldSelector, offered []string) {
-	_, _, subscripted := pods.Subscript(ref.FieldPath)
-	switch c := c.at("fieldPath"); {
-	case !c.required(ref.FieldPath) || subscripted:
+	of, key, subscripted := pods.Subscript(ref.FieldPath)
+	switch whole, c := c, c.at("fieldPath"); {
+	case !c.required(ref.FieldPath):
+	case ref.APIVersion != "v1":
+		c.invalid(ref.FieldPath, "error converting fieldPath: unsupported pod version: "+ref.APIVersion)
+	case subscripted && of == "metadata.annotations":
+		follows(whole, strings.ToLower(key), validation.IsQualifiedName)
+	case subscripted:
+		follows(whole, key, validation.IsQualifiedName)
 	case slices.Contains(slices.Concat(fieldsInFiles, fieldsInVariables), ref.FieldPath):
 		oneOf(c, ref.FieldPath, offered...)
 	default:
@@ -89,7 +95,7 @@ func validateResourceRef(c check, ref *corev1.ResourceFieldSelector) {
 	case ref.Divisor.IsZero():
 	case resource == "cpu" && divisor != "1m" && divisor != "1":
 		c.at("divisor").invalid(ref.Resource, "only divisor's values 1m and 1 are supported with the cpu resource")
-	case resource != "cpu" && !slices.Contains(strings.Split(byteUnits, ", "), divisor):
+	case (resource == "memory" || resource == "ephemeral-storage") && !slices.Contains(strings.Split(byteUnits, ", "), divisor):
 		c.at("divisor").invalid(ref.Resource, "only divisor's values "+byteUnits+" are supported with the "+resource+" resource")
 	}
 }

@@ -16,10 +16,11 @@ var Event = &Kind{
 	Resource:         "events",
 	ShortNames:       []string{"ev"},
 	Namespaced:       true,
+	anyFinalizer:     true,
 	CreatedByUpdate:  true,
-	validName:        func(name string, _ bool) []string { return content.IsPathSegmentName(name) },
+	validName:        fitsIntoURL,
 	Rules: rules[*corev1.Event]{
-		validate: validateEvent,
+		validate: func(c check, e *corev1.Event) { validateEvent(c, e, "reportingComponent") },
 		fields: map[string]func(*corev1.Event) string{
 			"involvedObject.kind":            func(e *corev1.Event) string { return e.InvolvedObject.Kind },
 			"involvedObject.namespace":       func(e *corev1.Event) string { return e.InvolvedObject.Namespace },
@@ -56,7 +57,8 @@ var Event = &Kind{
 }
 
 // validateEvent asks more of an Event that has an eventTime, which is how newer components write them.
-func validateEvent(c check, e *corev1.Event) {
+// validateEvent is told what the client's version calls the field for the reporter.
+func validateEvent(c check, e *corev1.Event, reporter string) {
 	about := e.InvolvedObject.Namespace
 	matches := cmp.Or(about, metav1.NamespaceDefault) == e.Namespace
 	if !e.EventTime.IsZero() {
@@ -68,8 +70,8 @@ func validateEvent(c check, e *corev1.Event) {
 	if e.EventTime.IsZero() {
 		return
 	}
-	c.at("reportingComponent").required(e.ReportingController)
-	follows(c.at("reportingComponent"), e.ReportingController, content.IsLabelKey)
+	c.at(reporter).required(e.ReportingController)
+	follows(c.at(reporter), e.ReportingController, content.IsLabelKey)
 	for _, short := range [][2]string{{"reportingInstance", e.ReportingInstance}, {"action", e.Action}, {"reason", e.Reason}} {
 		if c := c.at(short[0]); c.required(short[1]) && len(short[1]) > 128 {
 			c.invalid("", "can have at most 128 characters")

@@ -31,6 +31,7 @@ func groupedEventRules(r rules[*corev1.Event]) rules[*corev1.Event] {
 			r.fields["regarding."+rest] = value
 		}
 	}
+	r.validate = func(c check, e *corev1.Event) { validateEvent(c, e, "reportingController") }
 	r.validateCreate, r.validateUpdate = validateNewGroupedEvent, validateGroupedEventUpdate
 	return r
 }

@@ -21,21 +21,19 @@ var HorizontalPodAutoscaler = &Kind{
 	Categories:       []string{"all"},
 	Namespaced:       true,
 	Subresources:     []*Subresource{status},
-	Rules:            autoscalerRules,
-}
-
-var autoscalerRules = rules[*autoscaler]{
-	defaults: defaultAutoscaler,
-	onCreate: func(a *autoscaler) { a.Status = autoscalingv2.HorizontalPodAutoscalerStatus{} },
-	validate: validateAutoscaler,
-	columns: []column[*autoscaler]{
-		name[*autoscaler](),
-		text("Reference", func(a *autoscaler) string { return a.Spec.ScaleTargetRef.Kind + "/" + a.Spec.ScaleTargetRef.Name }),
-		text("Targets", showTargets),
-		text("MinPods", func(a *autoscaler) string { return fmt.Sprint(*a.Spec.MinReplicas) }),
-		number("MaxPods", func(a *autoscaler) int32 { return a.Spec.MaxReplicas }),
-		number("Replicas", func(a *autoscaler) int32 { return a.Status.CurrentReplicas }),
-		age[*autoscaler](),
+	Rules: rules[*autoscaler]{
+		defaults: defaultAutoscaler,
+		onCreate: func(a *autoscaler) { a.Status = autoscalingv2.HorizontalPodAutoscalerStatus{} },
+		validate: validateAutoscaler,
+		columns: []column[*autoscaler]{
+			name[*autoscaler](),
+			text("Reference", func(a *autoscaler) string { return a.Spec.ScaleTargetRef.Kind + "/" + a.Spec.ScaleTargetRef.Name }),
+			text("Targets", showTargets),
+			text("MinPods", func(a *autoscaler) string { return fmt.Sprint(*a.Spec.MinReplicas) }),
+			number("MaxPods", func(a *autoscaler) int32 { return a.Spec.MaxReplicas }),
+			number("Replicas", func(a *autoscaler) int32 { return a.Status.CurrentReplicas }),
+			age[*autoscaler](),
+		},
 	},
 }
 
@@ -55,7 +53,8 @@ func defaultAutoscaler(a *autoscaler) {
 
 func cpuTarget(percent int32) autoscalingv2.MetricSpec {
 	return autoscalingv2.MetricSpec{Type: autoscalingv2.ResourceMetricSourceType, Resource: &autoscalingv2.ResourceMetricSource{
-		Name: corev1.ResourceCPU, Target: autoscalingv2.MetricTarget{Type: autoscalingv2.UtilizationMetricType, AverageUtilization: &percent},
+		Name:   corev1.ResourceCPU,
+		Target: autoscalingv2.MetricTarget{Type: autoscalingv2.UtilizationMetricType, AverageUtilization: &percent},
 	}}
 }
 

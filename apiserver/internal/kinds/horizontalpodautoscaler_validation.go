@@ -20,10 +20,7 @@ func validateAutoscaler(c check, a *autoscaler) {
 	c.at("maxReplicas").invalidIf(spec.MaxReplicas < 1, spec.MaxReplicas, "must be greater than 0")
 	c.at("maxReplicas").invalidIf(spec.MaxReplicas < *spec.MinReplicas, spec.MaxReplicas, "must be greater than or equal to `minReplicas`")
 	target := spec.ScaleTargetRef
-	validateReference(c.at("scaleTargetRef"), nil, target.Kind, target.Name)
-	if version, err := schema.ParseGroupVersion(target.APIVersion); err != nil {
-		c.at("scaleTargetRef", "apiVersion").invalid(target.APIVersion, err.Error())
-	} else if version.Group == "" && target.Kind != "ReplicationController" {
+	if group, ok := validateVersioned(c.at("scaleTargetRef"), target); ok && group == "" && target.Kind != "ReplicationController" {
 		c.at("scaleTargetRef", "apiVersion").invalid(target.APIVersion, "apiVersion must specify API group")
 	}
 	each(c.at("metrics"), spec.Metrics, validateMetric)
@@ -34,6 +31,15 @@ func validateAutoscaler(c check, a *autoscaler) {
 		validateScaling(c.at("behavior", "scaleUp"), spec.Behavior.ScaleUp)
 		validateScaling(c.at("behavior", "scaleDown"), spec.Behavior.ScaleDown)
 	}
+}
+
+func validateVersioned(c check, ref autoscalingv2.CrossVersionObjectReference) (group string, ok bool) {
+	validateReference(c, nil, ref.Kind, ref.Name)
+	version, err := schema.ParseGroupVersion(ref.APIVersion)
+	if err != nil {
+		c.at("apiVersion").invalid(ref.APIVersion, err.Error())
+	}
+	return version.Group, err == nil
 }
 
 // validateMetric checks a union whose type names the one field that is set.
@@ -56,7 +62,7 @@ func validateMetricSource(c check, metric autoscalingv2.MetricSpec) {
 	switch {
 	case metric.Object != nil:
 		c, source := c.at("object"), metric.Object
-		validateReference(c.at("describedObject"), nil, source.DescribedObject.Kind, source.DescribedObject.Name)
+		validateVersioned(c.at("describedObject"), source.DescribedObject)
 		validateNamedMetric(c, source.Metric, source.Target)
 		c.at("target", "averageValue").missingIf(source.Target.Value == nil && source.Target.AverageValue == nil,
 			"must set either a target value or averageValue")
@@ -69,7 +75,8 @@ func validateMetricSource(c check, metric autoscalingv2.MetricSpec) {
 			"may not set both a target value for metric and a per-pod target")
 	case metric.Pods != nil:
 		validateNamedMetric(c.at("pods"), metric.Pods.Metric, metric.Pods.Target)
-		c.at("pods", "target", "averageValue").missingIf(metric.Pods.Target.AverageValue == nil, "must specify a positive target averageValue")
+		c.at("pods", "target", "averageValue").
+			missingIf(metric.Pods.Target.AverageValue == nil, "must specify a positive target averageValue")
 	case metric.Resource != nil:
 		validateResourceMetric(c.at("resource"), string(metric.Resource.Name), metric.Resource.Target)
 	case metric.ContainerResource != nil:

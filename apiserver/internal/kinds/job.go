@@ -31,7 +31,6 @@ var Job = &Kind{
 		defaults:       defaultJob,
 		onCreate:       startJob,
 		validate:       validateJob,
-		validateCreate: validateGeneratedSelector,
 		validateUpdate: validateJobUpdate,
 		warnings:       func(job *batchv1.Job) []string { return templateWarnings(&job.Spec.Template) },
 		fields: map[string]func(*batchv1.Job) string{
@@ -100,7 +99,10 @@ func startJob(job *batchv1.Job) {
 // jobLabels are on each of a Job's pods. Those without a prefix are the older ones.
 func jobLabels(job *batchv1.Job) labels.Set {
 	return labels.Set{
-		batchv1.JobNameLabel: job.Name, batchv1.ControllerUidLabel: string(job.UID), "job-name": job.Name, "controller-uid": string(job.UID),
+		batchv1.JobNameLabel:       job.Name,
+		batchv1.ControllerUidLabel: string(job.UID),
+		"job-name":                 job.Name,
+		"controller-uid":           string(job.UID),
 	}
 }
 

@@ -38,7 +38,10 @@ func validateFailurePolicy(c check, spec *batchv1.JobSpec) {
 func validateExitCodeRule(c check, rule *batchv1.PodFailurePolicyOnExitCodesRequirement, pod *corev1.PodSpec) {
 	requiredOneOf(c.at("operator"), rule.Operator, batchv1.PodFailurePolicyOnExitCodesOpIn, batchv1.PodFailurePolicyOnExitCodesOpNotIn)
 	if name := rule.ContainerName; name != nil {
-		known := slices.ContainsFunc(slices.Concat(pod.Containers, pod.InitContainers), func(c corev1.Container) bool { return c.Name == *name })
+		known := slices.ContainsFunc(
+			slices.Concat(pod.Containers, pod.InitContainers),
+			func(c corev1.Container) bool { return c.Name == *name },
+		)
 		c.at("containerName").invalidIf(!known, *name, "must be one of the container or initContainer names in the pod template")
 	}
 	c = c.at("values")
@@ -56,7 +59,10 @@ func validateSuccessPolicy(c check, rules []batchv1.SuccessPolicyRule, completio
 	c.missingIf(len(rules) == 0, "at least one rules must be specified when the successPolicy is specified")
 	c.atMost(len(rules), maxPolicyRules)
 	each(c, rules, func(c check, rule batchv1.SuccessPolicyRule) {
-		c.missingIf(rule.SucceededCount == nil && rule.SucceededIndexes == nil, "at least one of succeededCount or succeededIndexes must be specified")
+		c.missingIf(
+			rule.SucceededCount == nil && rule.SucceededIndexes == nil,
+			"at least one of succeededCount or succeededIndexes must be specified",
+		)
 		listed := 0
 		if indexes := rule.SucceededIndexes; indexes != nil {
 			var err error
@@ -66,7 +72,11 @@ func validateSuccessPolicy(c check, rules []batchv1.SuccessPolicyRule, completio
 		}
 		if c, count := c.at("succeededCount"), rule.SucceededCount; count != nil {
 			notNegative(c, *count)
-			c.invalidIf(*count > completions, *count, fmt.Sprintf("must be less than or equal to %d (the number of specified completions)", completions))
+			c.invalidIf(
+				*count > completions,
+				*count,
+				fmt.Sprintf("must be less than or equal to %d (the number of specified completions)", completions),
+			)
 			c.invalidIf(rule.SucceededIndexes != nil && int(*count) > listed, *count,
 				fmt.Sprintf("must be less than or equal to %d (the number of indexes in the specified succeededIndexes field)", listed))
 		}

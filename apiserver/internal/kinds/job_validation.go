@@ -16,6 +16,7 @@ import (
 
 func validateJob(c check, job *batchv1.Job) {
 	noNegativeCounts(c.at("status"), job.Status)
+	validateGeneratedSelector(c, job)
 	spec := c.at("spec")
 	validateJobSpec(spec, &job.Spec)
 	spec.at("selector").missingIf(job.Spec.Selector == nil, "")
@@ -32,12 +33,15 @@ func validateJob(c check, job *batchv1.Job) {
 
 // validateGeneratedSelector refuses labels and selectors that get in the way of those that startJob adds.
 func validateGeneratedSelector(c check, job *batchv1.Job) {
-	if *job.Spec.ManualSelector {
+	if *job.Spec.ManualSelector || job.Spec.Selector == nil {
 		return
 	}
 	own, have := jobLabels(job), job.Spec.Template.Labels
 	for _, key := range slices.Sorted(maps.Keys(own)) {
-		c.at("spec", "template", "metadata", "labels").key(key).invalidIf(have[key] != own[key], have, "must be '"+own[key]+"'")
+		c := c.at("spec", "template", "metadata", "labels").key(key)
+		value, has := have[key]
+		c.missingIf(!has, "must be '"+own[key]+"'")
+		c.invalidIf(has && value != own[key], have, "must be '"+own[key]+"'")
 	}
 	if selector, err := metav1.LabelSelectorAsSelector(job.Spec.Selector); err == nil {
 		c.at("spec", "selector").invalidIf(!selector.Matches(own), job.Spec.Selector, "`selector` not auto-generated")
@@ -51,7 +55,8 @@ func indexed(spec *batchv1.JobSpec) bool {
 // validateJobSpec also checks the template in a CronJob, where nothing has its default yet.
 func validateJobSpec(c check, spec *batchv1.JobSpec) {
 	noNegativeCounts(c, spec)
-	c.at("backoffLimitPerIndex").missingIf(spec.MaxFailedIndexes != nil && spec.BackoffLimitPerIndex == nil, "when maxFailedIndexes is specified")
+	c.at("backoffLimitPerIndex").
+		missingIf(spec.MaxFailedIndexes != nil && spec.BackoffLimitPerIndex == nil, "when maxFailedIndexes is specified")
 	if manager := spec.ManagedBy; manager != nil {
 		c.add(validation.IsDomainPrefixedPath(c.at("managedBy").path, *manager)...)
 		if len(*manager) > 63 {
@@ -81,14 +86,24 @@ func validateJobSpec(c check, spec *batchv1.JobSpec) {
 func validateIndexes(c check, spec *batchv1.JobSpec) {
 	if !indexed(spec) {
 		const why = "requires indexed completion mode"
-		c.at("backoffLimitPerIndex").invalidIf(spec.BackoffLimitPerIndex != nil, spec.BackoffLimitPerIndex, why)
-		c.at("maxFailedIndexes").invalidIf(spec.MaxFailedIndexes != nil, spec.MaxFailedIndexes, why)
+		if ptr.Deref(spec.CompletionMode, batchv1.NonIndexedCompletion) == batchv1.NonIndexedCompletion {
+			c.at("backoffLimitPerIndex").invalidIf(spec.BackoffLimitPerIndex != nil, spec.BackoffLimitPerIndex, why)
+			c.at("maxFailedIndexes").invalidIf(spec.MaxFailedIndexes != nil, spec.MaxFailedIndexes, why)
+		}
 		c.at("successPolicy").invalidIf(spec.SuccessPolicy != nil, spec.SuccessPolicy, why)
 		return
 	}
 	c.at("completions").missingIf(spec.Completions == nil, "when completion mode is Indexed")
 	c.at("parallelism").invalidIf(ptr.Deref(spec.Parallelism, 0) > 100_000, spec.Parallelism,
 		"must be less than or equal to 100000 when completion mode is Indexed")
+	c.at("maxFailedIndexes").
+		invalidIf(ptr.Deref(spec.MaxFailedIndexes, 0) > 100_000, spec.MaxFailedIndexes, "must be less than or equal to 100000")
+	if ptr.Deref(spec.Completions, 0) > 100_000 && spec.BackoffLimitPerIndex != nil { // the list of failed indexes must fit into the status
+		const why = "must be less than or equal to 10000 when completions are above 100000 and used with backoff limit per index"
+		c.at("maxFailedIndexes").missingIf(spec.MaxFailedIndexes == nil, "must be specified when completions is above 100000")
+		c.at("maxFailedIndexes").invalidIf(ptr.Deref(spec.MaxFailedIndexes, 0) > 10_000, spec.MaxFailedIndexes, why)
+		c.at("parallelism").invalidIf(ptr.Deref(spec.Parallelism, 0) > 10_000, spec.Parallelism, why)
+	}
 	if limit := spec.MaxFailedIndexes; limit != nil && spec.Completions != nil {
 		c.at("maxFailedIndexes").invalidIf(*limit > *spec.Completions, *limit, "must be less than or equal to completions")
 	}
@@ -102,7 +117,8 @@ func validateJobUpdate(c check, job, old *batchv1.Job) {
 	if !indexed(now) {
 		c.at("completions").immutable(now.Completions, was.Completions)
 	} else if now.Completions != nil && !ptr.Equal(now.Completions, was.Completions) {
-		c.at("completions").invalidIf(*now.Completions != *now.Parallelism, now.Completions, "can only be modified in tandem with spec.parallelism")
+		c.at("completions").
+			invalidIf(*now.Completions != *now.Parallelism, now.Completions, "can only be modified in tandem with spec.parallelism")
 	}
 	c.at("selector").immutable(now.Selector, was.Selector)
 	template := was.Template.DeepCopy()

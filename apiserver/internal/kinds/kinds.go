@@ -5,7 +5,7 @@
 // file like lease.go and add one line to All.
 //
 // Kubernetes spreads this over pkg/apis (defaults, validation), pkg/registry (strategies) and pkg/printers. Left out:
-// internal versions and conversion, since each kind is served in one version.
+// internal versions. A kind is stored in one version, and another is an alias of it.
 package kinds
 
 import (
@@ -41,6 +41,7 @@ var All = []*Kind{
 	ReplicaSet,
 	StatefulSet,
 	HorizontalPodAutoscaler,
+	HorizontalPodAutoscalerV1,
 	CronJob,
 	Job,
 	Lease,
@@ -82,6 +83,7 @@ type Kind struct {
 
 	validName       validation.ValidateNameFunc // a DNS subdomain, if nil
 	countsSpecs     bool                        // whether metadata.generation counts the changes of its spec
+	anyFinalizer    bool                        // whether its finalizers may go without a domain
 	CreatedByUpdate bool                        // whether a PUT may create it
 	NeedsVersion    bool                        // whether a PUT must name the resourceVersion that it replaces
 	ReturnsDeleted  bool                        // whether a DELETE answers with the object, and not with a Status

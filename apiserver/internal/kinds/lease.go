@@ -10,6 +10,7 @@ var Lease = &Kind{
 	GroupVersionKind: coordinationv1.SchemeGroupVersion.WithKind("Lease"),
 	Resource:         "leases",
 	Namespaced:       true,
+	anyFinalizer:     true,
 	CreatedByUpdate:  true,
 	NeedsVersion:     true,
 	Rules: rules[*coordinationv1.Lease]{

@@ -74,18 +74,8 @@ func (k *Kind) Validate(obj, old Object) error {
 		validName = validation.NameIsDNSSubdomain
 	}
 	errs := validation.ValidateObjectMetaAccessor(obj, k.Namespaced, validName, metadata)
-	for i, finalizer := range obj.GetFinalizers() {
-		standard := slices.Contains([]string{"kubernetes", metav1.FinalizerOrphanDependents, metav1.FinalizerDeleteDependents}, finalizer)
-		if !standard && !strings.Contains(finalizer, "/") {
-			errs = append(
-				errs,
-				field.Invalid(
-					metadata.Child("finalizers").Index(i),
-					finalizer,
-					"name is neither a standard finalizer name nor is it fully qualified",
-				),
-			)
-		}
+	if !k.anyFinalizer {
+		each(check{metadata.Child("finalizers"), &errs}, obj.GetFinalizers(), validateFinalizer)
 	}
 	if old != nil {
 		errs = append(errs, validation.ValidateObjectMetaAccessorUpdate(obj, old, metadata)...)
@@ -94,6 +84,12 @@ func (k *Kind) Validate(obj, old Object) error {
 		return nil
 	}
 	return apierrors.NewInvalid(k.GroupKind(), obj.GetName(), errs[:min(len(errs), maxErrors)])
+}
+
+// validateFinalizer asks for a domain, so that a user can tell whose finalizer holds an object up.
+func validateFinalizer(c check, name string) {
+	standard := slices.Contains([]string{"kubernetes", metav1.FinalizerOrphanDependents, metav1.FinalizerDeleteDependents}, name)
+	c.invalidIf(!standard && !strings.Contains(name, "/"), name, "name is neither a standard finalizer name nor is it fully qualified")
 }
 
 // countGeneration tells a controller that there is something new to do: it compares metadata.generation with the

@@ -23,6 +23,7 @@ var LimitRange = &Kind{
 	CreatedByUpdate:  true,
 	Rules: rules[*corev1.LimitRange]{
 		defaults: defaultLimitRange,
+		onCreate: func(r *corev1.LimitRange) { orDefault(&r.Name, string(r.UID)) }, // the one kind that needs no name
 		validate: func(c check, r *corev1.LimitRange) {
 			types := map[string]bool{}
 			for i, item := range r.Spec.Limits {
@@ -83,7 +84,9 @@ func validateRange(c check, item corev1.LimitRangeItem) {
 	for _, rule := range rangeOrder {
 		for _, name := range slices.Sorted(maps.Keys(lists[rule.low])) {
 			if high, ok := lists[rule.high][name]; ok && high.Cmp(lists[rule.low][name]) < 0 {
-				c.at(rule.blamed).key(string(name)).invalid(lists[rule.blamed][name], fmt.Sprintf(rule.message, new(lists[rule.low][name]), &high))
+				c.at(rule.blamed).
+					key(string(name)).
+					invalid(lists[rule.blamed][name], fmt.Sprintf(rule.message, new(lists[rule.low][name]), &high))
 			}
 		}
 	}
@@ -117,7 +120,7 @@ func validateRatio(c check, ratio, least, most resource.Quantity) {
 	if ratio.CmpInt64(1) < 0 {
 		c.invalid(ratio, fmt.Sprintf("ratio %s is less than 1", &ratio))
 	}
-	if widest := most.AsApproximateFloat64() / least.AsApproximateFloat64(); !most.IsZero() && ratio.AsApproximateFloat64() > widest {
+	if widest := most.AsApproximateFloat64() / least.AsApproximateFloat64(); most.Format != "" && ratio.AsApproximateFloat64() > widest {
 		c.invalid(ratio, fmt.Sprintf("ratio %s is greater than max/min = %f", &ratio, widest))
 	}
 }

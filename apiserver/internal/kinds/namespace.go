@@ -61,6 +61,7 @@ func namespacePhase(ns *corev1.Namespace) string { return string(ns.Status.Phase
 func validateNamespace(c check, ns *corev1.Namespace) {
 	for _, finalizer := range ns.Spec.Finalizers {
 		c.add(validation.ValidateFinalizerName(string(finalizer), c.at("spec", "finalizers").path)...)
+		validateFinalizer(c.at("spec", "finalizers"), string(finalizer))
 	}
 	switch phase := ns.Status.Phase; {
 	case ns.DeletionTimestamp == nil && phase != corev1.NamespaceActive:

@@ -10,6 +10,8 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/util/validation"
 	"k8s.io/apimachinery/pkg/util/validation/field"
+
+	"github.com/orrery-k8s/orrery/internal/pods"
 )
 
 // Node is a machine that can run pods. Unlike other kinds it is created with its status, by its own kubelet.
@@ -25,6 +27,7 @@ var Node = &Kind{
 			if len(old.Spec.PodCIDRs) > 0 && !slices.Equal(node.Spec.PodCIDRs, old.Spec.PodCIDRs) {
 				c.at("spec", "podCIDRs").forbidden(`node updates may not change podCIDR except from "" to valid`)
 			}
+			c.at("spec", "externalID").forbiddenIf(node.Spec.DoNotUseExternalID != old.Spec.DoNotUseExternalID, "may not be updated")
 			if old.Spec.ProviderID != "" && node.Spec.ProviderID != old.Spec.ProviderID {
 				c.at("spec", "providerID").forbidden(`node updates may not change providerID except from "" to valid`)
 			}
@@ -54,7 +57,8 @@ var taintEffects = []corev1.TaintEffect{
 }
 
 func defaultNode(node *corev1.Node) {
-	if node.Status.Allocatable == nil {
+	pods.RoundUp(node.Status.Capacity, node.Status.Allocatable)
+	if len(node.Status.Allocatable) == 0 {
 		node.Status.Allocatable = node.Status.Capacity.DeepCopy()
 	}
 	// podCIDR is the older form of podCIDRs, and wins if they disagree.
@@ -87,8 +91,11 @@ func validateNode(c check, node *corev1.Node) {
 			c.at("spec", "podCIDRs").index(i).invalid(cidr, "must be a valid CIDR value, (e.g. 10.9.8.0/24 or 2001:db8::/64)")
 		}
 	}
-	for resource, amount := range node.Status.Capacity {
-		validateQuantity(c.at("status", "capacity", string(resource)), amount)
+	for part, amounts := range map[string]corev1.ResourceList{"capacity": node.Status.Capacity, "allocatable": node.Status.Allocatable} {
+		for name, amount := range amounts {
+			validateQuantity(c.at("status", part, string(name)), amount)
+			validateWhole(c.at("status", part, string(name)), name, amount)
+		}
 	}
 }
 

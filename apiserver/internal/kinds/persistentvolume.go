@@ -104,11 +104,26 @@ func validateVolumeSource(c check, spec *corev1.PersistentVolumeSpec) {
 	case "csi":
 		validateDriver(c.at("csi", "driver"), spec.CSI.Driver)
 		c.at("csi", "volumeHandle").required(spec.CSI.VolumeHandle)
+		for name, secret := range map[string]*corev1.SecretReference{
+			"controllerPublishSecretRef": spec.CSI.ControllerPublishSecretRef,
+			"controllerExpandSecretRef":  spec.CSI.ControllerExpandSecretRef,
+			"nodePublishSecretRef":       spec.CSI.NodePublishSecretRef,
+			"nodeExpandSecretRef":        spec.CSI.NodeExpandSecretRef,
+		} {
+			if secret != nil {
+				c.at("csi", name, "name").named(secret.Name, validation.IsDNS1123Subdomain)
+				c.at("csi", name, "namespace").named(secret.Namespace, validation.IsDNS1123Label)
+			}
+		}
 	}
 }
 
 func validatePersistentVolumeUpdate(c check, pv, old *persistentVolume) {
-	if now, was := pv.Spec.PersistentVolumeSource, old.Spec.PersistentVolumeSource; !equality.Semantic.DeepEqual(now, was) {
+	now, was := pv.Spec.PersistentVolumeSource, *old.Spec.PersistentVolumeSource.DeepCopy()
+	if now.CSI != nil && was.CSI != nil { // so that an old volume can learn to grow
+		orDefault(&was.CSI.ControllerExpandSecretRef, now.CSI.ControllerExpandSecretRef)
+	}
+	if !equality.Semantic.DeepEqual(now, was) {
 		c.at("spec", "persistentvolumesource").forbidden("spec.persistentvolumesource is immutable after creation\n" + diff.Diff(was, now))
 	}
 	c.at("volumeMode").immutable(pv.Spec.VolumeMode, old.Spec.VolumeMode)

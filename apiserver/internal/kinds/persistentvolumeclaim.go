@@ -128,8 +128,9 @@ func validateClaimUpdate(c check, pvc, old *claim) {
 		}
 	}
 	if !equality.Semantic.DeepEqual(now, was) {
-		c.at("spec").forbidden("spec is immutable after creation except resources.requests and volumeAttributesClassName for bound claims\n" +
-			diff.Diff(was, now))
+		c.at("spec").
+			forbidden("spec is immutable after creation except resources.requests and volumeAttributesClassName for bound claims\n" +
+				diff.Diff(was, now))
 	}
 	size := pvc.Spec.Resources.Requests.Storage()
 	c.at("spec", "resources", "requests", "storage").forbiddenIf(

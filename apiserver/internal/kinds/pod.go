@@ -1,11 +1,13 @@
 package kinds
 
 import (
+	"fmt"
 	"strconv"
 	"strings"
 
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/util/validation"
 	"k8s.io/utils/ptr"
 
 	"github.com/orrery-k8s/orrery/internal/pods"
@@ -26,6 +28,7 @@ var Pod = &Kind{
 		onCreate:       startPod,
 		onDelete:       podGracePeriod,
 		validate:       validatePod,
+		validateCreate: validateNewPod,
 		validateUpdate: validatePodUpdate,
 		warnings:       func(p *corev1.Pod) []string { return podWarnings("spec", &p.Spec) },
 		fields: map[string]func(*corev1.Pod) string{
@@ -44,8 +47,11 @@ var Pod = &Kind{
 
 func startPod(pod *corev1.Pod) {
 	for _, term := range pods.AffinityTerms(&pod.Spec) {
-		narrowSelector(term, pod.Labels, term.MatchLabelKeys, metav1.LabelSelectorOpIn)
-		narrowSelector(term, pod.Labels, term.MismatchLabelKeys, metav1.LabelSelectorOpNotIn)
+		narrowSelector(term.LabelSelector, pod.Labels, term.MatchLabelKeys, metav1.LabelSelectorOpIn)
+		narrowSelector(term.LabelSelector, pod.Labels, term.MismatchLabelKeys, metav1.LabelSelectorOpNotIn)
+	}
+	for _, spread := range pod.Spec.TopologySpreadConstraints {
+		narrowSelector(spread.LabelSelector, pod.Labels, spread.MatchLabelKeys, metav1.LabelSelectorOpIn)
 	}
 	pod.Status = corev1.PodStatus{Phase: corev1.PodPending, QOSClass: pods.QOSClass(&pod.Spec)}
 	if len(pod.Spec.SchedulingGates) > 0 {
@@ -56,12 +62,12 @@ func startPod(pod *corev1.Pod) {
 	}
 }
 
-// narrowSelector writes the pod's own values of some labels into the selector of an affinity term. With
+// narrowSelector writes the pod's own values of some labels into a selector of its neighbours. With
 // pod-template-hash, a new version's pods so take no notice of the old version's.
-func narrowSelector(term pods.AffinityTerm, own map[string]string, keys []string, operator metav1.LabelSelectorOperator) {
+func narrowSelector(selector *metav1.LabelSelector, own map[string]string, keys []string, operator metav1.LabelSelectorOperator) {
 	for _, key := range keys {
-		if value, has := own[key]; has && term.LabelSelector != nil {
-			term.LabelSelector.MatchExpressions = append(term.LabelSelector.MatchExpressions,
+		if value, has := own[key]; has && selector != nil {
+			selector.MatchExpressions = append(selector.MatchExpressions,
 				metav1.LabelSelectorRequirement{Key: key, Operator: operator, Values: []string{value}})
 		}
 	}
@@ -84,6 +90,17 @@ const maxGraceSeconds = 1<<31 - 1
 
 func validatePod(c check, pod *corev1.Pod) {
 	validatePodSpec(c.at("spec"), &pod.Spec)
+	c.at("spec", "ephemeralContainers").forbiddenIf(len(pod.Spec.EphemeralContainers) > 0, "cannot be set on create")
+	for i, volume := range pod.Spec.Volumes {
+		if volume.Ephemeral != nil && pod.Name != "" && volume.Name != "" { // its claim is named after the pod
+			for _, fault := range validation.IsDNS1123Subdomain(pod.Name + "-" + volume.Name) {
+				c.at("spec", "volumes").
+					index(i).
+					at("name").
+					invalid(volume.Name, fmt.Sprintf("PVC name %q: %s", pod.Name+"-"+volume.Name, fault))
+			}
+		}
+	}
 	for i, container := range pod.Spec.Containers {
 		if container.Image != strings.TrimSpace(container.Image) {
 			c.at("spec", "containers").index(i).at("image").invalid(container.Image, "must not have leading or trailing whitespace")
@@ -93,7 +110,9 @@ func validatePod(c check, pod *corev1.Pod) {
 		c.at("metadata", "annotations").key(corev1.MirrorPodAnnotationKey).
 			invalid(pod.Annotations[corev1.MirrorPodAnnotationKey], "must set spec.nodeName if mirror pod annotation is set")
 	}
-	if pod.Spec.NodeName != "" && len(pod.Spec.SchedulingGates) > 0 {
-		c.at("spec", "nodeName").forbidden("cannot be set until all schedulingGates have been cleared")
-	}
+}
+
+func validateNewPod(c check, pod *corev1.Pod) {
+	c.at("spec", "nodeName").forbiddenIf(pod.Spec.NodeName != "" && len(pod.Spec.SchedulingGates) > 0,
+		"cannot be set until all schedulingGates have been cleared")
 }

@@ -30,6 +30,16 @@ func validatePodUpdate(c check, pod, old *corev1.Pod) {
 		c.at("containers").forbidden("pod updates may not add or remove containers")
 		return
 	}
+	if len(pod.Spec.InitContainers) != len(old.Spec.InitContainers) {
+		c.at("initContainers").forbidden("pod updates may not add or remove containers")
+		return
+	}
+	if was, now := old.Spec.ActiveDeadlineSeconds, pod.Spec.ActiveDeadlineSeconds; was != nil && now == nil {
+		c.at("activeDeadlineSeconds").invalid(now, "must not update from a positive integer to nil value")
+	} else if now != nil && (*now < 0 || was != nil && *now > *was) {
+		c.at("activeDeadlineSeconds").invalidIf(*now > 0, *now, "must be less than or equal to previous value")
+		return
+	}
 	if !withoutSeconds(pod.Spec.Tolerations).IsSuperset(withoutSeconds(old.Spec.Tolerations)) {
 		c.at("tolerations").forbidden("existing toleration can not be modified except its tolerationSeconds")
 	}
@@ -38,11 +48,6 @@ func validatePodUpdate(c check, pod, old *corev1.Pod) {
 			c.at("schedulingGates").index(i).at("name").
 				forbidden(fmt.Sprintf("only deletion is allowed, but found new scheduling gate '%s'", gate.Name))
 		}
-	}
-	if was, now := old.Spec.ActiveDeadlineSeconds, pod.Spec.ActiveDeadlineSeconds; was != nil && now == nil {
-		c.at("activeDeadlineSeconds").invalid(now, "must not update from a positive integer to nil value")
-	} else if was != nil && *now > *was {
-		c.at("activeDeadlineSeconds").invalid(*now, "must be less than or equal to previous value")
 	}
 	was, now := fixedPart(old), fixedPart(pod)
 	if len(old.Spec.SchedulingGates) > 0 {

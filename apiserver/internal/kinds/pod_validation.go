@@ -12,53 +12,71 @@ import (
 )
 
 func validatePodSpec(c check, spec *corev1.PodSpec) {
-	volumes := map[string]bool{}
-	for i, volume := range spec.Volumes {
-		validateVolume(c.at("volumes").index(i), volume, volumes)
+	pod := podParts{
+		spec,
+		validateVolumes(c.at("volumes"), spec.Volumes),
+		validateClaims(c.at("resourceClaims"), spec.ResourceClaims),
+		map[string]bool{},
 	}
-	if len(spec.Containers) == 0 {
-		c.at("containers").missing("")
-	}
-	names := map[string]bool{}
+	c.at("containers").missingIf(len(spec.Containers) == 0, "")
 	for i := range spec.Containers {
-		validateContainer(c.at("containers").index(i), &spec.Containers[i], spec, names)
+		validateContainer(c.at("containers").index(i), &spec.Containers[i], pod)
+		validateHandlers(c.at("containers").index(i), &spec.Containers[i], pod)
 	}
 	for i := range spec.InitContainers {
-		validateContainer(c.at("initContainers").index(i), &spec.InitContainers[i], spec, names)
-		validateInitContainer(c.at("initContainers").index(i), &spec.InitContainers[i])
-	}
-	if len(spec.EphemeralContainers) > 0 {
-		c.at("ephemeralContainers").forbidden("cannot be set on create; use the ephemeralcontainers updates instead")
+		validateContainer(c.at("initContainers").index(i), &spec.InitContainers[i], pod)
+		validateInitContainer(c.at("initContainers").index(i), &spec.InitContainers[i], pod)
 	}
 	oneOf(c.at("restartPolicy"), spec.RestartPolicy,
 		corev1.RestartPolicyAlways, corev1.RestartPolicyOnFailure, corev1.RestartPolicyNever)
-	oneOf(c.at("dnsPolicy"), spec.DNSPolicy,
-		corev1.DNSClusterFirstWithHostNet, corev1.DNSClusterFirst, corev1.DNSDefault, corev1.DNSNone)
 	c.at("nodeSelector").labels(spec.NodeSelector)
 	followsIfSet(c.at("serviceAccountName"), spec.ServiceAccountName, validation.IsDNS1123Subdomain)
 	followsIfSet(c.at("nodeName"), spec.NodeName, validation.IsDNS1123Subdomain)
-	followsIfSet(c.at("hostname"), spec.Hostname, validation.IsDNS1123Label)
-	followsIfSet(c.at("subdomain"), spec.Subdomain, validation.IsDNS1123Label)
+	followsIfGiven(c.at("runtimeClassName"), spec.RuntimeClassName, validation.IsDNS1123Subdomain)
 	if seconds := spec.ActiveDeadlineSeconds; seconds != nil && (*seconds < 1 || *seconds > math.MaxInt32) {
 		c.at("activeDeadlineSeconds").invalid(*seconds, validation.InclusiveRangeError(1, math.MaxInt32))
 	}
-	validateAmounts(c.at("overhead"), spec.Overhead)
+	validateResources(c.at("overhead"), corev1.ResourceRequirements{Limits: spec.Overhead})
 	if spec.Resources != nil {
 		validateResources(c.at("resources"), *spec.Resources)
 	}
+	if os := spec.OS; os != nil && c.at("os", "name").required(string(os.Name)) {
+		oneOf(c.at("os"), os.Name, corev1.Linux, corev1.Windows)
+	}
+	validateNames(c, spec)
 	validatePlacement(c, spec)
 	validatePodSecurity(c, spec)
 	validateHostPorts(c, spec)
-	for i, alias := range spec.HostAliases {
-		c := c.at("hostAliases").index(i)
-		c.add(validation.IsValidIPForLegacyField(c.at("ip").path, alias.IP, false, nil)...)
-		for j, name := range alias.Hostnames {
-			follows(c.at("hostnames").index(j), name, validation.IsDNS1123Subdomain)
-		}
-	}
 	for i, gate := range spec.ReadinessGates {
 		follows(c.at("readinessGates").index(i).at("conditionType"), string(gate.ConditionType), validation.IsQualifiedName)
 	}
+}
+
+// podParts is what a container can refer to in its pod.
+type podParts struct {
+	spec               *corev1.PodSpec
+	volumes            map[string]corev1.Volume
+	claims, containers map[string]bool
+}
+
+// validateClaims checks a pod's claims to devices, and returns their names.
+func validateClaims(c check, claims []corev1.PodResourceClaim) map[string]bool {
+	names := map[string]bool{}
+	each(c, claims, func(c check, claim corev1.PodResourceClaim) {
+		if c.at("name").named(claim.Name, validation.IsDNS1123Label); claim.Name != "" {
+			c.at("name").unique(claim.Name, names)
+		}
+		own, template := claim.ResourceClaimName, claim.ResourceClaimTemplateName
+		c.invalidIf(
+			own != nil && template != nil,
+			claim,
+			"at most one of `resourceClaimName` or `resourceClaimTemplateName` may be specified",
+		)
+		c.invalidIf(own == nil && template == nil, claim, "must specify one of: `resourceClaimName`, `resourceClaimTemplateName`")
+		followsIfGiven(c.at("resourceClaimName"), own, validation.IsDNS1123Subdomain)
+		followsIfGiven(c.at("resourceClaimTemplateName"), template, validation.IsDNS1123Subdomain)
+	})
+	return names
 }
 
 func validateHostPorts(c check, spec *corev1.PodSpec) {
@@ -80,11 +98,7 @@ func validateHostPorts(c check, spec *corev1.PodSpec) {
 // exactlyOne checks a union: a struct of pointers, of which one must be set. It returns the name of the one that counts.
 func exactlyOne[T any](c check, union T, what string) string {
 	set := pods.SetFields(union)
-	for _, first := range []string{"hostPath", "emptyDir"} { // Kubernetes looks at these first, and blames the other
-		if i := slices.Index(set, first); i > 0 {
-			set[0], set[i] = set[i], set[0]
-		}
-	}
+	slices.SortStableFunc(set, func(a, b string) int { return slices.Index(lookedAtFirst, b) - slices.Index(lookedAtFirst, a) })
 	if len(set) == 0 {
 		c.missing("must specify a " + what)
 		return ""
@@ -94,3 +108,6 @@ func exactlyOne[T any](c check, union T, what string) string {
 	}
 	return set[0]
 }
+
+// lookedAtFirst has the sources of a volume that Kubernetes does not take in the order of their fields. The last comes first.
+var lookedAtFirst = []string{"hostPath", "emptyDir"}

@@ -13,8 +13,10 @@ var PodDisruptionBudget = &Kind{
 	Resource:         "poddisruptionbudgets",
 	ShortNames:       []string{"pdb"},
 	Namespaced:       true,
+	anyFinalizer:     true,
 	Subresources:     []*Subresource{status},
 	countsSpecs:      true,
+	validName:        fitsIntoURL,
 	NeedsVersion:     true,
 	Rules: rules[*budget]{
 		onCreate: func(b *budget) { b.Status = policyv1.PodDisruptionBudgetStatus{} },

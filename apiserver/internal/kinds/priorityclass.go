@@ -14,9 +14,9 @@ var PriorityClass = &Kind{
 	Resource:         "priorityclasses",
 	ShortNames:       []string{"pc"},
 	Rules: rules[*schedulingv1.PriorityClass]{
-		defaults: func(p *schedulingv1.PriorityClass) { orDefault(&p.PreemptionPolicy, new(corev1.PreemptLowerPriority)) },
-		onCreate: func(p *schedulingv1.PriorityClass) { p.Generation = 1 },
-		validate: validatePriorityClass,
+		defaults:       func(p *schedulingv1.PriorityClass) { orDefault(&p.PreemptionPolicy, new(corev1.PreemptLowerPriority)) },
+		onCreate:       func(p *schedulingv1.PriorityClass) { p.Generation = 1 },
+		validateCreate: validatePriorityClass,
 		validateUpdate: func(c check, p, old *schedulingv1.PriorityClass) {
 			if p.Value != old.Value {
 				c.at("value").forbidden("may not be changed in an update.")
@@ -26,7 +26,7 @@ var PriorityClass = &Kind{
 		columns: []column[*schedulingv1.PriorityClass]{
 			name[*schedulingv1.PriorityClass](),
 			number("Value", func(p *schedulingv1.PriorityClass) int32 { return p.Value }),
-			text("Global-Default", func(p *schedulingv1.PriorityClass) string { return fmt.Sprint(p.GlobalDefault) }),
+			truth("Global-Default", func(p *schedulingv1.PriorityClass) bool { return p.GlobalDefault }),
 			age[*schedulingv1.PriorityClass](),
 			text("PreemptionPolicy", func(p *schedulingv1.PriorityClass) string { return string(*p.PreemptionPolicy) }),
 		},
@@ -49,5 +49,5 @@ func validatePriorityClass(c check, p *schedulingv1.PriorityClass) {
 	case p.Value > highestUserPriority:
 		c.at("value").forbidden(fmt.Sprint("maximum allowed value of a user defined priority is ", highestUserPriority))
 	}
-	oneOf(c.at("preemptionPolicy"), *p.PreemptionPolicy, corev1.PreemptLowerPriority, corev1.PreemptNever)
+	validatePreemption(c.at("preemptionPolicy"), p.PreemptionPolicy)
 }

@@ -13,22 +13,20 @@ func validateProbe(c check, probe *corev1.Probe, kills bool) {
 	if probe == nil {
 		return
 	}
-	exactlyOne(c, probe.ProbeHandler, "handler type")
 	validateAction(c, probe.Exec, probe.HTTPGet, probe.TCPSocket)
-	if probe.GRPC != nil {
+	if exactlyOne(c, probe.ProbeHandler, "handler type") == "grpc" {
 		follows(c.at("grpc", "port"), int(probe.GRPC.Port), validation.IsValidPortNum)
 	}
-	notNegative(c.at("initialDelaySeconds"), probe.InitialDelaySeconds)
-	notNegative(c.at("timeoutSeconds"), probe.TimeoutSeconds)
-	notNegative(c.at("periodSeconds"), probe.PeriodSeconds)
-	notNegative(c.at("successThreshold"), probe.SuccessThreshold)
-	notNegative(c.at("failureThreshold"), probe.FailureThreshold)
+	counts := *probe
+	counts.TerminationGracePeriodSeconds = nil
+	noNegativeCounts(c, counts)
 	if kills && probe.SuccessThreshold != 1 {
 		c.at("successThreshold").invalid(probe.SuccessThreshold, "must be 1")
 	}
 	if grace := probe.TerminationGracePeriodSeconds; grace != nil && *grace <= 0 {
 		c.at("terminationGracePeriodSeconds").invalid(*grace, "must be greater than 0")
-	} else if grace != nil && !kills {
+	}
+	if grace := probe.TerminationGracePeriodSeconds; grace != nil && !kills {
 		c.at("terminationGracePeriodSeconds").invalid(*grace, "must not be set for readinessProbes")
 	}
 }
@@ -37,9 +35,9 @@ func validateHook(c check, hook *corev1.LifecycleHandler, graceSeconds int64) {
 	if hook == nil {
 		return
 	}
-	exactlyOne(c, *hook, "handler type")
+	handler := exactlyOne(c, *hook, "handler type")
 	validateAction(c, hook.Exec, hook.HTTPGet, hook.TCPSocket)
-	if sleep := hook.Sleep; sleep != nil && (sleep.Seconds < 0 || sleep.Seconds > graceSeconds) {
+	if sleep := hook.Sleep; handler == "sleep" && (sleep.Seconds < 0 || sleep.Seconds > graceSeconds) {
 		c.at("sleep").invalid(sleep.Seconds,
 			fmt.Sprintf("must be non-negative and less than terminationGracePeriodSeconds (%d)", graceSeconds))
 	}
@@ -47,8 +45,8 @@ func validateHook(c check, hook *corev1.LifecycleHandler, graceSeconds int64) {
 
 func validateAction(c check, exec *corev1.ExecAction, get *corev1.HTTPGetAction, socket *corev1.TCPSocketAction) {
 	switch {
-	case exec != nil && len(exec.Command) == 0:
-		c.at("exec", "command").missing("")
+	case exec != nil:
+		c.at("exec", "command").missingIf(len(exec.Command) == 0, "")
 	case get != nil:
 		validatePortRef(c.at("httpGet", "port"), get.Port)
 		oneOf(c.at("httpGet", "scheme"), get.Scheme, corev1.URISchemeHTTP, corev1.URISchemeHTTPS)

@@ -7,6 +7,7 @@ import (
 	"strings"
 
 	corev1 "k8s.io/api/core/v1"
+	"k8s.io/apimachinery/pkg/util/sets"
 	"k8s.io/apimachinery/pkg/util/validation"
 
 	"github.com/orrery-k8s/orrery/internal/pods"
@@ -28,7 +29,7 @@ var ResourceQuota = &Kind{
 		onCreate: func(q *resourceQuota) { q.Status = corev1.ResourceQuotaStatus{} },
 		validate: validateQuota,
 		validateUpdate: func(c check, q, old *resourceQuota) {
-			if !slices.Equal(slices.Sorted(slices.Values(q.Spec.Scopes)), slices.Sorted(slices.Values(old.Spec.Scopes))) {
+			if !sets.New(q.Spec.Scopes...).Equal(sets.New(old.Spec.Scopes...)) {
 				c.at("spec", "scopes").invalid(q.Spec.Scopes, "field is immutable")
 			}
 		},
@@ -89,11 +90,7 @@ func validateQuotaAmounts(c check, list corev1.ResourceList) {
 			c.invalid(name, "must be a standard resource for quota")
 		}
 		validateQuantity(c, amount)
-		extended := qualified && !strings.Contains(string(name), corev1.ResourceDefaultNamespacePrefix) &&
-			!strings.HasPrefix(string(name), "requests.")
-		if (extended || slices.Contains(countedQuotas, name)) && amount.MilliValue()%1000 != 0 {
-			c.invalid(amount, "must be an integer")
-		}
+		validateWhole(c, name, amount)
 	}
 }
 

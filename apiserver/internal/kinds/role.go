@@ -5,6 +5,7 @@ import (
 
 	rbacv1 "k8s.io/api/rbac/v1"
 	"k8s.io/apimachinery/pkg/api/validate/content"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 )
 
 // Role is a list of things that may be done in its namespace. It says nothing of who may: that is up to bindings.
@@ -55,6 +56,8 @@ func validateClusterRole(c check, r *rbacv1.ClusterRole) {
 	}
 	for i := range r.AggregationRule.ClusterRoleSelectors {
 		selectors.index(i).selector(&r.AggregationRule.ClusterRoleSelectors[i])
+		_, err := metav1.LabelSelectorAsSelector(&r.AggregationRule.ClusterRoleSelectors[i])
+		selectors.index(i).invalidIf(err != nil, nil, "invalid label selector.")
 	}
 }
 

@@ -99,6 +99,8 @@ func defaultService(s *corev1.Service) {
 	}
 	if HasClusterIP(s) {
 		orDefault(&spec.InternalTrafficPolicy, new(corev1.ServiceInternalTrafficPolicyCluster))
+	} else if policy := ptr.Deref(spec.InternalTrafficPolicy, ""); policy == "Cluster" || policy == "Local" {
+		spec.InternalTrafficPolicy = nil // a mere name has no traffic
 	}
 	if reachedFromOutside(s) {
 		orDefault(&spec.ExternalTrafficPolicy, corev1.ServiceExternalTrafficPolicyCluster)

@@ -17,6 +17,9 @@ func carryOverService(s, old *corev1.Service) {
 		orDefault(&now.ClusterIP, was.ClusterIP)
 		orDefault(&now.IPFamilyPolicy, was.IPFamilyPolicy)
 	}
+	if ptr.Deref(now.IPFamilyPolicy, "") == corev1.IPFamilyPolicySingleStack && slices.Equal(now.IPFamilies, was.IPFamilies) {
+		now.IPFamilies = now.IPFamilies[:min(len(now.IPFamilies), 1)]
+	}
 	if now.ClusterIP != was.ClusterIP && slices.Equal(now.ClusterIPs, was.ClusterIPs) { // the client knows only the older field
 		now.ClusterIPs = nil
 	}

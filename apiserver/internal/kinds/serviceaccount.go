@@ -16,6 +16,11 @@ var ServiceAccount = &Kind{
 	ReturnsDeleted:   true,
 	Subresources:     []*Subresource{Token},
 	Rules: rules[*corev1.ServiceAccount]{
+		defaults: func(a *corev1.ServiceAccount) {
+			for i, secret := range a.Secrets { // it can only mean a Secret in its own namespace
+				a.Secrets[i] = corev1.ObjectReference{Name: secret.Name}
+			}
+		},
 		columns: []column[*corev1.ServiceAccount]{
 			name[*corev1.ServiceAccount](),
 			number("Secrets", func(a *corev1.ServiceAccount) int { return len(a.Secrets) }),

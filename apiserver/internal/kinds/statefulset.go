@@ -35,6 +35,7 @@ var StatefulSet = &Kind{
 		defaults:       defaultStatefulSet,
 		onCreate:       func(s *statefulSet) { s.Status = appsv1.StatefulSetStatus{} },
 		validate:       validateStatefulSet,
+		validateCreate: validateNewStatefulSet,
 		validateUpdate: validateStatefulSetUpdate,
 		warnings:       func(s *statefulSet) []string { return templateWarnings(&s.Spec.Template) },
 		columns: append([]column[*statefulSet]{
@@ -77,30 +78,43 @@ func validateStatefulSet(c check, s *statefulSet) {
 	case appsv1.OnDeleteStatefulSetStrategyType:
 		c.at("rollingUpdate").invalidIf(rolling != nil, rolling, "only allowed for updateStrategy 'RollingUpdate'")
 	case appsv1.RollingUpdateStatefulSetStrategyType:
-		noNegativeCounts(c.at("rollingUpdate"), rolling)
+		if noNegativeCounts(c.at("rollingUpdate"), rolling); rolling != nil && rolling.MaxUnavailable != nil {
+			c := c.at("rollingUpdate", "maxUnavailable")
+			c.invalidIf(validateShare(c, rolling.MaxUnavailable) == 0, rolling.MaxUnavailable, "cannot be 0")
+		}
 	default:
 		c.invalid(spec.UpdateStrategy, "must be 'RollingUpdate' or 'OnDelete'")
 	}
 	retention := c.at("persistentVolumeClaimRetentionPolicy")
 	oneOf(retention.at("whenDeleted"), spec.PersistentVolumeClaimRetentionPolicy.WhenDeleted, "Retain", "Delete")
 	oneOf(retention.at("whenScaled"), spec.PersistentVolumeClaimRetentionPolicy.WhenScaled, "Retain", "Delete")
-	each(c.at("volumeClaimTemplates"), spec.VolumeClaimTemplates, func(c check, pvc claim) { validateClaimSpec(c.at("spec"), &pvc.Spec) })
 	notNegative(c.at("replicas"), *spec.Replicas)
 	notNegative(c.at("minReadySeconds"), spec.MinReadySeconds)
 	noNegativeCounts(c.at("ordinals"), spec.Ordinals)
-	followsIfSet(c.at("serviceName"), spec.ServiceName, utilvalidation.IsDNS1123Label)
 	validateWorkload(c, "StatefulSet", spec.Selector, withClaims(spec))
+}
+
+func validateNewStatefulSet(c check, s *statefulSet) {
+	c, spec := c.at("spec"), &s.Spec
+	each(c.at("volumeClaimTemplates"), spec.VolumeClaimTemplates, func(c check, pvc claim) { validateClaimSpec(c.at("spec"), &pvc.Spec) })
+	followsIfSet(c.at("serviceName"), spec.ServiceName, utilvalidation.IsDNS1123Label)
 }
 
 // withClaims returns the template as its pods will have it: with a volume for each claim, and names of the controller's choice.
 func withClaims(spec *appsv1.StatefulSetSpec) *corev1.PodTemplateSpec {
 	template := spec.Template.DeepCopy()
 	template.Spec.Hostname, template.Spec.Subdomain = "", ""
-	for _, pvc := range slices.Backward(spec.VolumeClaimTemplates) {
-		source := corev1.VolumeSource{PersistentVolumeClaim: &corev1.PersistentVolumeClaimVolumeSource{ClaimName: pvc.Name}}
-		others := slices.DeleteFunc(template.Spec.Volumes, func(v corev1.Volume) bool { return v.Name == pvc.Name })
-		template.Spec.Volumes = slices.Insert(others, 0, corev1.Volume{Name: pvc.Name, VolumeSource: source})
+	var volumes []corev1.Volume
+	claimed := map[string]bool{}
+	for _, pvc := range spec.VolumeClaimTemplates {
+		if source := (&corev1.PersistentVolumeClaimVolumeSource{ClaimName: pvc.Name}); !claimed[pvc.Name] {
+			volumes = append(volumes, corev1.Volume{Name: pvc.Name, VolumeSource: corev1.VolumeSource{PersistentVolumeClaim: source}})
+		}
+		claimed[pvc.Name] = true
 	}
+	template.Spec.Volumes = append(
+		volumes,
+		slices.DeleteFunc(template.Spec.Volumes, func(v corev1.Volume) bool { return claimed[v.Name] })...)
 	return template
 }
 
@@ -108,7 +122,10 @@ func withClaims(spec *appsv1.StatefulSetSpec) *corev1.PodTemplateSpec {
 func validateStatefulSetUpdate(c check, s, old *statefulSet) {
 	fixed := func(s *appsv1.StatefulSetSpec) appsv1.StatefulSetSpec {
 		return appsv1.StatefulSetSpec{
-			Selector: s.Selector, ServiceName: s.ServiceName, VolumeClaimTemplates: s.VolumeClaimTemplates, PodManagementPolicy: s.PodManagementPolicy,
+			Selector:             s.Selector,
+			ServiceName:          s.ServiceName,
+			VolumeClaimTemplates: s.VolumeClaimTemplates,
+			PodManagementPolicy:  s.PodManagementPolicy,
 		}
 	}
 	c.at("spec").forbiddenIf(!equality.Semantic.DeepEqual(fixed(&s.Spec), fixed(&old.Spec)),

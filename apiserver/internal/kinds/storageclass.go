@@ -1,6 +1,7 @@
 package kinds
 
 import (
+	"maps"
 	"strings"
 
 	corev1 "k8s.io/api/core/v1"
@@ -25,9 +26,9 @@ var StorageClass = &Kind{
 		},
 		validate: validateStorageClass,
 		validateUpdate: func(c check, class, old *storageClass) {
-			c.at("parameters").immutable(class.Parameters, old.Parameters)
-			c.at("provisioner").immutable(class.Provisioner, old.Provisioner)
-			c.at("reclaimPolicy").immutable(class.ReclaimPolicy, old.ReclaimPolicy)
+			c.at("parameters").forbiddenIf(!maps.Equal(class.Parameters, old.Parameters), "updates to parameters are forbidden.")
+			c.at("provisioner").forbiddenIf(class.Provisioner != old.Provisioner, "updates to provisioner are forbidden.")
+			c.at("reclaimPolicy").forbiddenIf(*class.ReclaimPolicy != *old.ReclaimPolicy, "updates to reclaimPolicy are forbidden.")
 			c.at("volumeBindingMode").immutable(class.VolumeBindingMode, old.VolumeBindingMode)
 		},
 		columns: []column[*storageClass]{
@@ -54,8 +55,13 @@ func validateStorageClass(c check, class *storageClass) {
 	if *class.ReclaimPolicy != "" {
 		oneOf(c.at("reclaimPolicy"), *class.ReclaimPolicy, corev1.PersistentVolumeReclaimDelete, corev1.PersistentVolumeReclaimRetain)
 	}
-	oneOf(c.at("volumeBindingMode"), *class.VolumeBindingMode, storagev1.VolumeBindingImmediate, storagev1.VolumeBindingWaitForFirstConsumer)
-	seen := map[string]bool{}
+	oneOf(
+		c.at("volumeBindingMode"),
+		*class.VolumeBindingMode,
+		storagev1.VolumeBindingImmediate,
+		storagev1.VolumeBindingWaitForFirstConsumer,
+	)
+	seen := map[string]bool{new(corev1.TopologySelectorTerm).String(): true} // Kubernetes calls an empty term a duplicate
 	for i, term := range class.AllowedTopologies {
 		c, keys := c.at("allowedTopologies").index(i).at("matchLabelExpressions"), map[string]bool{}
 		each(c, term.MatchLabelExpressions, func(c check, label corev1.TopologySelectorLabelRequirement) {

@@ -12,11 +12,8 @@ import (
 // validateWorkload checks the two halves of a workload's spec against each other. A controller whose selector missed
 // its own pods would make new ones without end.
 func validateWorkload(c check, kind string, selector *metav1.LabelSelector, template *corev1.PodTemplateSpec) {
-	if selector == nil {
-		c.at("selector").missing("")
-	} else if c.at("selector").selector(selector); len(selector.MatchLabels)+len(selector.MatchExpressions) == 0 {
-		c.at("selector").invalid(selector, "empty selector is invalid for "+strings.ToLower(strings.Replace(kind, "ReplicaSet", "Deployment", 1)))
-	}
+	c.at("selector").missingIf(selector == nil, "")
+	validateSelector(c.at("selector"), strings.ToLower(strings.Replace(kind, "ReplicaSet", "Deployment", 1)), selector)
 	parsed, err := metav1.LabelSelectorAsSelector(selector)
 	if err != nil {
 		c.at("selector").invalid(selector, "invalid label selector")
@@ -25,6 +22,15 @@ func validateWorkload(c check, kind string, selector *metav1.LabelSelector, temp
 	validateSelected(c.at("template"), parsed, template)
 	validateTemplate(c.at("template"), template)
 	validateKeepsRunning(c.at("template", "spec"), kind, &template.Spec)
+}
+
+func validateSelector(c check, kind string, selector *metav1.LabelSelector) {
+	c.selector(selector)
+	c.invalidIf(
+		selector != nil && len(selector.MatchLabels)+len(selector.MatchExpressions) == 0,
+		selector,
+		"empty selector is invalid for "+kind,
+	)
 }
 
 func validateSelected(c check, selector labels.Selector, template *corev1.PodTemplateSpec) {
@@ -37,6 +43,8 @@ func validateTemplate(c check, template *corev1.PodTemplateSpec) {
 	c.at("labels").labels(template.Labels)
 	c.add(validation.ValidateAnnotations(template.Annotations, c.at("annotations").path)...)
 	validatePodSpec(c.at("spec"), &template.Spec)
+	c.at("spec", "ephemeralContainers").
+		forbiddenIf(len(template.Spec.EphemeralContainers) > 0, "ephemeral containers not allowed in pod template")
 }
 
 // validateKeepsRunning refuses pods that end by themselves. Those are what a Job is for.

@@ -6,47 +6,62 @@ import (
 	"strings"
 
 	corev1 "k8s.io/api/core/v1"
+	apivalidation "k8s.io/apimachinery/pkg/api/validation"
 	"k8s.io/apimachinery/pkg/util/validation"
 	"k8s.io/apimachinery/pkg/util/validation/field"
 
 	"github.com/orrery-k8s/orrery/internal/pods"
 )
 
-func validateVolume(c check, volume corev1.Volume, names map[string]bool) {
-	if c.at("name").required(volume.Name) {
-		follows(c.at("name"), volume.Name, validation.IsDNS1123Label)
-		c.at("name").unique(volume.Name, names)
-	}
-	exactlyOne(c, volume.VolumeSource, "volume type")
-	switch {
-	case volume.EmptyDir != nil:
+// validateVolumes returns the volumes that are fit to be mounted.
+func validateVolumes(c check, volumes []corev1.Volume) map[string]corev1.Volume {
+	valid := map[string]corev1.Volume{}
+	each(c, volumes, func(c check, volume corev1.Volume) {
+		before := len(*c.errs)
+		validateVolume(c, volume)
+		c.at("name").named(volume.Name, validation.IsDNS1123Label)
+		if _, taken := valid[volume.Name]; taken {
+			c.add(field.Duplicate(c.at("name").path, volume.Name))
+		}
+		if len(*c.errs) == before {
+			valid[volume.Name] = volume
+		}
+	})
+	return valid
+}
+
+func validateVolume(c check, volume corev1.Volume) {
+	switch exactlyOne(c, volume.VolumeSource, "volume type") {
+	case "emptyDir":
 		if limit := volume.EmptyDir.SizeLimit; limit != nil && limit.Sign() < 0 {
 			c.at("emptyDir", "sizeLimit").forbidden("SizeLimit field must be a valid resource quantity")
 		}
-	case volume.HostPath != nil:
+	case "hostPath":
 		validateHostPath(c.at("hostPath"), volume.HostPath)
-	case volume.NFS != nil:
+	case "nfs":
 		validateNFS(c.at("nfs"), volume.NFS)
-	case volume.CSI != nil:
+	case "csi":
 		validateDriver(c.at("csi", "driver"), volume.CSI.Driver)
-	case volume.ConfigMap != nil:
+		if secret := volume.CSI.NodePublishSecretRef; secret != nil {
+			c.at("csi", "nodePublishSecretRef", "name").required(secret.Name)
+			followsIfSet(c.at("csi", "name"), secret.Name, validation.IsDNS1123Subdomain) // where Kubernetes reports it
+		}
+	case "ephemeral":
+		validateClaimTemplate(c.at("ephemeral", "volumeClaimTemplate"), volume.Ephemeral.VolumeClaimTemplate)
+	case "configMap":
 		c.at("configMap", "name").required(volume.ConfigMap.Name)
 		validateMode(c.at("configMap", "defaultMode"), volume.ConfigMap.DefaultMode)
 		validateKeyFiles(c.at("configMap", "items"), volume.ConfigMap.Items)
-	case volume.Secret != nil:
+	case "secret":
 		c.at("secret", "secretName").required(volume.Secret.SecretName)
 		validateMode(c.at("secret", "defaultMode"), volume.Secret.DefaultMode)
 		validateKeyFiles(c.at("secret", "items"), volume.Secret.Items)
-	case volume.DownwardAPI != nil:
+	case "downwardAPI":
 		validateMode(c.at("downwardAPI", "defaultMode"), volume.DownwardAPI.DefaultMode)
 		validateFieldFiles(c.at("downwardAPI"), volume.DownwardAPI.Items)
-	case volume.Projected != nil:
-		validateMode(c.at("projected", "defaultMode"), volume.Projected.DefaultMode)
-		for i, source := range volume.Projected.Sources {
-			validateProjection(c.at("projected", "sources").index(i), source)
-		}
-		validateDistinctFiles(c.at("projected"), volume.Projected.Sources)
-	case volume.PersistentVolumeClaim != nil:
+	case "projected":
+		validateProjected(c.at("projected"), volume.Projected)
+	case "persistentVolumeClaim":
 		c.at("persistentVolumeClaim", "claimName").required(volume.PersistentVolumeClaim.ClaimName)
 	}
 }
@@ -54,8 +69,18 @@ func validateVolume(c check, volume corev1.Volume, names map[string]bool) {
 func validateHostPath(c check, source *corev1.HostPathVolumeSource) {
 	if c.at("path").required(source.Path) {
 		noBacksteps(c.at("path"), source.Path)
-		oneOfIfSet(c.at("type"), source.Type, corev1.HostPathUnset, corev1.HostPathBlockDev, corev1.HostPathCharDev,
-			corev1.HostPathDirectory, corev1.HostPathDirectoryOrCreate, corev1.HostPathFile, corev1.HostPathFileOrCreate, corev1.HostPathSocket)
+		oneOfIfSet(
+			c.at("type"),
+			source.Type,
+			corev1.HostPathUnset,
+			corev1.HostPathBlockDev,
+			corev1.HostPathCharDev,
+			corev1.HostPathDirectory,
+			corev1.HostPathDirectoryOrCreate,
+			corev1.HostPathFile,
+			corev1.HostPathFileOrCreate,
+			corev1.HostPathSocket,
+		)
 	}
 }
 
@@ -72,50 +97,53 @@ func validateDriver(c check, name string) {
 	follows(c, name, func(name string) []string { return validation.IsDNS1123Subdomain(strings.ToLower(name)) })
 }
 
-func validateProjection(c check, source corev1.VolumeProjection) {
-	if len(pods.SetFields(source)) > 1 {
-		c.forbidden("may not specify more than 1 volume type per source")
+func validateClaimTemplate(c check, template *corev1.PersistentVolumeClaimTemplate) {
+	if template == nil {
+		c.missing("")
+		return
 	}
-	switch {
-	case source.Secret != nil:
-		c.at("secret", "name").required(source.Secret.Name)
-		validateKeyFiles(c.at("secret", "items"), source.Secret.Items)
-	case source.ConfigMap != nil:
-		c.at("configMap", "name").required(source.ConfigMap.Name)
-		validateKeyFiles(c.at("configMap", "items"), source.ConfigMap.Items)
-	case source.DownwardAPI != nil:
-		validateFieldFiles(c.at("downwardAPI"), source.DownwardAPI.Items)
-	case source.ServiceAccountToken != nil:
-		validateTokenLifetime(c.at("serviceAccountToken", "expirationSeconds"), *source.ServiceAccountToken.ExpirationSeconds)
-		validateFile(c.at("serviceAccountToken"), source.ServiceAccountToken.Path, nil)
+	c.at("metadata", "labels").labels(template.Labels)
+	c.add(apivalidation.ValidateAnnotations(template.Annotations, c.at("metadata", "annotations").path)...)
+	for _, name := range pods.SetFields(template.ObjectMeta) {
+		c.at("metadata", name).forbiddenIf(name != "labels" && name != "annotations", "cannot be set")
 	}
+	validateClaimSpec(c.at("spec"), &template.Spec)
 }
 
-// validateDistinctFiles refuses two sources for one file, as far as the pod names the files itself.
-func validateDistinctFiles(c check, sources []corev1.VolumeProjection) {
+// validateProjected also refuses two sources for one file, as far as the pod names the files itself.
+func validateProjected(c check, volume *corev1.ProjectedVolumeSource) {
+	validateMode(c.at("defaultMode"), volume.DefaultMode)
 	taken := map[string]bool{}
 	take := func(source, file string) {
-		if taken[file] {
-			c.invalid(source, "conflicting duplicate paths")
-		}
+		c.invalidIf(taken[file] && file != "", source, "conflicting duplicate paths")
 		taken[file] = true
 	}
-	for _, source := range sources {
-		switch {
-		case source.Secret != nil:
-			for _, item := range source.Secret.Items {
-				take(source.Secret.Name, item.Path)
-			}
-		case source.ConfigMap != nil:
-			for _, item := range source.ConfigMap.Items {
-				take(source.ConfigMap.Name, item.Path)
-			}
-		case source.DownwardAPI != nil:
+	keyFiles := func(c check, source string, items []corev1.KeyToPath) {
+		c.at("name").required(source)
+		validateKeyFiles(c.at("items"), items)
+		for _, item := range items {
+			take(source, item.Path)
+		}
+	}
+	each(c.at("sources"), volume.Sources, func(at check, source corev1.VolumeProjection) {
+		at.forbiddenIf(len(pods.SetFields(source)) > 1, "may not specify more than 1 volume type per source")
+		if source.Secret != nil {
+			keyFiles(at.at("secret"), source.Secret.Name, source.Secret.Items)
+		}
+		if source.ConfigMap != nil {
+			keyFiles(at.at("configMap"), source.ConfigMap.Name, source.ConfigMap.Items)
+		}
+		if source.DownwardAPI != nil {
+			validateFieldFiles(at.at("downwardAPI"), source.DownwardAPI.Items)
 			for _, item := range source.DownwardAPI.Items {
 				take(item.Path, item.Path)
 			}
 		}
-	}
+		if token := source.ServiceAccountToken; token != nil {
+			validateTokenLifetime(at.at("serviceAccountToken", "expirationSeconds"), *token.ExpirationSeconds)
+			validateFile(c, token.Path, nil)
+		}
+	})
 }
 
 func validateKeyFiles(c check, items []corev1.KeyToPath) {
@@ -132,9 +160,11 @@ func validateFieldFiles(c check, items []corev1.DownwardAPIVolumeFile) {
 		switch {
 		case item.FieldRef != nil:
 			validateFieldRef(c.at("fieldRef"), item.FieldRef, fieldsInFiles)
+			c.invalidIf(item.ResourceFieldRef != nil, "resource", "fieldRef and resourceFieldRef can not be specified simultaneously")
 		case item.ResourceFieldRef != nil:
-			c.at("resourceFieldRef", "containerName").required(item.ResourceFieldRef.ContainerName)
-			validateResourceRef(c.at("resourceFieldRef"), item.ResourceFieldRef)
+			if c.at("resourceFieldRef", "containerName").required(item.ResourceFieldRef.ContainerName) {
+				validateResourceRef(c.at("resourceFieldRef"), item.ResourceFieldRef)
+			}
 		default:
 			c.missing("one of fieldRef and resourceFieldRef is required")
 		}
@@ -153,27 +183,6 @@ func validateFile(c check, name string, mode *int32) {
 func validateMode(c check, mode *int32) {
 	if mode != nil && (*mode < 0 || *mode > 0o777) {
 		c.invalid(*mode, "must be a number between 0 and 0777 (octal), both inclusive")
-	}
-}
-
-func validateMounts(c check, mounts []corev1.VolumeMount, volumes []corev1.Volume) {
-	paths := map[string]bool{}
-	for i, mount := range mounts {
-		c := c.index(i)
-		c.at("name").required(mount.Name)
-		if !slices.ContainsFunc(volumes, func(v corev1.Volume) bool { return v.Name == mount.Name }) {
-			c.add(field.NotFound(c.at("name").path, mount.Name))
-		}
-		if c.at("mountPath").required(mount.MountPath) && paths[mount.MountPath] {
-			c.at("mountPath").invalid(mount.MountPath, "must be unique")
-		}
-		if paths[mount.MountPath] = true; mount.SubPath != "" && mount.SubPathExpr != "" {
-			c.at("subPathExpr").invalid(mount.SubPathExpr, "subPathExpr and subPath are mutually exclusive")
-		}
-	}
-	for _, mount := range mounts { // Kubernetes names no index here
-		staysInside(c.at("subPath"), mount.SubPath)
-		staysInside(c.at("subPathExpr"), mount.SubPathExpr)
 	}
 }
 
