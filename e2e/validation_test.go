@@ -7,6 +7,8 @@ import (
 	"testing"
 
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
+
+"github.com/orrery-k8s/orrery/internal/apitest"
 )
 
 // In the bodies below, ' stands for ".
@@ -29,6 +31,10 @@ const (
 	requiredPodAffinity   = "spec.affinity.podAffinity.requiredDuringSchedulingIgnoredDuringExecution[0]."
 	preferredNodeAffinity = "spec.affinity.nodeAffinity.preferredDuringSchedulingIgnoredDuringExecution[0]."
 )
+
+func specWith(spec string) string { return "{'metadata':{'name':'a'},'spec':{" + spec + "}}" }
+
+const jobTemplate = "'template':{'spec':{'restartPolicy':'Never','containers':[{'name':'a','image':'a'}]}}"
 
 func workloadWith(spec string) string {
 	return "{'metadata':{'name':'a'},'spec':{'selector':{'matchLabels':{'a':'b'}}," +
@@ -162,26 +168,62 @@ var invalidObjects = []struct {
 	{"deployments", workloadWith("'strategy':{'rollingUpdate':{'maxSurge':'1'}}"), `spec.strategy.rollingUpdate.maxSurge: Invalid value: "1": a valid percent string`},
 	{"deployments", workloadWith("'minReadySeconds':600"), "spec.progressDeadlineSeconds: Invalid value: 600: must be greater than minReadySeconds"},
 	{"replicasets", workloadWith("'minReadySeconds':-1"), "spec.minReadySeconds: Invalid value: -1: must be greater than or equal to 0"},
+
+	// A volume that is wrong is also missing, for whoever mounts it.
+	{"pods", podWith("'volumes':[{'name':'v','secret':{}}],'containers':[{'name':'a','image':'a','volumeMounts':[{'name':'v','mountPath':'/v'}]}]"), `spec.volumes[0].secret.secretName: Required value | spec.containers[0].volumeMounts[0].name: Not found: "v"`},
+	{"pods", podWith("'dnsPolicy':'None'"), "spec.dnsConfig: Required value: must provide `dnsConfig` when `dnsPolicy` is None"},
+	{"pods", podWith("'os':{'name':'plan9'}"), `spec.os: Unsupported value: "plan9"`},
+	{"pods", containerWith("'resources':{'limits':{'example.com/gpu':'500m'}}"), `spec.containers[0].resources.limits[example.com/gpu]: Invalid value: "500m": must be an integer | spec.containers[0].resources.requests[example.com/gpu]: Invalid value`},
+	{"pods", containerWith("'securityContext':{'seccompProfile':{}}"), "spec.containers[0].securityContext.seccompProfile.type: Required value: type is required when seccompProfile is set"},
+	{"pods", containerWith("'volumeDevices':[{'name':'v','devicePath':'/dev/v'}]"), `spec.containers[0].volumeDevices[0].name: Invalid value: "v": can only use volume source type of PersistentVolumeClaim or Ephemeral`},
+	{"pods", volumeWith("'ephemeral':{}"), "spec.volumes[0].ephemeral.volumeClaimTemplate: Required value"},
+
+	{"replicationcontrollers", specWith(""), "spec.selector: Required value | spec.template: Required value"},
+	{"daemonsets", workloadWith("'updateStrategy':{'rollingUpdate':{'maxSurge':1}}"), "spec.updateStrategy.rollingUpdate.maxSurge: Invalid value: 1: may not be set when maxUnavailable is non-zero"},
+	{"statefulsets", workloadWith("'serviceName':'a.b'"), `spec.serviceName: Invalid value: "a.b": must not contain dots`},
+	{"statefulsets", workloadWith("'volumeClaimTemplates':[{'metadata':{'name':'a'},'spec':{'accessModes':['ReadWriteOnce']}}]"), "spec.volumeClaimTemplates[0].spec.resources[storage]: Required value"},
+	{"jobs", specWith("'template':{'spec':{'containers':[{'name':'a','image':'a'}]}}"), `spec.template.spec.restartPolicy: Required value: valid values: "OnFailure", "Never"`},
+	{"jobs", specWith(jobTemplate + ",'selector':{'matchLabels':{'a':'b'}}"), "spec.selector: Invalid value | spec.template.metadata.labels: Invalid value"},
+	{"jobs", specWith(jobTemplate + ",'completionMode':'Indexed','parallelism':2"), "spec.completions: Required value: when completion mode is Indexed"},
+	{"jobs", specWith(jobTemplate + ",'completionMode':'Indexed','completions':3,'successPolicy':{'rules':[{'succeededIndexes':'1-3'}]}"), `spec.successPolicy.rules[0].succeededIndexes: Invalid value: "1-3": error parsing succeededIndexes: too large index: "3"`},
+	{"cronjobs", specWith("'schedule':'* * * *','jobTemplate':{'spec':{" + jobTemplate + "}}"), `spec.schedule: Invalid value: "* * * *": expected exactly 5 fields, found 4`},
+	{"cronjobs", specWith("'schedule':'TZ=UTC @daily','jobTemplate':{'spec':{" + jobTemplate + "}}"), `spec.schedule: Invalid value: "TZ=UTC @daily": cannot use TZ or CRON_TZ in schedule`},
+	{"cronjobs", specWith("'schedule':'@daily','timeZone':'Mars','jobTemplate':{'spec':{" + jobTemplate + "}}"), `spec.timeZone: Invalid value: "Mars": unknown time zone Mars`},
+	{"horizontalpodautoscalers", specWith("'scaleTargetRef':{'kind':'Deployment','name':'a'},'maxReplicas':1"), `spec.scaleTargetRef.apiVersion: Invalid value: "": apiVersion must specify API group`},
+
+	{"services", specWith("'ports':[{'port':80},{'port':81}]"), "spec.ports[0].name: Required value | spec.ports[1].name: Required value"},
+	{"services", specWith("'ports':[{'port':80,'nodePort':30080}]"), "spec.ports[0].nodePort: Forbidden: may not be used when `type` is 'ClusterIP'"},
+	{"services", specWith("'ports':[{'port':80}],'ipFamilies':['IPv6']"), `spec.ipFamilies[0]: Invalid value: "IPv6": not configured on this cluster`},
+	{"endpoints", "{'metadata':{'name':'a'},'subsets':[{'addresses':[{'ip':'127.0.0.1'}]}]}", `subsets[0].addresses[0].ip: Invalid value: "127.0.0.1": may not be in the loopback range`},
+	{"endpointslices", "{'metadata':{'name':'a'},'addressType':'IPv6','endpoints':[{'addresses':['192.0.2.1']}]}", `endpoints[0].addresses: Invalid value: "192.0.2.1": must be an IPv6 address`},
+	{"ingresses", specWith("'rules':[{'http':{'paths':[{'path':'/'}]}}]"), "spec.rules[0].http.paths[0].pathType: Required value: pathType must be specified"},
+	{"ingresses", specWith("'defaultBackend':{'service':{'name':'a'}}"), "spec.defaultBackend: Required value: port name or number is required"},
+	{"networkpolicies", specWith("'egress':[{'to':[{'ipBlock':{'cidr':'10.0.0.0/16','except':['10.0.0.0/8']}}]}]"), "spec.egress[0].to[0].ipBlock.except[0]: Invalid value: \"10.0.0.0/8\": must be a strict subset of `cidr`"},
+
+	{"persistentvolumeclaims", specWith("'accessModes':['ReadWriteOncePod','ReadOnlyMany'],'resources':{'requests':{'storage':'1'}}"), "spec.accessModes: Forbidden: may not use ReadWriteOncePod with other access modes"},
+	{"persistentvolumes", specWith("'accessModes':['ReadWriteOnce'],'capacity':{'storage':'1'},'local':{'path':'/a'}"), "spec.nodeAffinity: Required value: Local volume requires node affinity"},
+	{"storageclasses", "{'metadata':{'name':'a'},'provisioner':'a','reclaimPolicy':'Recycle'}", `reclaimPolicy: Unsupported value: "Recycle"`},
 }
 
 func (c target) testValidation(t *testing.T) {
 	t.Parallel()
 	client, namespace := c.client(t)
-	for _, invalid := range invalidObjects {
-		path := "/api/v1/namespaces/" + namespace + "/"
-		switch invalid.resource {
-		case "nodes", "namespaces":
-			path = "/api/v1/"
-		case "deployments", "replicasets":
-			path = "/apis/apps/v1/namespaces/" + namespace + "/"
-		case "poddisruptionbudgets":
-			path = "/apis/policy/v1/namespaces/" + namespace + "/"
-		case "priorityclasses":
-			path = "/apis/scheduling.k8s.io/v1/"
-		case "leases":
-			path = "/apis/coordination.k8s.io/v1/namespaces/" + namespace + "/"
+	lists, err := client.Discovery().ServerPreferredResources()
+	apitest.Check(t, err)
+	paths := map[string]string{}
+	for _, list := range lists {
+		for _, resource := range list.APIResources {
+			path := strings.Replace("/apis/"+list.GroupVersion, "/apis/v1", "/api/v1", 1)
+			if resource.Namespaced {
+				path += "/namespaces/" + namespace
+			}
+			if list.GroupVersion != "events.k8s.io/v1" {
+				paths[resource.Name] = path + "/" + resource.Name
+			}
 		}
-		err := client.CoreV1().RESTClient().Post().AbsPath(path+invalid.resource).Param("dryRun", "All").
+	}
+	for _, invalid := range invalidObjects {
+		err := client.CoreV1().RESTClient().Post().AbsPath(paths[invalid.resource]).Param("dryRun", "All").
 			SetHeader("Content-Type", "application/json").
 			Body([]byte(strings.ReplaceAll(invalid.body, "'", `"`))).Do(t.Context()).Error()
 		var got []string
