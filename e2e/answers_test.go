@@ -1,0 +1,167 @@
+package e2e
+
+import (
+	"bytes"
+	"encoding/json"
+	"fmt"
+	"io"
+	"net/http"
+	"regexp"
+	"slices"
+	"strings"
+	"testing"
+
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/client-go/discovery"
+	"k8s.io/client-go/rest"
+	"k8s.io/client-go/tools/clientcmd"
+
+	"github.com/orrery-k8s/orrery/internal/apitest"
+)
+
+// This file says what it means for two servers to give the same answer, in TestDifferential.
+
+// knownDifferences are those that docs/testing.md owns up to. Each pattern is matched against two lines: a request with its
+// changes and the messages of its refusals, and then one difference between the answers.
+var knownDifferences = []knownDifference{
+	{"newer types: an owner reference", `\n.*metadata\.ownerReferences`},
+	{"newer types: an init container's restartPolicy", `initContainers\[\d+\]\.restartPolicy[=:]`},
+	{"newer types: a Lease's strategy", `/leases.*strategy.*\n.*\.spec(\.strategy)? =`},
+	{"newer types: a StatefulSet's maxUnavailable", `/statefulsets.*maxUnavailable`},
+	{"not served: ephemeral containers", `\n.*\.ephemeralContainers[[ ]`},
+	{"not served: RuntimeClass", `pod rejected: `},
+	{"not acted on: a pod's own resources", `^.*(\.spec\.resources\S*=|\.spec=.*"resources":).*\n` +
+		`.*(spec\.resources|qosClass|accepted|refused)`},
+	{"a controller's column: a volume's phase, a quota's use",
+		`^GET \S+/(persistentvolumes/.*\n.*cells\[4|resourcequotas/.*\n.*cells\[1)`},
+	{"not copied: a dry run ignores the range of node ports", `/services.*not in the valid range`},
+	{"not copied: a misspelt path", `\n.*\.downward?API FieldValueForbidden`},
+	{"not copied: the order of claim templates is random", `/statefulsets.*volumeClaimTemplates=.*\n.*spec\.volumes\[`},
+	{"not copied: an empty map differs from none", `/configmaps/.*(ata=\{\}).*is immutable`},
+	{"a further field is blamed: metadata", `/(events|poddisruptionbudgets).*\n.*Orrery: metadata\.`},
+	{"a further field is blamed: after a change of addressType", `^PATCH .*addressType=.*\n.*Orrery: endpoints`},
+	{"a further field is blamed: a volume's nodeAffinity", `^PATCH .*\.key=(null|"").*\n.*Orrery: nodeAffinity`},
+	{"a further field is blamed: a Job's name", `/jobs.*metadata\.name=.*\n.*Orrery: metadata\.labels`},
+}
+
+type knownDifference struct{ why, pattern string }
+
+// excuse returns the reason for the differences, if each has one.
+func excuse(request string, differences []string) (why string) {
+	for _, line := range differences {
+		i := slices.IndexFunc(knownDifferences, func(known knownDifference) bool {
+			return regexp.MustCompile(known.pattern).MatchString(request + "\n" + line)
+		})
+		if i < 0 {
+			return ""
+		}
+		why = knownDifferences[i].why
+	}
+	return why
+}
+
+var (
+	// byChance finds what a server picks at random or reads off its clock. A cluster IP that the generator asks for is below .1.0.
+	byChance = regexp.MustCompile(`[0-9a-f-]{8}(-[0-9a-f]{4}){3}-[0-9a-f]{12}|kube-api-access-\w+|10\.96\.([1-9]\d*\.\d+|0\.0)|` +
+		`\b(30000|300[89]\d|30[1-9]\d\d|3[12]\d\d\d)\b|"20\d\d-[\d-]+T[\d:]+Z"|"\d+s"`)
+	// uncompared finds the fields that are about the server and not about the object.
+	uncompared = regexp.MustCompile(`^\.(metadata\.(resourceVersion|managedFields)|rows\[0\]\.(object|conditions)|` +
+		`columnDefinitions.*\.(description|type))`)
+	// byControllers finds the fields that controllers write to a stored object, at a time of their own.
+	byControllers = regexp.MustCompile(`^\.status|kubernetes\.io/revision|(pv|node\.alpha)\.kubernetes\.io/|^\.spec\.taints\[[^0]`)
+)
+
+type server struct {
+	host      string
+	client    *http.Client
+	discovery *discovery.DiscoveryClient
+}
+
+func connect(t *testing.T, kubeconfig string) server {
+	config, err := clientcmd.BuildConfigFromFlags("", kubeconfig)
+	apitest.Check(t, err)
+	config.Timeout = patience
+	client, err := rest.HTTPClientFor(config)
+	apitest.Check(t, err)
+	return server{config.Host, client, discovery.NewDiscoveryClientForConfigOrDie(config)}
+}
+
+func (s server) send(t *testing.T, method, path string, body []byte) (code int, answer []byte) {
+	request, err := http.NewRequest(method, s.host+path, bytes.NewReader(body))
+	apitest.Check(t, err)
+	switch request.Header.Set("Content-Type", "application/json"); method {
+	case http.MethodPatch:
+		request.Header.Set("Content-Type", "application/merge-patch+json")
+	case http.MethodGet:
+		request.Header.Set("Accept", "application/json;as=Table;v=v1;g=meta.k8s.io,application/json")
+	}
+	response, err := s.client.Do(request)
+	if err != nil && strings.Contains(err.Error(), "INTERNAL_ERROR") {
+		return http.StatusInternalServerError, []byte("{}") // the handler has panicked
+	}
+	apitest.Check(t, err)
+	defer response.Body.Close()
+	answer, err = io.ReadAll(response.Body)
+	apitest.Check(t, err)
+	return response.StatusCode, answer
+}
+
+// An answer is a server's response, as lines to compare in any order.
+type answer struct {
+	code  int
+	facts []string // each value of an accepted object, or each field that a refusal blames and the type of its fault
+	words []string // the messages of a refusal
+}
+
+func (s server) ask(t *testing.T, method, path string, body []byte) (a answer) {
+	a.code, body = s.send(t, method, path, body)
+	if a.code >= http.StatusBadRequest {
+		status := metav1.Status{Details: &metav1.StatusDetails{}}
+		apitest.Check(t, json.Unmarshal(body, &status))
+		for _, cause := range status.Details.Causes {
+			a.facts = append(a.facts, cause.Field+" "+string(cause.Type))
+			message, _, _ := strings.Cut(cause.Message, "\n") // a diff of Go values may follow
+			a.words = append(a.words, cause.Field+": "+byChance.ReplaceAllString(message, "?"))
+		}
+		if a.words == nil {
+			a.words = []string{status.Message}
+		}
+		return a
+	}
+	var accepted object
+	apitest.Check(t, json.Unmarshal(body, &accepted))
+	a.facts = slices.DeleteFunc(flatten("", accepted), func(fact string) bool {
+		return uncompared.MatchString(fact) || method == http.MethodPatch && byControllers.MatchString(fact) ||
+			strings.HasSuffix(fact, `-protection"`) // a finalizer that Orrery does not add
+	})
+	return a
+}
+
+func (a answer) refusal() []string {
+	if a.code < http.StatusBadRequest {
+		return []string{"accepted"}
+	}
+	return append([]string{fmt.Sprint("refused with ", a.code)}, a.facts...)
+}
+
+// flatten returns a line for each value in a JSON document.
+func flatten(path string, value any) (lines []string) {
+	switch value := value.(type) {
+	case object:
+		for name, inner := range value {
+			lines = append(lines, flatten(path+"."+name, inner)...)
+		}
+	case []any:
+		if len(value) == 0 { // no client tells it from null
+			return flatten(path, nil)
+		}
+		for i, inner := range value {
+			lines = append(lines, flatten(fmt.Sprintf("%s[%d]", path, i), inner)...)
+		}
+	}
+	if lines == nil {
+		text, _ := json.Marshal(value)
+		return []string{path + " = " + byChance.ReplaceAllString(string(text), "?")}
+	}
+	return lines
+}
