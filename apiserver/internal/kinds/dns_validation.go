@@ -36,9 +36,7 @@ func validateResolver(c check, config *corev1.PodDNSConfig) {
 			follows(c, strings.TrimSuffix(domain, "."), validation.IsDNS1123SubdomainWithUnderscore)
 		}
 	})
-	each(
-		c.at("options"),
-		config.Options,
-		func(c check, option corev1.PodDNSConfigOption) { c.missingIf(option.Name == "", "must not be empty") },
-	)
+	for i, option := range config.Options {
+		c.at("options").index(i).missingIf(option.Name == "", "must not be empty")
+	}
 }

@@ -59,10 +59,8 @@ func validateSuccessPolicy(c check, rules []batchv1.SuccessPolicyRule, completio
 	c.missingIf(len(rules) == 0, "at least one rules must be specified when the successPolicy is specified")
 	c.atMost(len(rules), maxPolicyRules)
 	each(c, rules, func(c check, rule batchv1.SuccessPolicyRule) {
-		c.missingIf(
-			rule.SucceededCount == nil && rule.SucceededIndexes == nil,
-			"at least one of succeededCount or succeededIndexes must be specified",
-		)
+		c.missingIf(rule.SucceededCount == nil && rule.SucceededIndexes == nil,
+			"at least one of succeededCount or succeededIndexes must be specified")
 		listed := 0
 		if indexes := rule.SucceededIndexes; indexes != nil {
 			var err error
@@ -72,11 +70,8 @@ func validateSuccessPolicy(c check, rules []batchv1.SuccessPolicyRule, completio
 		}
 		if c, count := c.at("succeededCount"), rule.SucceededCount; count != nil {
 			notNegative(c, *count)
-			c.invalidIf(
-				*count > completions,
-				*count,
-				fmt.Sprintf("must be less than or equal to %d (the number of specified completions)", completions),
-			)
+			c.invalidIf(*count > completions, *count,
+				fmt.Sprintf("must be less than or equal to %d (the number of specified completions)", completions))
 			c.invalidIf(rule.SucceededIndexes != nil && int(*count) > listed, *count,
 				fmt.Sprintf("must be less than or equal to %d (the number of indexes in the specified succeededIndexes field)", listed))
 		}

@@ -92,12 +92,10 @@ func validatePod(c check, pod *corev1.Pod) {
 	validatePodSpec(c.at("spec"), &pod.Spec)
 	c.at("spec", "ephemeralContainers").forbiddenIf(len(pod.Spec.EphemeralContainers) > 0, "cannot be set on create")
 	for i, volume := range pod.Spec.Volumes {
+		c, claim := c.at("spec", "volumes").index(i).at("name"), pod.Name+"-"+volume.Name
 		if volume.Ephemeral != nil && pod.Name != "" && volume.Name != "" { // its claim is named after the pod
-			for _, fault := range validation.IsDNS1123Subdomain(pod.Name + "-" + volume.Name) {
-				c.at("spec", "volumes").
-					index(i).
-					at("name").
-					invalid(volume.Name, fmt.Sprintf("PVC name %q: %s", pod.Name+"-"+volume.Name, fault))
+			for _, fault := range validation.IsDNS1123Subdomain(claim) {
+				c.invalid(volume.Name, fmt.Sprintf("PVC name %q: %s", claim, fault))
 			}
 		}
 	}

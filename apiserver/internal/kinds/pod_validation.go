@@ -67,11 +67,8 @@ func validateClaims(c check, claims []corev1.PodResourceClaim) map[string]bool {
 			c.at("name").unique(claim.Name, names)
 		}
 		own, template := claim.ResourceClaimName, claim.ResourceClaimTemplateName
-		c.invalidIf(
-			own != nil && template != nil,
-			claim,
-			"at most one of `resourceClaimName` or `resourceClaimTemplateName` may be specified",
-		)
+		c.invalidIf(own != nil && template != nil, claim,
+			"at most one of `resourceClaimName` or `resourceClaimTemplateName` may be specified")
 		c.invalidIf(own == nil && template == nil, claim, "must specify one of: `resourceClaimName`, `resourceClaimTemplateName`")
 		followsIfGiven(c.at("resourceClaimName"), own, validation.IsDNS1123Subdomain)
 		followsIfGiven(c.at("resourceClaimTemplateName"), template, validation.IsDNS1123Subdomain)

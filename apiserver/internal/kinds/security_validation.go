@@ -36,11 +36,8 @@ func validatePodSecurity(c check, spec *corev1.PodSpec) {
 			c.invalid(sysctl.Name, fmt.Sprintf("must have at most %d characters and match regex %s", maxSysctlName, sysctlName))
 		}
 		c.unique(sysctl.Name, names)
-		c.invalidIf(
-			spec.HostNetwork && strings.HasPrefix(sysctl.Name, "net."),
-			sysctl.Name,
-			"may not be specified when 'hostNetwork' is true",
-		)
+		c.invalidIf(spec.HostNetwork && strings.HasPrefix(sysctl.Name, "net."), sysctl.Name,
+			"may not be specified when 'hostNetwork' is true")
 	}
 }
 
@@ -55,11 +52,8 @@ func validateContainerSecurity(c check, security corev1.SecurityContext, spec *c
 	c.at("procMount").invalidIf(ptr.Deref(security.ProcMount, "") == corev1.UnmaskedProcMount && ptr.Deref(spec.HostUsers, true),
 		security.ProcMount, "`hostUsers` must be false to use `Unmasked`")
 	if !ptr.Deref(security.AllowPrivilegeEscalation, true) {
-		c.invalidIf(
-			ptr.Deref(security.Privileged, false),
-			security,
-			"cannot set `allowPrivilegeEscalation` to false and `privileged` to true",
-		)
+		c.invalidIf(ptr.Deref(security.Privileged, false), security,
+			"cannot set `allowPrivilegeEscalation` to false and `privileged` to true")
 		c.invalidIf(security.Capabilities != nil && slices.Contains(security.Capabilities.Add, "CAP_SYS_ADMIN"), security,
 			"cannot set `allowPrivilegeEscalation` to false and `capabilities.Add` CAP_SYS_ADMIN")
 	}

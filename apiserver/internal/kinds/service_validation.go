@@ -59,13 +59,8 @@ func validateServicePorts(c check, s *corev1.Service) {
 		validatePortRef(c.at("targetPort"), port.TargetPort)
 		c.at("nodePort").forbiddenIf(port.NodePort != 0 && s.Spec.Type == corev1.ServiceTypeClusterIP,
 			"may not be used when `type` is 'ClusterIP'")
-		own, onNodes := corev1.ServicePort{
-			Protocol: port.Protocol,
-			Port:     port.Port,
-		}, corev1.ServicePort{
-			Protocol: port.Protocol,
-			Port:     port.NodePort,
-		}
+		own := corev1.ServicePort{Protocol: port.Protocol, Port: port.Port}
+		onNodes := corev1.ServicePort{Protocol: port.Protocol, Port: port.NodePort}
 		if port.NodePort != 0 && takenOnNodes[onNodes] {
 			c.add(field.Duplicate(c.at("nodePort").path, port.NodePort))
 		}

@@ -112,9 +112,8 @@ func withClaims(spec *appsv1.StatefulSetSpec) *corev1.PodTemplateSpec {
 		}
 		claimed[pvc.Name] = true
 	}
-	template.Spec.Volumes = append(
-		volumes,
-		slices.DeleteFunc(template.Spec.Volumes, func(v corev1.Volume) bool { return claimed[v.Name] })...)
+	others := slices.DeleteFunc(template.Spec.Volumes, func(v corev1.Volume) bool { return claimed[v.Name] })
+	template.Spec.Volumes = slices.Concat(volumes, others)
 	return template
 }
 

@@ -55,12 +55,8 @@ func validateStorageClass(c check, class *storageClass) {
 	if *class.ReclaimPolicy != "" {
 		oneOf(c.at("reclaimPolicy"), *class.ReclaimPolicy, corev1.PersistentVolumeReclaimDelete, corev1.PersistentVolumeReclaimRetain)
 	}
-	oneOf(
-		c.at("volumeBindingMode"),
-		*class.VolumeBindingMode,
-		storagev1.VolumeBindingImmediate,
-		storagev1.VolumeBindingWaitForFirstConsumer,
-	)
+	oneOf(c.at("volumeBindingMode"), *class.VolumeBindingMode, storagev1.VolumeBindingImmediate,
+		storagev1.VolumeBindingWaitForFirstConsumer)
 	seen := map[string]bool{new(corev1.TopologySelectorTerm).String(): true} // Kubernetes calls an empty term a duplicate
 	for i, term := range class.AllowedTopologies {
 		c, keys := c.at("allowedTopologies").index(i).at("matchLabelExpressions"), map[string]bool{}

@@ -26,11 +26,8 @@ func validateWorkload(c check, kind string, selector *metav1.LabelSelector, temp
 
 func validateSelector(c check, kind string, selector *metav1.LabelSelector) {
 	c.selector(selector)
-	c.invalidIf(
-		selector != nil && len(selector.MatchLabels)+len(selector.MatchExpressions) == 0,
-		selector,
-		"empty selector is invalid for "+kind,
-	)
+	c.invalidIf(selector != nil && len(selector.MatchLabels)+len(selector.MatchExpressions) == 0, selector,
+		"empty selector is invalid for "+kind)
 }
 
 func validateSelected(c check, selector labels.Selector, template *corev1.PodTemplateSpec) {

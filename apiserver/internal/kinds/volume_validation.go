@@ -69,18 +69,9 @@ func validateVolume(c check, volume corev1.Volume) {
 func validateHostPath(c check, source *corev1.HostPathVolumeSource) {
 	if c.at("path").required(source.Path) {
 		noBacksteps(c.at("path"), source.Path)
-		oneOfIfSet(
-			c.at("type"),
-			source.Type,
-			corev1.HostPathUnset,
-			corev1.HostPathBlockDev,
-			corev1.HostPathCharDev,
-			corev1.HostPathDirectory,
-			corev1.HostPathDirectoryOrCreate,
-			corev1.HostPathFile,
-			corev1.HostPathFileOrCreate,
-			corev1.HostPathSocket,
-		)
+		oneOfIfSet(c.at("type"), source.Type, corev1.HostPathUnset, corev1.HostPathBlockDev, corev1.HostPathCharDev,
+			corev1.HostPathDirectory, corev1.HostPathDirectoryOrCreate, corev1.HostPathFile, corev1.HostPathFileOrCreate,
+			corev1.HostPathSocket)
 	}
 }
 
