@@ -1,6 +1,7 @@
 package kinds
 
 import (
+	"fmt"
 	"maps"
 	"strings"
 
@@ -57,19 +58,24 @@ func validateStorageClass(c check, class *storageClass) {
 	}
 	oneOf(c.at("volumeBindingMode"), *class.VolumeBindingMode, storagev1.VolumeBindingImmediate,
 		storagev1.VolumeBindingWaitForFirstConsumer)
-	seen := map[string]bool{new(corev1.TopologySelectorTerm).String(): true} // Kubernetes calls an empty term a duplicate
-	for i, term := range class.AllowedTopologies {
-		c, keys := c.at("allowedTopologies").index(i).at("matchLabelExpressions"), map[string]bool{}
+	validateTopologies(c.at("allowedTopologies"), class.AllowedTopologies)
+}
+
+// validateTopologies takes two terms for the same if they differ only in order.
+func validateTopologies(c check, terms []corev1.TopologySelectorTerm) {
+	seen := map[string]bool{fmt.Sprint(map[string]bool{}): true} // Kubernetes calls an empty term a duplicate
+	for i, term := range terms {
+		c, keys, meaning := c.index(i).at("matchLabelExpressions"), map[string]bool{}, map[string]map[string]bool{}
 		each(c, term.MatchLabelExpressions, func(c check, label corev1.TopologySelectorLabelRequirement) {
-			values := map[string]bool{}
+			meaning[label.Key] = map[string]bool{}
 			c.at("values").missingIf(len(label.Values) == 0, "")
-			each(c.at("values"), label.Values, func(c check, value string) { c.unique(value, values) })
+			each(c.at("values"), label.Values, func(c check, value string) { c.unique(value, meaning[label.Key]) })
 			follows(c.at("key"), label.Key, validation.IsQualifiedName)
 			c.at("key").unique(label.Key, keys)
 		})
-		if seen[term.String()] {
+		if seen[fmt.Sprint(meaning)] {
 			c.add(field.Duplicate(c.path, ""))
 		}
-		seen[term.String()] = true
+		seen[fmt.Sprint(meaning)] = true
 	}
 }
