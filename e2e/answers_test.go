@@ -37,7 +37,7 @@ var knownDifferences = []knownDifference{
 	{"not copied: a dry run ignores the range of node ports", `/services.*not in the valid range`},
 	{"not copied: a misspelt path", `\n.*\.downward?API FieldValueForbidden`},
 	{"not copied: the order of claim templates is random", `/statefulsets.*volumeClaimTemplates=.*\n.*spec\.volumes\[`},
-	{"not copied: an empty map differs from none", `/configmaps/.*(ata=\{\}).*is immutable`},
+	{"not copied: an empty map differs from none", `/configmaps/.*ata=\{\}.*is immutable|/networkpolicies/.*\{\}.*\n.*generation`},
 	{"a further field is blamed: metadata", `/(events|poddisruptionbudgets).*\n.*Orrery: metadata\.`},
 	{"a further field is blamed: after a change of addressType", `^PATCH .*addressType=.*\n.*Orrery: endpoints`},
 	{"a further field is blamed: a volume's nodeAffinity", `^PATCH .*\.key=(null|"").*\n.*Orrery: nodeAffinity`},
@@ -63,7 +63,7 @@ func excuse(request string, differences []string) (why string) {
 var (
 	// byChance finds what a server picks at random or reads off its clock. A cluster IP that the generator asks for is below .1.0.
 	byChance = regexp.MustCompile(`[0-9a-f-]{8}(-[0-9a-f]{4}){3}-[0-9a-f]{12}|kube-api-access-\w+|10\.96\.([1-9]\d*\.\d+|0\.0)|` +
-		`\b(30000|300[89]\d|30[1-9]\d\d|3[12]\d\d\d)\b|"20\d\d-[\d-]+T[\d:]+Z"|"\d+s"`)
+		`\b(3000[02]|300[89]\d|30[1-9]\d\d|3[12]\d\d\d)\b|"20\d\d-[\d-]+T[\d:]+Z"|"\d+s"`)
 	// uncompared finds the fields that are about the server and not about the object.
 	uncompared = regexp.MustCompile(`^\.(metadata\.(resourceVersion|managedFields)|rows\[0\]\.(object|conditions)|` +
 		`columnDefinitions.*\.(description|type))`)

@@ -54,8 +54,8 @@ var leftAlone = regexp.MustCompile(`(` + strings.Join([]string{
 	`\.(iscsi|photonPersistentDisk|portworxVolume|quobyte|rbd|scaleIO|storageos|vsphereVolume|windowsOptions)`,
 	// Behind a feature gate that is off in 1.34, which therefore drops or refuses them.
 	`\.(clusterTrustBundle|podCertificate|fileKeyRef|stopSignal|restartPolicyRules|hostnameOverride|seLinuxChangePolicy)`,
-	`\.(tolerance|deprecatedTopology|containers\[\d+\]\.restartPolicy|preferredHolder|configSource|dataSourceRef\.namespace|status\.config)`,
-	`\.(volumes\[\d+\]\.image)`,
+	`\.(tolerance|deprecatedTopology|containers\[\d+\]\.restartPolicy|preferredHolder|configSource)`,
+	`\.(dataSourceRef\.namespace|status\.config|volumes\[\d+\]\.image)`,
 }, "|") + `)$`)
 
 type generator struct {

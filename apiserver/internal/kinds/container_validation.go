@@ -11,10 +11,8 @@ import (
 )
 
 func validateContainer(c check, container *corev1.Container, pod podParts) {
-	if c.at("name").required(container.Name) {
-		follows(c.at("name"), container.Name, validation.IsDNS1123Label)
-		c.at("name").unique(container.Name, pod.containers)
-	}
+	c.at("name").named(container.Name, validation.IsDNS1123Label)
+	c.at("name").unique(container.Name, pod.containers)
 	c.at("image").required(container.Image)
 	oneOf(c.at("imagePullPolicy"), container.ImagePullPolicy, corev1.PullAlways, corev1.PullIfNotPresent, corev1.PullNever)
 	oneOf(c.at("terminationMessagePolicy"), container.TerminationMessagePolicy,
