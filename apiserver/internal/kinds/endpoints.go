@@ -1,3 +1,4 @@
+//nolint:staticcheck // Endpoints is deprecated, and charts still contain it
 package kinds
 
 import (
