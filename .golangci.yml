@@ -13,7 +13,7 @@ linters:
             - {pkg: k8s.io/kubernetes, desc: that is what we are writing}
             - {pkg: k8s.io/apiserver, desc: that is what we are writing}
         components:
-          files: ["**/scheduler/**", "**/controllers/**", "**/kubelet/**", "**/cluster/**", "**/store/**", "${base-path}/internal/**", "!$test", "!**/apitest/**"]
+          files: ["**/scheduler/**", "**/controllers/**", "**/kubelet/**", "**/proxy/**", "**/cluster/**", "**/store/**", "${base-path}/internal/**", "!$test", "!**/apitest/**"]
           deny:
             - {pkg: "github.com/orrery-k8s/orrery/store$", desc: only the API server reaches etcd}
         apart:
@@ -23,6 +23,7 @@ linters:
             - {pkg: "github.com/orrery-k8s/orrery/scheduler$", desc: components share nothing but the API}
             - {pkg: "github.com/orrery-k8s/orrery/controllers$", desc: components share nothing but the API}
             - {pkg: "github.com/orrery-k8s/orrery/kubelet$", desc: components share nothing but the API}
+            - {pkg: "github.com/orrery-k8s/orrery/proxy$", desc: components share nothing but the API}
             - {pkg: "github.com/orrery-k8s/orrery/cluster$", desc: components share nothing but the API}
   exclusions:
     presets: [std-error-handling]

@@ -2,16 +2,12 @@ package apiserver
 
 import (
 	"context"
-	"maps"
-	"slices"
 
+	"golang.org/x/sync/errgroup"
 	corev1 "k8s.io/api/core/v1"
 	schedulingv1 "k8s.io/api/scheduling/v1"
-	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
-	"k8s.io/apimachinery/pkg/util/intstr"
 
-	"github.com/orrery-k8s/orrery/apiserver/internal/admission"
 	"github.com/orrery-k8s/orrery/apiserver/internal/kinds"
 	"github.com/orrery-k8s/orrery/apiserver/internal/registry"
 	"github.com/orrery-k8s/orrery/internal/cause"
@@ -19,32 +15,24 @@ import (
 )
 
 // createSystemObjects creates what every cluster has, as far as it is missing.
-func (s *server) createSystemObjects(ctx context.Context) (err error) {
+func (s *server) createSystemObjects(ctx context.Context) error {
+	var group errgroup.Group // side by side, so that they share etcd's syncs
 	create := func(kind *kinds.Kind, obj kinds.Object) {
-		if s.registry.Cache.Get(kind, obj.GetNamespace(), obj.GetName()) != nil {
-			return
-		}
-		if _, failure := s.registry.Create(ctx, ownRequest(kind, obj), obj); failure != nil && !apierrors.IsAlreadyExists(failure) {
-			err = failure
+		if s.find(kind, obj.GetNamespace(), obj.GetName()) == nil {
+			group.Go(func() error { return s.ensure(ctx, kind, obj) })
 		}
 	}
 	for _, name := range []string{metav1.NamespaceDefault, metav1.NamespaceSystem, metav1.NamespacePublic, corev1.NamespaceNodeLease} {
 		create(kinds.Namespace, &corev1.Namespace{ObjectMeta: metav1.ObjectMeta{Name: name}})
 	}
-	for _, name := range slices.Sorted(maps.Keys(kinds.SystemPriorities)) {
-		create(kinds.PriorityClass,
-			&schedulingv1.PriorityClass{ObjectMeta: metav1.ObjectMeta{Name: name}, Value: kinds.SystemPriorities[name]})
+	for name, value := range kinds.SystemPriorities {
+		create(kinds.PriorityClass, &schedulingv1.PriorityClass{ObjectMeta: metav1.ObjectMeta{Name: name}, Value: value})
 	}
-	create(kinds.Service, &corev1.Service{
-		ObjectMeta: metav1.ObjectMeta{
-			Namespace: metav1.NamespaceDefault, Name: "kubernetes", Labels: map[string]string{"component": "apiserver", "provider": "kubernetes"},
-		},
-		Spec: corev1.ServiceSpec{
-			ClusterIP: admission.ServiceRange.Addr().Next().String(),
-			Ports:     []corev1.ServicePort{{Name: "https", Port: 443, TargetPort: intstr.FromInt32(6443)}},
-		},
-	})
-	return err
+	if err := group.Wait(); err != nil {
+		return err
+	}
+	describeOwnServices(create)
+	return group.Wait()
 }
 
 // ownRequest is a write that the server makes by itself.

@@ -1,12 +1,12 @@
 package apiserver
 
 import (
+	"cmp"
 	"fmt"
 	"time"
 
 	corev1 "k8s.io/api/core/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
-	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/types"
 
 	"github.com/orrery-k8s/orrery/apiserver/internal/gate"
@@ -17,7 +17,8 @@ import (
 	"github.com/orrery-k8s/orrery/store"
 )
 
-// A kubelet's calls to its runtime are no writes, so it asks before each while the gate is armed, and tells afterwards.
+// A kubelet's calls to its runtime are no writes, and nor are a proxy's to the kernel. So they ask before each while
+// the gate is armed, and tell afterwards.
 
 func (s *server) askForCall(r *request) (inside.Call, error) {
 	call, action, err := s.readCall(r)
@@ -42,20 +43,25 @@ func (s *server) recordCall(r *request) (int64, error) {
 func (s *server) readCall(r *request) (inside.Call, gate.Action, error) {
 	call, err := decodeJSON[inside.Call](r)
 	tooLong := len(call.Namespace)+len(call.Name)+len(call.UID)+len(call.Method) > 512
-	if err == nil && (call.Verb.Infinitive() == "" || call.Part == "" || tooLong) {
-		err = apierrors.NewBadRequest("a call needs a known verb, a part and a pod")
+	kind := kinds.Named(cmp.Or(call.Kind, "Pod"))
+	if err != nil || kind == nil || call.Verb.Infinitive() == "" || call.Part == "" || tooLong {
+		return call, gate.Action{}, cmp.Or[error](err, apierrors.NewBadRequest("a call needs a known verb, a part and an object"))
 	}
-	pod := &corev1.Pod{ObjectMeta: metav1.ObjectMeta{Namespace: call.Namespace, Name: call.Name, UID: types.UID(call.UID)}}
-	if known, ok := s.find(kinds.Pod, call.Namespace, call.Name).(*corev1.Pod); ok && known.UID == pod.UID {
-		pod = known
+	obj := s.find(kind, call.Namespace, call.Name)
+	if obj == nil || obj.GetUID() != types.UID(call.UID) {
+		obj = kind.New()
+		obj.SetNamespace(call.Namespace)
+		obj.SetName(call.Name)
+		obj.SetUID(types.UID(call.UID))
 	}
 	// A pod that has gone, or was never more than a file, is on no node that the server knows of.
-	if node, isKubelet := r.user.Kubelet(); isKubelet && pod.Spec.NodeName != "" && pod.Spec.NodeName != node {
-		err = apierrors.NewForbidden(kinds.Pod.GroupResource(), call.Name, fmt.Errorf("node %q can only tell of its own pods", node))
+	pod, _ := obj.(*corev1.Pod)
+	if node, isKubelet := r.user.Kubelet(); isKubelet && (pod == nil || cmp.Or(pod.Spec.NodeName, node) != node) {
+		err = apierrors.NewForbidden(kind.GroupResource(), call.Name, fmt.Errorf("node %q can only tell of its own pods", node))
 	}
-	record := registry.About(r.record(), kinds.Pod, pod)
+	record := registry.About(r.record(), kind, obj)
 	record.Time, record.Verb, record.Part, record.Error = time.Now().UTC(), call.Verb, cause.Clip(call.Part), cause.Clip(call.Error)
-	action := gate.Action{Record: record, Labels: pod.GetLabels(), Admin: r.admin()}
+	action := gate.Action{Record: record, Labels: obj.GetLabels(), Admin: r.admin()}
 	if call.Method != "" { // a volume or a hook is the kubelet's own doing
 		action.Request = "CRI " + call.Method
 	}

@@ -6,12 +6,25 @@ import (
 	"fmt"
 	"net/http"
 	"net/url"
+	"slices"
+	"strings"
 
 	"github.com/orrery-k8s/orrery/internal/folder"
 )
 
-// ChangeComponent stops or starts one process of the cluster: verb is "stop" or "start". A kubelet or
-// a containerd needs its node named. What is stopped stays so until it is started, or its node or the cluster is.
+// The components, by where they run.
+var (
+	onTheHost  = []string{"apiserver", "scheduler", "controller-manager", "cloud-controller", "dns"}
+	onEachNode = []string{"kubelet", "proxy", "containerd"}
+)
+
+func noSuchComponent(name string, more ...string) error {
+	all := slices.Concat(onTheHost, onEachNode, more)
+	return fmt.Errorf("there is no component %q: choose %s or %s", name, strings.Join(all[:len(all)-1], ", "), all[len(all)-1])
+}
+
+// ChangeComponent stops or starts one process of the cluster: verb is "stop" or "start". A kubelet, a
+// proxy or a containerd needs its node named. What is stopped stays so until it is started, or its node or the cluster is.
 func (c Caller) ChangeComponent(ctx context.Context, verb, name, node string) (Component, error) {
 	query := url.Values{"verb": {verb}, "name": {name}, "node": {node}}
 	return askRunning[Component](ctx, c, http.MethodPost, "/components?"+query.Encode(), nil)
@@ -41,7 +54,9 @@ func (s *supervisor) changeComponent(r *http.Request) (changed Component, err er
 }
 
 func (s *supervisor) componentNamed(name, nodeName string) (*child, error) {
-	switch onNode := name == "kubelet" || name == "containerd"; {
+	switch onNode := slices.Contains(onEachNode, name); {
+	case name == "dns" && s.folder.Runtime == folder.Sim:
+		return nil, errors.New("there is no dns: this cluster is simulated, and no packets flow")
 	case name == "containerd" && s.folder.Runtime == folder.Sim:
 		return nil, errors.New("there is no containerd: this cluster's containers are simulated, within each kubelet")
 	case onNode && nodeName == "":
@@ -53,7 +68,7 @@ func (s *supervisor) componentNamed(name, nodeName string) (*child, error) {
 		}
 		return s.child(name, nodeName), n.checkOn()
 	case s.child(name, "") == nil:
-		return nil, fmt.Errorf("there is no component %q: choose apiserver, scheduler, controller-manager, kubelet or containerd", name)
+		return nil, noSuchComponent(name)
 	case nodeName != "":
 		return nil, fmt.Errorf("the %s is on no node: leave --node out", name)
 	}

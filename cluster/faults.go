@@ -28,8 +28,8 @@ func (n *node) powerOff() error {
 			c.halt(errPowerCut)
 		}
 	}
-	if n.proxy != nil {
-		_ = n.proxy.Close() // or it would keep the machine's network alive
+	if n.pulls != nil {
+		_ = n.pulls.Close() // or it would keep the machine's network alive
 	}
 	return machine.RemoveCgroups(machine.CgroupParent(n.folder, n.Node))
 }

@@ -61,15 +61,11 @@ func Logs(ctx context.Context, options LogOptions, w io.Writer) error {
 }
 
 func nodesWithLog(f *folder.Folder, options LogOptions) (nodes []string, err error) {
-	switch options.Component {
-	case "apiserver", "scheduler", "controller-manager", folder.Supervisor:
+	if options.Component == folder.Supervisor || slices.Contains(onTheHost, options.Component) {
 		return []string{""}, nil
-	case "kubelet", "containerd":
-	default:
-		return nil, fmt.Errorf(
-			"there is no component %q: choose apiserver, scheduler, controller-manager, kubelet, containerd or supervisor",
-			options.Component,
-		)
+	}
+	if !slices.Contains(onEachNode, options.Component) {
+		return nil, noSuchComponent(options.Component, folder.Supervisor)
 	}
 	for _, n := range f.Nodes {
 		nodes = append(nodes, n.Name())

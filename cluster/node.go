@@ -25,14 +25,16 @@ type node struct {
 	*supervisor
 	folder.Node
 	machine atomic.Pointer[machine.Machine]
-	proxy   net.Listener
+	pulls   net.Listener
 	off     atomic.Bool
 }
 
-// start starts a node. A simulated one is only a kubelet. A real one is a machine, with containerd and a kubelet in it.
+// start starts a node. A simulated one is a kubelet and a proxy. A real one is a machine, with containerd and those in it.
 func (n *node) start(ctx context.Context) error {
 	if n.folder.Runtime == folder.Sim {
-		return n.run("kubelet", n.Name(), n.onHost("kubelet", "--node", n.Name()))
+		return errors.Join(
+			n.run("kubelet", n.Name(), n.onHost("kubelet", "--node", n.Name())),
+			n.run("proxy", n.Name(), n.onHost("proxy", "--node", n.Name())))
 	}
 	if err := n.configure(); err != nil {
 		return err
@@ -47,7 +49,8 @@ func (n *node) start(ctx context.Context) error {
 			"--cgroup-root", machine.CgroupParent(n.folder, n.Node), "--pod-manifest-path", folder.ManifestDir,
 			"--address", n.IP().String(), "--port", strconv.Itoa(folder.KubeletPort), "--client-ca-file", machine.Authority,
 			"--tls-cert-file", machine.KubeletCert, "--tls-private-key-file", machine.KubeletKey,
-			"--speed", strconv.FormatFloat(n.folder.Speed, 'f', -1, 64))))
+			"--speed", strconv.FormatFloat(n.folder.Speed, 'f', -1, 64))),
+		n.run("proxy", n.Name(), n.inMachine("orrery", "proxy", "--node", n.Name(), "--kubeconfig", machine.ProxyConfig, "--nftables")))
 	if err != nil {
 		return err
 	}
@@ -62,24 +65,23 @@ func (n *node) checkOn() error {
 }
 
 func (n *node) configure() error {
-	who := pki.Node(n.Name())
-	config, err := n.folder.ComponentConfig(who)
+	_, serving, err := n.folder.KubeletCert(n.Node)
 	if err != nil {
 		return err
 	}
-	kubeconfig, err := pki.Kubeconfig(
-		"https://"+nodeAPIAddress(),
-		config.CAData,
-		who.User,
-		pki.Pair{Cert: config.CertData, Key: config.KeyData},
-	)
-	_, serving, certErr := n.folder.KubeletCert(n.Node)
-	if err := cmp.Or(err, certErr); err != nil {
-		return err
+	files := map[string][]byte{machine.KubeletCert: serving.Cert, machine.KubeletKey: serving.Key}
+	for path, who := range map[string]pki.Identity{machine.KubeletConfig: pki.Node(n.Name()), machine.ProxyConfig: {User: pki.Proxy}} {
+		config, err := n.folder.ComponentConfig(who)
+		if err != nil {
+			return err
+		}
+		files[machine.Authority] = config.CAData
+		own := pki.Pair{Cert: config.CertData, Key: config.KeyData}
+		if files[path], err = pki.Kubeconfig("https://"+nodeAPIAddress(), config.CAData, who.User, own); err != nil {
+			return err
+		}
 	}
-	return machine.Configure(n.folder, n.Node, map[string][]byte{
-		machine.KubeletConfig: kubeconfig, machine.Authority: config.CAData, machine.KubeletCert: serving.Cert, machine.KubeletKey: serving.Key,
-	})
+	return machine.Configure(n.folder, n.Node, files)
 }
 
 func (n *node) boot(log *os.File) (*exec.Cmd, error) {
@@ -89,14 +91,14 @@ func (n *node) boot(log *os.File) (*exec.Cmd, error) {
 		return nil, err
 	}
 	n.machine.Store(m)
-	if n.proxy != nil {
-		_ = n.proxy.Close() // the last machine's
+	if n.pulls != nil {
+		_ = n.pulls.Close() // the last machine's
 	}
-	n.proxy, err = m.Listen(machine.PullProxy)
+	n.pulls, err = m.Listen(machine.PullProxy)
 	if err := cmp.Or(err, n.network.Connect(n.Node, !n.folder.Partitioned(n.Node))); err != nil {
 		return nil, errors.Join(err, cmd.Process.Kill(), cmd.Wait())
 	}
-	go pullproxy.Serve(n.proxy, n.folder.Offline)
+	go pullproxy.Serve(n.pulls, n.folder.Offline)
 	return cmd, nil
 }
 

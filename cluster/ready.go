@@ -15,6 +15,7 @@ import (
 
 	"github.com/orrery-k8s/orrery/internal/folder"
 	"github.com/orrery-k8s/orrery/internal/inside"
+	"github.com/orrery-k8s/orrery/internal/pki"
 	"github.com/orrery-k8s/orrery/internal/pods"
 )
 
@@ -66,6 +67,9 @@ func (s *supervisor) awaitNodes(ctx context.Context, began time.Time) error {
 		if gate.Paused {
 			return nil
 		}
+		if len(s.folder.Nodes) > 0 && !watching(gate, pki.Proxy) || s.network != nil && !watching(gate, pki.DNS) {
+			return errors.New("the proxies or the name server have not begun")
+		}
 		_, accountErr := client.CoreV1().ServiceAccounts(metav1.NamespaceDefault).Get(ctx, "default", metav1.GetOptions{})
 		_, err = client.CoreV1().ConfigMaps(metav1.NamespaceDefault).Get(ctx, pods.RootCA, metav1.GetOptions{})
 		return cmp.Or(accountErr, err)
@@ -80,6 +84,10 @@ func (s *supervisor) awaitNodes(ctx context.Context, began time.Time) error {
 	return err
 }
 
+func watching(gate inside.GateStatus, user string) bool {
+	return slices.ContainsFunc(gate.Watchers, func(w inside.Watcher) bool { return w.User == user && w.Resource == "endpointslices" })
+}
+
 // joined is the condition that a new node can run pods, or would if the user had not paused or stopped something.
 func (n *node) joined(since time.Time) condition {
 	return func(ctx context.Context, client kubernetes.Interface) error {
@@ -87,12 +95,12 @@ func (n *node) joined(since time.Time) condition {
 		if err != nil || gate.Paused {
 			return err
 		}
-		return nodeReady(ctx, client, n.Node, since, !n.runs("controller-manager", ""))
+		return nodeReady(ctx, client, n.Node, since, !n.runs("controller-manager", "") || !n.runs("cloud-controller", ""))
 	}
 }
 
 // nodeReady wants a heartbeat from after a time, because a resumed cluster still has the last run's "Ready".
-func nodeReady(ctx context.Context, client kubernetes.Interface, n folder.Node, since time.Time, mayBeTainted bool) error {
+func nodeReady(ctx context.Context, client kubernetes.Interface, n folder.Node, since time.Time, kubeletAlone bool) error {
 	lease, leaseErr := client.CoordinationV1().Leases(corev1.NamespaceNodeLease).Get(ctx, n.Name(), metav1.GetOptions{})
 	node, err := client.CoreV1().Nodes().Get(ctx, n.Name(), metav1.GetOptions{})
 	ready := func(c corev1.NodeCondition) bool {
@@ -108,8 +116,10 @@ func nodeReady(ctx context.Context, client kubernetes.Interface, n folder.Node, 
 		return errors.New("its kubelet has not renewed its Lease")
 	case !slices.ContainsFunc(node.Status.Conditions, ready):
 		return errors.New("its kubelet does not report it Ready")
-	case !mayBeTainted && slices.ContainsFunc(node.Spec.Taints, notLifted):
+	case !kubeletAlone && slices.ContainsFunc(node.Spec.Taints, notLifted):
 		return errors.New("the node controller has not lifted its taint")
+	case !kubeletAlone && !slices.ContainsFunc(node.Status.Addresses, func(a corev1.NodeAddress) bool { return a.Type == corev1.NodeExternalIP }):
+		return errors.New("the cloud controller has not given it an address")
 	}
 	return nil
 }

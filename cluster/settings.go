@@ -10,6 +10,7 @@ import (
 
 	"github.com/orrery-k8s/orrery/cluster/internal/machine"
 	"github.com/orrery-k8s/orrery/internal/folder"
+	"github.com/orrery-k8s/orrery/internal/network"
 )
 
 const (
@@ -25,13 +26,15 @@ func (o Options) validate() error {
 		return fmt.Errorf("a cluster cannot have %d nodes: choose 0 to %d", *o.Nodes, folder.MaxNodes)
 	case o.Speed != nil && (*o.Speed < 1 || *o.Speed > maxSpeed || math.IsNaN(*o.Speed)):
 		return fmt.Errorf("a cluster cannot run at speed %v: choose 1 to %d", *o.Speed, maxSpeed)
+	case o.Publish != nil && *o.Publish != "" && !network.IPv4(*o.Publish).IsValid():
+		return fmt.Errorf("cannot publish at %q: choose one of this machine's IPv4 addresses, or 0.0.0.0 for all", *o.Publish)
 	}
 	return nil
 }
 
 func (o Options) changes(s folder.Settings) bool {
 	return o.Nodes != nil && *o.Nodes != len(s.Nodes) || o.Speed != nil && *o.Speed != s.Speed ||
-		o.Offline != nil && *o.Offline != s.Offline || o.otherRuntime(s)
+		o.Offline != nil && *o.Offline != s.Offline || o.Publish != nil && network.IPv4(*o.Publish) != s.Publish || o.otherRuntime(s)
 }
 
 func (o Options) otherRuntime(s folder.Settings) bool {
@@ -68,6 +71,9 @@ func (s *supervisor) settle(options Options) error {
 	}
 	slices.Sort(f.Nodes)
 	f.Speed, f.Offline = *cmp.Or(options.Speed, &f.Speed), *cmp.Or(options.Offline, &f.Offline)
+	if options.Publish != nil {
+		f.Publish = network.IPv4(*options.Publish)
+	}
 	if err := s.chooseRuntime(); err != nil {
 		return err
 	}
@@ -93,7 +99,7 @@ func (s *supervisor) chooseRuntime() error {
 		f.Runtime = folder.Sim
 		s.say("  Containers are simulated, because real ones cannot run here:%s", strings.Join(advice, ""))
 	case f.Runtime == folder.Sim:
-		s.say("  Containers are simulated: no process is started for a pod.")
+		s.say("  Containers are simulated: no process is started for a pod, and no packets flow.")
 	default:
 		f.Runtime = folder.Containerd
 	}

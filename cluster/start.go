@@ -6,6 +6,7 @@ import (
 	"errors"
 	"fmt"
 	"net"
+	"net/netip"
 	"os"
 	"os/exec"
 	"strconv"
@@ -15,12 +16,13 @@ import (
 
 	"github.com/orrery-k8s/orrery/cluster/internal/machine"
 	"github.com/orrery-k8s/orrery/internal/folder"
+	"github.com/orrery-k8s/orrery/internal/network"
+	"github.com/orrery-k8s/orrery/internal/pki"
 	"github.com/orrery-k8s/orrery/internal/story"
 )
 
 const (
 	startTimeout = 2 * time.Minute
-	nodeAPIPort  = "6443" // where real nodes reach the API server, on the switch
 )
 
 // start brings the cluster up. It returns a function that closes the supervisor's channel.
@@ -41,7 +43,7 @@ func (s *supervisor) start(ctx context.Context) (closeChannel func(), err error)
 		do   func() error
 	}{
 		{"Credentials are in " + f.Dir, func() error { return cmp.Or(s.openLog(), sweep(f), f.WriteUserFiles()) }},
-		{"Started apiserver, scheduler and controller-manager", s.startControlPlane},
+		{"Started the control plane", s.startControlPlane},
 		{"Started " + story.Count(len(f.Nodes), "node") + " on " + f.Runtime, func() error { return s.startNodes(ctx) }},
 		{"The API server is ready at " + f.Server(), func() error { return s.await(ctx, answers) }},
 		{"Pods can be created", func() error { return s.awaitNodes(ctx, began) }},
@@ -49,6 +51,9 @@ func (s *supervisor) start(ctx context.Context) (closeChannel func(), err error)
 	}
 	for _, step := range steps {
 		if err := step.do(); err != nil || ctx.Err() != nil {
+			if cause := context.Cause(ctx); errors.Is(ctx.Err(), context.DeadlineExceeded) && err != nil {
+				return closeChannel, fmt.Errorf("%w\nWhat was missing: %w", cause, err)
+			}
 			return closeChannel, cmp.Or(context.Cause(ctx), err)
 		}
 		s.say("✓ %s (%.1f s)", step.done, time.Since(began).Seconds())
@@ -63,13 +68,21 @@ func (s *supervisor) startControlPlane() (err error) {
 		if s.network, err = machine.NewSwitch(); err != nil {
 			return err
 		}
+		if err := s.folder.ShareNetwork(s.network.Namespace()); err != nil {
+			return err
+		}
 	}
 	if err := s.run("apiserver", "", s.launchAPIServer); err != nil {
 		return err
 	}
-	return errors.Join(
-		s.run("controller-manager", "", s.onHost("controller-manager")),
-		s.run("scheduler", "", s.onHost("scheduler")))
+	for _, name := range []string{"controller-manager", "scheduler", "cloud-controller"} {
+		err = errors.Join(err, s.run(name, "", s.onHost(name)))
+	}
+	if s.network != nil {
+		err = errors.Join(err, s.run("dns", "", s.onHost("dns")))
+	}
+	_, certErr := s.folder.ClientCert(pki.Identity{User: pki.Proxy}) // before the nodes, which share it, race to make it
+	return errors.Join(err, certErr)
 }
 
 // onHost launches a subcommand of this executable, which finds its settings and credentials in the folder.
@@ -86,9 +99,7 @@ func (s *supervisor) onHost(args ...string) launcher {
 func (s *supervisor) launchAPIServer(log *os.File) (*exec.Cmd, error) {
 	listens := []func() (net.Listener, error){s.folder.Listen}
 	if s.network != nil {
-		for _, address := range []string{nodeAPIAddress(), net.JoinHostPort(folder.APIServiceIP.String(), "443")} {
-			listens = append(listens, func() (net.Listener, error) { return s.network.Listen(address) })
-		}
+		listens = append(listens, func() (net.Listener, error) { return s.network.Listen(nodeAPIAddress()) })
 	}
 	cmd := s.command(log, s.self, "apiserver", "--dir", s.folder.Dir, "--inherited-sockets", strconv.Itoa(len(listens)))
 	for _, listen := range listens {
@@ -109,7 +120,7 @@ func (s *supervisor) launchAPIServer(log *os.File) (*exec.Cmd, error) {
 	return cmd, cmd.Start()
 }
 
-func nodeAPIAddress() string { return net.JoinHostPort(folder.RouterIP.String(), nodeAPIPort) }
+func nodeAPIAddress() string { return netip.AddrPortFrom(network.RouterIP, network.APIPort).String() }
 
 func (s *supervisor) startNodes(ctx context.Context) error {
 	var group errgroup.Group

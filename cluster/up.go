@@ -31,7 +31,8 @@ type Options struct {
 	Nodes      *int     // 2 for a new cluster
 	Runtime    string   // "containerd", "sim", or "auto" for containerd where it can run
 	Speed      *float64 // divides the control plane's waits; 1 for a new cluster
-	Offline    *bool    // whether image pulls are refused
+	Offline    *bool    // whether pulls, and pods, are kept from the outside
+	Publish    *string  // the host's address for load balancers and Ingresses; "" for ones that only the host can reach
 	Foreground bool     // whether Up is the supervisor itself, and returns when the cluster stops
 }
 

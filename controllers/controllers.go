@@ -14,6 +14,7 @@ import (
 
 	"github.com/orrery-k8s/orrery/controllers/internal/deployment"
 	"github.com/orrery-k8s/orrery/controllers/internal/disruption"
+	"github.com/orrery-k8s/orrery/controllers/internal/endpoints"
 	"github.com/orrery-k8s/orrery/controllers/internal/garbagecollector"
 	"github.com/orrery-k8s/orrery/controllers/internal/namespace"
 	"github.com/orrery-k8s/orrery/controllers/internal/node"
@@ -55,6 +56,7 @@ func Run(ctx context.Context, options Options) error {
 	tainteviction.Add(process)
 	podgc.Add(process)
 	disruption.Add(process)
+	endpoints.Add(process)
 	resourcequota.Add(process, resources)
 	namespace.Add(process, resources)
 	garbagecollector.Add(process, resources)

@@ -17,6 +17,9 @@ import (
 var bin string
 
 func TestMain(m *testing.M) {
+	if bin = os.Getenv("E2E_BIN"); bin != "" { // a test has started this process, in namespaces of its own
+		os.Exit(m.Run())
+	}
 	var err error
 	if bin, err = os.MkdirTemp("", "orrery-bin"); err != nil {
 		log.Fatal(err)

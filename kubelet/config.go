@@ -1,14 +1,12 @@
 package kubelet
 
 import (
-	"cmp"
 	"context"
 	"fmt"
 	"maps"
 	"path"
 	"slices"
 	"strconv"
-	"strings"
 
 	"github.com/orrery-k8s/orrery/internal/loop"
 	"github.com/orrery-k8s/orrery/internal/pods"
@@ -29,14 +27,16 @@ func (w *podWorker) sandboxConfig(attempt uint32) *runtimeapi.PodSandboxConfig {
 		Metadata:     &runtimeapi.PodSandboxMetadata{Namespace: pod.Namespace, Name: pod.Name, Uid: string(pod.UID), Attempt: attempt},
 		Labels:       labels.Merge(pod.Labels, w.runtimeLabels()),
 		LogDirectory: w.logDir(w.key, pod.UID),
-		DnsConfig:    &runtimeapi.DNSConfig{Options: []string{"ndots:5"}}, // with none, containerd would copy the host's
+		DnsConfig:    resolvConf(pod),
 		Linux: &runtimeapi.LinuxPodSandboxConfig{
 			CgroupParent: w.cgroup(), Sysctls: sysctls(pod),
 			SecurityContext: &runtimeapi.LinuxSandboxSecurityContext{NamespaceOptions: namespaces(pod)},
 		},
 	}
 	if !pod.Spec.HostNetwork {
-		config.Hostname = hostname(pod)
+		if config.Hostname = hostname(pod); ptr.Deref(pod.Spec.SetHostnameAsFQDN, false) {
+			config.Hostname = fullName(pod)
+		}
 	}
 	for container := range pods.Containers(&pod.Spec) {
 		if own := container.SecurityContext; own != nil && ptr.Deref(own.Privileged, false) {
@@ -95,10 +95,6 @@ func namespaces(pod *corev1.Pod) *runtimeapi.NamespaceOption {
 		shared.Pid = runtimeapi.NamespaceMode_POD
 	}
 	return shared
-}
-
-func hostname(pod *corev1.Pod) string {
-	return cmp.Or(pod.Spec.Hostname, strings.TrimRight(pod.Name[:min(len(pod.Name), 63)], "-."))
 }
 
 func (w *podWorker) runtimeLabels() labels.Set {

@@ -4,7 +4,7 @@
 // runtime what there is, decides what is missing (actions.go), does it, and reports (status.go). It keeps no record of
 // its containers: their labels say whose they are, so a new kubelet finds them as they run.
 //
-// A pod's way through the other files: admit, volumes (with tokens), start (with images, config, env, mounts, security and resources),
+// A pod's way through the other files: admit, volumes (with tokens), start (with images, config, dns, env, mounts, security and resources),
 // probes, stop, cleanup. server.go answers for logs and exec, static.go reads pods from files, and node.go says that the
 // node is alive.
 //

@@ -83,22 +83,3 @@ func (w *podWorker) subPath(container *corev1.Container, i int, volume string, e
 	}
 	return pinned, nil
 }
-
-func hostsFile(pod *corev1.Pod, ip string) string {
-	lines := []string{"# Kubernetes-managed hosts file.", "127.0.0.1\tlocalhost", "::1\tlocalhost ip6-localhost ip6-loopback"}
-	switch name := hostname(pod); {
-	case pod.Spec.HostNetwork:
-		lines = append(lines, ip+"\t"+pod.Spec.NodeName)
-	case pod.Spec.Subdomain != "":
-		lines = append(lines, fmt.Sprintf("%s\t%s.%s.%s.svc.cluster.local\t%[2]s", ip, name, pod.Spec.Subdomain, pod.Namespace))
-	default:
-		lines = append(lines, ip+"\t"+name)
-	}
-	if len(pod.Spec.HostAliases) > 0 {
-		lines = append(lines, "", "# Entries added by HostAliases.")
-	}
-	for _, alias := range pod.Spec.HostAliases {
-		lines = append(lines, alias.IP+"\t"+strings.Join(alias.Hostnames, "\t"))
-	}
-	return strings.Join(lines, "\n") + "\n"
-}

@@ -27,6 +27,11 @@ func (k *kubelet) nodeStatus(old corev1.NodeStatus, trouble error, now time.Time
 	status.Addresses = []corev1.NodeAddress{
 		{Type: corev1.NodeInternalIP, Address: k.options.NodeIP.String()}, {Type: corev1.NodeHostName, Address: k.options.NodeName},
 	}
+	for _, address := range old.Addresses {
+		if address.Type == corev1.NodeExternalIP { // which only the cloud knows
+			status.Addresses = append(status.Addresses, address)
+		}
+	}
 	if k.options.Listener != nil {
 		address, _ := netip.ParseAddrPort(k.options.Listener.Addr().String())
 		status.DaemonEndpoints.KubeletEndpoint.Port = int32(address.Port())

@@ -28,10 +28,11 @@ func upCommand() *cobra.Command {
 	flags.StringVar(&options.Runtime, "runtime", "auto", "containerd for real containers (Linux, root), sim for simulated ones, or auto")
 	speed := flags.Float64("speed", 1, "divide the control plane's waits by this")
 	offline := flags.Bool("offline", false, "pull no images, and reach nothing beyond this machine")
+	publish := flags.String("publish", "", "serve load balancers and Ingresses to other machines too, at this address of the host's")
 	flags.BoolVar(&options.Foreground, "foreground", false, "stay in the terminal, and stop the cluster on Ctrl-C")
 	cmd.RunE = func(cmd *cobra.Command, _ []string) error {
 		options.Dir, options.Nodes, options.Offline = dir, ifGiven(cmd, "nodes", nodes), ifGiven(cmd, "offline", offline)
-		options.Speed = ifGiven(cmd, "speed", speed)
+		options.Speed, options.Publish = ifGiven(cmd, "speed", speed), ifGiven(cmd, "publish", publish)
 		if err := cluster.Up(cmd.Context(), options, os.Stdout); err != nil || options.Foreground {
 			return err
 		}
@@ -158,7 +159,7 @@ func logsCommand() *cobra.Command {
 	cmd := &cobra.Command{
 		Use: "logs COMPONENT", Args: cobra.ExactArgs(1),
 		Short:     "Show what a component decided and did",
-		ValidArgs: []string{"apiserver", "scheduler", "controller-manager", "kubelet", "containerd", "supervisor"},
+		ValidArgs: []string{"apiserver", "scheduler", "controller-manager", "cloud-controller", "dns", "kubelet", "proxy", "containerd", "supervisor"},
 		RunE: func(cmd *cobra.Command, args []string) error {
 			options.Dir, options.Component = dir, args[0]
 			return cluster.Logs(cmd.Context(), options, os.Stdout)

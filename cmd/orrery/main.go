@@ -56,7 +56,8 @@ func main() {
 		whyCommand(),
 		historyCommand(),
 	)
-	addGroup(root, "Run one component by hand:", apiserverCommand(), schedulerCommand(), controllerManagerCommand(), kubeletCommand())
+	addGroup(root, "Run one component by hand:", apiserverCommand(), schedulerCommand(), controllerManagerCommand(), kubeletCommand(),
+		proxyCommand(), dnsCommand(), cloudControllerCommand())
 	root.AddCommand(versionCommand(), internalCommand())
 	explainMisuse(root)
 

@@ -62,7 +62,7 @@ func completeNode(cmd *cobra.Command, args []string, _ string) (names []string, 
 func componentCommand() *cobra.Command {
 	cmd := family("component", "Stop and start one component, to see what the cluster does without it")
 	caller := calling(cmd)
-	node := cmd.PersistentFlags().String("node", "", "whose kubelet or containerd")
+	node := cmd.PersistentFlags().String("node", "", "whose kubelet, proxy or containerd")
 	for _, verb := range []struct{ name, short, outcome string }{
 		{"stop", "Stop a component, until it is started or the cluster is", "stopped"},
 		{"start", "Start a component that was stopped", "running"},
@@ -70,7 +70,7 @@ func componentCommand() *cobra.Command {
 		cmd.AddCommand(reporting(&cobra.Command{
 			Use: verb.name + " NAME", Args: cobra.ExactArgs(1), Short: verb.short,
 			Example:   "  orrery component " + verb.name + " scheduler\n  orrery component " + verb.name + " kubelet --node node-1",
-			ValidArgs: []string{"apiserver", "scheduler", "controller-manager", "kubelet", "containerd"},
+			ValidArgs: []string{"apiserver", "scheduler", "controller-manager", "cloud-controller", "dns", "kubelet", "proxy", "containerd"},
 		}, func(ctx context.Context, args []string) (cluster.Component, error) {
 			return caller.ChangeComponent(ctx, verb.name, args[0], *node)
 		}, func(w io.Writer, c cluster.Component) {

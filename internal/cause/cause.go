@@ -81,13 +81,14 @@ const (
 	Ran          Verb = "ran" // a hook
 	Started      Verb = "started"
 	Stopped      Verb = "stopped"
+	Programmed   Verb = "programmed"   // a node's packet rules
 	Reconsidered Verb = "reconsidered" // and came to the same result, for other reasons
 )
 
 var infinitives = map[Verb]string{
 	Created: "create", Updated: "update", Reported: "report", Scaled: "scale", Bound: "bind", Finalized: "finalize",
 	BeganToDelete: "delete", Deleted: "delete", Pulled: "pull", Started: "start", Stopped: "stop", Reconsidered: "reconsider",
-	Mounted: "mount", Ran: "run",
+	Mounted: "mount", Ran: "run", Programmed: "program",
 }
 
 // Infinitive returns "create" for "created", or "" for what is no verb.

@@ -13,6 +13,7 @@ import (
 	"k8s.io/client-go/tools/clientcmd"
 	"k8s.io/client-go/util/keyutil"
 
+	"github.com/orrery-k8s/orrery/internal/network"
 	"github.com/orrery-k8s/orrery/internal/pki"
 )
 
@@ -65,10 +66,10 @@ func (f *Folder) ClientCert(who pki.Identity) (pki.Pair, error) {
 
 // ServerCert returns the certificate of the API server or of the supervisor.
 func (f *Folder) ServerCert(name string) (pki.Pair, error) {
-	hosts := []string{"127.0.0.1", "localhost", RouterIP.String()}
+	hosts := []string{"127.0.0.1", "localhost", network.RouterIP.String()}
 	if name == "apiserver" { // pods know it by the Service "kubernetes"
-		hosts = append(hosts, APIServiceIP.String(),
-			"kubernetes", "kubernetes.default", "kubernetes.default.svc", "kubernetes.default.svc.cluster.local")
+		hosts = append(hosts, network.APIServiceIP.String(),
+			"kubernetes", "kubernetes.default", "kubernetes.default.svc", "kubernetes.default.svc."+network.Domain)
 	}
 	sign := func(ca pki.Pair) (pki.Pair, error) { return ca.Server(name, hosts...) }
 	pair, err := f.signed(name, sign)

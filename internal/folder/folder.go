@@ -6,6 +6,7 @@ import (
 	"errors"
 	"fmt"
 	"io/fs"
+	"net/netip"
 	"os"
 	"path/filepath"
 	"regexp"
@@ -44,6 +45,8 @@ type Settings struct {
 	Nodes   []Node  `json:"nodes"` // their numbers: 1 is node-1
 	Speed   float64 `json:"speed"`
 	Offline bool    `json:"offline"`
+
+	Publish netip.Addr `json:"publish,omitzero"` // where load balancers and Ingresses listen, if not on the loopback
 }
 
 // A Folder is where a cluster lives, or is going to.

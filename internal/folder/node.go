@@ -6,14 +6,6 @@ import (
 	"os"
 )
 
-// Every cluster has the same addresses. They exist only in its own network namespaces, so they cannot clash.
-var (
-	NodeRange = netip.MustParsePrefix("172.28.0.0/24")
-	RouterIP  = netip.MustParseAddr("172.28.0.254") // where nodes reach the API server, and each other's pods
-
-	APIServiceIP = netip.MustParseAddr("10.96.0.1") // of the Service "kubernetes", where pods reach the API server
-)
-
 // MaxNodes is the highest number that a node can have.
 const MaxNodes = 200
 

@@ -95,11 +95,12 @@ type Change struct {
 	New  string `json:"new,omitempty"`
 }
 
-// A Call is something that a component does about a pod without writing it, such as starting a container.
+// A Call is something that a component does about an object without writing it, such as starting a pod's container.
 type Call struct {
 	Verb      cause.Verb `json:"verb"`
 	Part      string     `json:"part"`
 	Method    string     `json:"method,omitempty"` // of CRI
+	Kind      string     `json:"kind,omitempty"`   // a Pod, if it is empty
 	Namespace string     `json:"namespace"`
 	Name      string     `json:"name"`
 	UID       string     `json:"uid"`

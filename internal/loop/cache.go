@@ -57,6 +57,14 @@ func (c Cache[T]) OwnedBy(owner types.UID) []T { return c.indexed(byOwner, strin
 // On returns the pods that are bound to a node.
 func (c Cache[T]) On(node string) []T { return c.indexed(byNode, node) }
 
+// Index files each object under some values, and returns the function that looks one up. Make it before Run.
+func (c Cache[T]) Index(name string, valuesOf func(T) []string) func(value string) []T {
+	_ = c.informer.store.AddIndexers(cache.Indexers{ // fails if another loop has made it already
+		name: func(obj any) ([]string, error) { return valuesOf(obj.(T)), nil },
+	})
+	return func(value string) []T { return c.indexed(name, value) }
+}
+
 func (c Cache[T]) indexed(index, value string) []T {
 	found, _ := c.informer.store.ByIndex(index, value) // fails only for an unknown index
 	return typed[T](found)

@@ -102,7 +102,8 @@ func (l *Loop) Call(ctx context.Context, call inside.Call, do func() error) erro
 // Note puts something that a turn did into the log and the journal. What the turn does next follows from it.
 func (l *Loop) Note(ctx context.Context, call inside.Call) {
 	t := ctx.Value(turnKey{}).(*turn)
-	record := cause.Record{Verb: call.Verb, Part: call.Part, Kind: "Pod", Namespace: call.Namespace, Name: call.Name, Error: call.Error}
+	record := cause.Record{Verb: call.Verb, Part: call.Part, Namespace: call.Namespace, Name: call.Name, Error: call.Error}
+	record.Kind = cmp.Or(call.Kind, "Pod")
 	t.tell(ctx, record.Action(""), call.Error)
 	if _, lost := l.lastHeard(); !lost.IsZero() && call.Step == 0 {
 		return

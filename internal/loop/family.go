@@ -6,6 +6,8 @@ import (
 	"fmt"
 	"slices"
 
+	corev1 "k8s.io/api/core/v1"
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/labels"
 	"k8s.io/apimachinery/pkg/runtime/schema"
@@ -152,5 +154,13 @@ func patchMetadata[T any](
 	patch := fmt.Appendf(nil, `{"metadata":{"resourceVersion":%q,%q:%s}}`, obj.GetResourceVersion(), field, encoded)
 	_, err = l.Metadata.Resource(resource).Namespace(obj.GetNamespace()).
 		Patch(ctx, obj.GetName(), types.MergePatchType, patch, metav1.PatchOptions{})
+	return err
+}
+
+// UnlessTerminating drops the error of a create in a namespace that is being emptied. Trying again would not help.
+func UnlessTerminating(err error) error {
+	if apierrors.HasStatusCause(err, corev1.NamespaceTerminatingCause) {
+		return nil
+	}
 	return err
 }

@@ -8,6 +8,7 @@ import (
 	appsv1 "k8s.io/api/apps/v1"
 	coordinationv1 "k8s.io/api/coordination/v1"
 	corev1 "k8s.io/api/core/v1"
+	networkingv1 "k8s.io/api/networking/v1"
 	policyv1 "k8s.io/api/policy/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/fields"
@@ -49,6 +50,23 @@ func (p *Process) ConfigMapsWhere(selector string) Cache[*corev1.ConfigMap] {
 
 func (p *Process) Services() Cache[*corev1.Service] {
 	return typedCache(p, p.client.CoreV1().RESTClient(), "services", &corev1.Service{}, "")
+}
+
+//nolint:staticcheck // deprecated, and still what most tutorials show
+func (p *Process) Endpoints() Cache[*corev1.Endpoints] {
+	return typedCache(p, p.client.CoreV1().RESTClient(), "endpoints", &corev1.Endpoints{}, "")
+}
+
+func (p *Process) Ingresses() Cache[*networkingv1.Ingress] {
+	return typedCache(p, p.client.NetworkingV1().RESTClient(), "ingresses", &networkingv1.Ingress{}, "")
+}
+
+func (p *Process) IngressClasses() Cache[*networkingv1.IngressClass] {
+	return typedCache(p, p.client.NetworkingV1().RESTClient(), "ingressclasses", &networkingv1.IngressClass{}, "")
+}
+
+func (p *Process) NetworkPolicies() Cache[*networkingv1.NetworkPolicy] {
+	return typedCache(p, p.client.NetworkingV1().RESTClient(), "networkpolicies", &networkingv1.NetworkPolicy{}, "")
 }
 
 func (p *Process) Claims() Cache[*corev1.PersistentVolumeClaim] {

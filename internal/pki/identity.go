@@ -22,6 +22,9 @@ const (
 	NodePrefix        = "system:node:"
 	Scheduler         = "system:kube-scheduler"
 	ControllerManager = "system:kube-controller-manager"
+	Proxy             = "system:kube-proxy"
+	DNS               = "system:kube-dns"
+	CloudController   = "system:cloud-controller-manager"
 	KubeletClient     = "kube-apiserver-kubelet-client" // the API server, when it calls a kubelet
 )
 

@@ -29,6 +29,8 @@ type Explanation struct {
 	Cause   string   `json:"cause"`
 	Details []string `json:"details,omitempty"`
 	Try     string   `json:"try"` // a command
+
+	Reaches string `json:"reaches,omitempty"` // for a connection: "all", "some" or "none" of the places that it may go
 }
 
 // An Asker has the means to ask.
@@ -82,6 +84,9 @@ var explainers = map[string]func(q *inquiry, name string) error{
 	"Pod":        (*inquiry).pod,
 	"Node":       (*inquiry).node,
 	"Namespace":  (*inquiry).namespaceNamed,
+
+	"Service": (*inquiry).service,
+	"Ingress": (*inquiry).ingress,
 
 	"PodDisruptionBudget": (*inquiry).budget,
 	"ServiceAccount":      (*inquiry).serviceAccount,

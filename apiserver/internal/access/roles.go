@@ -38,6 +38,9 @@ func DefaultRoles() []DefaultRole {
 
 		{"", pki.Scheduler, scheduler, user(pki.Scheduler)},
 		{"", pki.ControllerManager, controllerManager(), user(pki.ControllerManager)},
+		{"", "system:node-proxier", proxy, user(pki.Proxy)},
+		{"", pki.DNS, dns, user(pki.DNS)},
+		{"", pki.CloudController, cloudController, user(pki.CloudController)},
 
 		{"", "orrery:observer", observer, nil},
 		{"", "orrery:stepper", stepper, nil},
@@ -116,12 +119,33 @@ var scheduler = rules{
 	allow("create", rights.Orrery, "records"),
 }
 
+// Whoever sends traffic to a Service does these.
+var followServices = rules{allow("list watch", "", "services"), allow("list watch", "discovery.k8s.io", "endpointslices"), followGate}
+
+var proxy = slices.Concat(followServices, rules{
+	allow("list watch", "", "namespaces pods"),
+	allow("list watch", "networking.k8s.io", "networkpolicies"),
+	allow("create", rights.Orrery, "gate/ask records"),
+})
+
+var dns = slices.Concat(followServices, rules{allow("list watch", "", "namespaces")})
+
+var cloudController = slices.Concat(followServices, rules{
+	allow("list watch", "", "nodes"),
+	allow("list watch", "networking.k8s.io", "ingressclasses ingresses"),
+	allow("update", "", "nodes/status services/status"),
+	allow("update", "networking.k8s.io", "ingresses/status"),
+	recordEvents,
+})
+
 // controllerManager is what all the controllers do together. The garbage collector and the namespace controller deal
 // with every kind. Those are spelt out, because "*" would take in each subresource and Orrery's own group too.
 func controllerManager() rules {
 	all := rules{
 		allow("create", "", "configmaps pods serviceaccounts"),
 		allow("update", "", "configmaps namespaces/finalize namespaces/status nodes nodes/status pods/status resourcequotas/status"),
+		allow("create update", "", "endpoints"),
+		allow("create update", "discovery.k8s.io", "endpointslices"),
 		allow("create update", "apps", "replicasets"),
 		allow("update", "apps", "deployments/status replicasets/status"),
 		allow("update", "policy", "poddisruptionbudgets/status"),

@@ -12,15 +12,13 @@ import (
 
 	"github.com/orrery-k8s/orrery/apiserver/internal/cache"
 	"github.com/orrery-k8s/orrery/apiserver/internal/kinds"
+	"github.com/orrery-k8s/orrery/internal/network"
 )
-
-// ServiceRange holds the addresses of Services. No machine has any of them: they exist only in each node's rules.
-var ServiceRange = netip.MustParsePrefix("10.96.0.0/16")
 
 // A pool is a range of numbers to hand out. Its low end goes last, so that those who ask for a number there get it.
 type pool struct{ first, firstFree, last int32 }
 
-var addresses = pool{first: 1, firstFree: 257, last: 1<<16 - 2} // as offsets into ServiceRange
+var addresses = pool{first: 1, firstFree: 257, last: 1<<16 - 2} // as offsets into network.ServiceRange
 
 // pick returns a number that is not taken, or 0. It is a random one, so that a number just given up is not soon reused.
 func (p pool) pick(taken map[int32]bool) int32 {
@@ -61,7 +59,7 @@ func allocateClusterIP(w *Write, s *corev1.Service) error {
 	}
 	switch asked := offset(s.Spec.ClusterIP); {
 	case s.Spec.ClusterIP == "":
-		number, ip := addresses.pick(taken), ServiceRange.Addr().As4()
+		number, ip := addresses.pick(taken), network.ServiceRange.Addr().As4()
 		if number == 0 {
 			return apierrors.NewInternalError(errors.New("failed to allocate a serviceIP: range is full"))
 		}
@@ -78,10 +76,10 @@ func allocateClusterIP(w *Write, s *corev1.Service) error {
 	return nil
 }
 
-// offset returns an address's place in ServiceRange, or 0.
+// offset returns an address's place in network.ServiceRange, or 0.
 func offset(address string) int32 {
 	ip, err := netip.ParseAddr(address)
-	if err != nil || !ServiceRange.Contains(ip) {
+	if err != nil || !network.ServiceRange.Contains(ip) {
 		return 0
 	}
 	return int32(ip.As4()[2])<<8 | int32(ip.As4()[3])

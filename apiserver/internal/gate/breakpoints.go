@@ -21,7 +21,7 @@ const maxBreakpoints = 100
 
 var (
 	runtimeVerbs = []string{"mount", "pull", "start", "run", "stop"}
-	verbs        = append([]string{"create", "update", "patch", "report", "scale", "bind", "finalize", "delete"}, runtimeVerbs...)
+	verbs        = append([]string{"create", "update", "patch", "report", "scale", "bind", "finalize", "delete", "program"}, runtimeVerbs...)
 )
 
 // AddBreakpoint returns the breakpoint with its number.
@@ -94,7 +94,7 @@ func (g *Gate) ClearBreakpoints(ctx context.Context, id int) (inside.Gate, error
 // matches passes over an administrator's actions, unless the breakpoint names their actor.
 func (a Action) matches(b inside.Breakpoint) bool {
 	kind := a.Kind
-	if a.Part != "" {
+	if a.Part != "" && a.Verb != cause.Programmed {
 		kind = inside.ContainerKind
 	}
 	named, _ := path.Match(b.Name, a.Name)

@@ -24,17 +24,11 @@ type gaps []gap
 var idleKinds = map[string]string{
 	"CronJob":                 "no Jobs are made",
 	"DaemonSet":               "no pods are made",
-	"EndpointSlice":           "no traffic is sent to its addresses",
-	"Endpoints":               "no traffic is sent to its addresses",
 	"HorizontalPodAutoscaler": "nothing is measured or scaled",
-	"Ingress":                 "no requests are routed",
-	"IngressClass":            "no controller serves it",
 	"Job":                     "no pods are made",
-	"NetworkPolicy":           "no traffic is blocked",
 	"PersistentVolume":        "it is never bound, and stays Pending",
 	"PersistentVolumeClaim":   "it is never bound, and stays Pending",
 	"ReplicationController":   "no pods are made",
-	"Service":                 "it gets its address and node ports, but no endpoints, and no traffic is forwarded",
 	"StatefulSet":             "no pods or claims are made",
 	"StorageClass":            "no volumes are provisioned",
 }
@@ -62,7 +56,6 @@ var podGaps = gaps{
 	{"containers.resources.limits.ephemeral-storage", "no pod is evicted for passing it"},
 	{"containers.env.valueFrom.fileKeyRef", "the container is not started"},
 	{"containers.lifecycle.stopSignal", "the container gets its image's stop signal"},
-	{"containers.ports.hostPort", "the scheduler reserves it, but only with hostNetwork is it opened"},
 	{"containers.resizePolicy", "containers cannot be resized"},
 	{"containers.restartPolicyRules", "the restartPolicy applies, whatever the exit code"},
 	{"containers.resources.claims", "no device is allocated"},
@@ -73,9 +66,6 @@ var podGaps = gaps{
 	{"resourceClaims", "no device is allocated"},
 	{"resources", "only the containers' own limits are enforced"},
 	{"evictionResponders", "nobody is asked before an eviction"},
-	{"dnsConfig", "there is no DNS in the cluster"},
-	{"subdomain", "there is no DNS in the cluster"},
-	{"setHostnameAsFQDN", "there is no DNS in the cluster"},
 	{"hostnameOverride", "the host name is spec.hostname or the pod's name"},
 }
 

@@ -12,6 +12,7 @@ import (
 
 	"github.com/orrery-k8s/orrery/internal/folder"
 	"github.com/orrery-k8s/orrery/internal/images"
+	"github.com/orrery-k8s/orrery/internal/network"
 )
 
 // containerd 1.6 to 2.x all read version 2 of its configuration.
@@ -30,13 +31,14 @@ containerd = { snapshotter = %q }
 cni = { bin_dir = %q, conf_dir = "/etc/cni/net.d" }
 `
 
-// Each pod gets a veth pair to the node's bridge, and the next free address of the node's range.
+// Each pod gets a veth pair to its node, and the next free address of the node's range. There is no bridge, so even
+// between neighbours the node routes, and its rules for Services and policies apply.
 const cniConfig = `{
   "cniVersion": "0.4.0",
   "name": "pods",
   "plugins": [{
-    "type": "bridge", "bridge": "cni0", "isDefaultGateway": true, "hairpinMode": true,
-    "ipam": {"type": "host-local", "subnet": %q}
+    "type": "ptp",
+    "ipam": {"type": "host-local", "subnet": %q, "routes": [{"dst": "0.0.0.0/0"}]}
   }]
 }
 `
@@ -58,7 +60,8 @@ func Configure(f *folder.Folder, node folder.Node, credentials map[string][]byte
 		"/etc/crictl.yaml":             fmt.Sprintf("runtime-endpoint: unix://%s\nimage-endpoint: unix://%[1]s\n", ContainerdSocket),
 		"/etc/hostname":                node.Name() + "\n",
 		"/etc/hosts":                   fmt.Sprintf("127.0.0.1\tlocalhost\n::1\tlocalhost\n%s\t%s\n", node.IP(), node.Name()),
-		"/etc/resolv.conf":             "# A node has no way out of the cluster, and so no name server.\n",
+		"/etc/resolv.conf":             "nameserver " + network.RouterIP.String() + "\n",
+		"/etc/protocols":               "icmp 1\ntcp 6\nudp 17\nsctp 132\n", // or nft shows the numbers
 		"/etc/passwd":                  "root:x:0:0:root:/root:/bin/sh\n",
 		"/etc/group":                   "root:x:0:\n",
 	} {

@@ -12,6 +12,7 @@ import (
 	"strconv"
 	"strings"
 
+	"github.com/google/nftables"
 	"golang.org/x/sys/unix"
 	"k8s.io/apimachinery/pkg/util/version"
 
@@ -30,6 +31,7 @@ func Inspect() Host {
 		h.findProgram("runc"),
 		h.findCNI(),
 		h.findBusybox(),
+		checkNftables(),
 		checkCgroups(cgroupMount),
 		checkInotify("/proc/sys/fs/inotify/max_user_instances"),
 	}
@@ -47,6 +49,14 @@ func checkRoot() Check {
 		return Check{"root", "this kernel cannot give a node its own file system", "use Linux 5.12 or later"}
 	}
 	return Check{Name: "root", Found: "can make namespaces"}
+}
+
+// checkNftables only reads, which is enough to make the kernel load the module.
+func checkNftables() Check {
+	if _, err := new(nftables.Conn).ListTables(); err != nil && os.Geteuid() == 0 {
+		return Check{"nftables", "the kernel has no nftables: " + err.Error(), `run "sudo modprobe nf_tables", or use a kernel that has it`}
+	}
+	return Check{Name: "nftables", Found: "no program is needed"}
 }
 
 func (h *Host) findProgram(name string) Check {
@@ -80,7 +90,7 @@ func (h *Host) findCNI() Check {
 	dirs := []string{"/opt/cni/bin", "/usr/lib/cni", "/usr/libexec/cni"}
 	for _, dir := range dirs {
 		lacks := func(plugin string) bool { return unix.Access(filepath.Join(dir, plugin), unix.X_OK) != nil }
-		if !slices.ContainsFunc([]string{"bridge", "host-local", "loopback"}, lacks) {
+		if !slices.ContainsFunc([]string{"ptp", "host-local", "loopback"}, lacks) {
 			h.CNIDir = dir
 			return Check{Name: "CNI plugins", Found: dir}
 		}

@@ -3,11 +3,11 @@
 // A machine has its own network, file system, host name and processes, and one process of Orrery's as its PID 1. When
 // that dies the kernel kills all the others, and their mounts and links go with them. Only the cgroups have to be removed.
 //
-//	host ── (no link) ── switch: bridge, 172.28.0.254 ──┬── node-1: eth0 172.28.0.1, cni0 10.244.1.0/24 ── pods
-//	                                                    └── node-2: eth0 172.28.0.2, cni0 10.244.2.0/24 ── pods
+//	host ── (no link) ── switch: bridge, 172.28.0.254 ──┬── node-1: eth0 172.28.0.1, veths to 10.244.1.0/24
+//	                                                    └── node-2: eth0 172.28.0.2, veths to 10.244.2.0/24
 //
-// Nothing is added to the host's network, so its firewall has no say and no packet can leak into it. The API server
-// and image pulls cross the gap as sockets that are opened on one side and served from the other.
+// Nothing is added to the host's network, so its firewall has no say and no packet can leak into it. The API server,
+// image pulls, DNS and load balancers cross the gap as sockets that are opened on one side and served from the other.
 //
 // kind does the same job with Docker containers.
 package machine
@@ -25,6 +25,7 @@ const (
 	ContainerdSocket = "/run/containerd/containerd.sock"
 	ContainerdConfig = "/etc/containerd/config.toml"
 	KubeletConfig    = "/etc/kubernetes/kubelet.conf"
+	ProxyConfig      = "/etc/kubernetes/proxy.conf"
 	Authority        = "/etc/kubernetes/pki/ca.crt"
 	KubeletCert      = "/var/lib/kubelet/pki/kubelet.crt"
 	KubeletKey       = "/var/lib/kubelet/pki/kubelet.key"

@@ -12,6 +12,7 @@ import (
 
 	"github.com/orrery-k8s/orrery/internal/folder"
 	"github.com/orrery-k8s/orrery/internal/netns"
+	"github.com/orrery-k8s/orrery/internal/network"
 )
 
 // A Switch joins the machines, and routes between their pods. It has no route to anywhere else.
@@ -30,15 +31,13 @@ func NewSwitch() (*Switch, error) {
 			return err
 		}
 		// A bridge otherwise takes the lowest address of its ports, and changes it as nodes come and go.
-		bridge := netlink.LinkAttrs{Name: bridgeName, HardwareAddr: hardwareAddress(folder.RouterIP), TxQLen: -1}
+		bridge := netlink.LinkAttrs{Name: bridgeName, HardwareAddr: hardwareAddress(network.RouterIP), TxQLen: -1}
 		link := &netlink.Bridge{LinkAttrs: bridge}
 		if err := netlink.LinkAdd(link); err != nil {
 			return fmt.Errorf("making a bridge: %w", err)
 		}
-		// No proxy turns a Service's address into another, so the one that every pod is told of has to be a real one.
-		api := &netlink.Addr{IPNet: ipNet(netip.PrefixFrom(folder.APIServiceIP, 32))}
-		return errors.Join(raise(bridgeName, folder.RouterIP), netlink.AddrAdd(link, api),
-			os.WriteFile("/proc/sys/net/ipv4/ip_forward", []byte("1"), 0))
+		_ = tune("bridge/bridge-nf-call-iptables", "0") // it would run rules on what is only bridged; not every kernel has it
+		return errors.Join(raise(bridgeName, network.RouterIP), raise(bridgeName, network.DNSIP), tune("ipv4/ip_forward", "1"))
 	})
 	return s, err
 }
@@ -83,7 +82,11 @@ func (s *Switch) plugIn(m *Machine, node folder.Node) error {
 		if err := raise("eth0", node.IP()); err != nil {
 			return err
 		}
-		return netlink.RouteAdd(&netlink.Route{Gw: folder.RouterIP.AsSlice()})
+		return errors.Join(
+			netlink.RouteAdd(&netlink.Route{Gw: network.RouterIP.AsSlice()}),
+			// Each pod gets a route of its own. For any other address, the node and the switch would send a packet to and fro.
+			netlink.RouteAdd(&netlink.Route{Dst: ipNet(node.PodRange()), Type: unix.RTN_UNREACHABLE}),
+			tune("ipv4/conf/all/rp_filter", "1")) // or a pod could pass a policy under another's address
 	}, "net")
 }
 
@@ -101,6 +104,11 @@ func (s *Switch) Connect(node folder.Node, connected bool) error {
 	}, s.namespace)
 }
 
+// tune changes a setting of the calling thread's network.
+func tune(setting, value string) error {
+	return os.WriteFile("/proc/sys/net/"+setting, []byte(value), 0)
+}
+
 // raise gives a link its address, and brings it and the loopback up.
 func raise(name string, ip netip.Addr) error {
 	link, err := netlink.LinkByName(name)
@@ -108,7 +116,7 @@ func raise(name string, ip netip.Addr) error {
 		return err
 	}
 	return errors.Join(
-		netlink.AddrAdd(link, &netlink.Addr{IPNet: ipNet(netip.PrefixFrom(ip, folder.NodeRange.Bits()))}),
+		netlink.AddrAdd(link, &netlink.Addr{IPNet: ipNet(netip.PrefixFrom(ip, network.NodeRange.Bits()))}),
 		netlink.LinkSetUp(link),
 		netlink.LinkSetUp(&netlink.Device{LinkAttrs: netlink.LinkAttrs{Name: "lo"}}))
 }

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"fmt"
 	"slices"
+	"strings"
 
 	runtimeapi "k8s.io/cri-api/pkg/apis/runtime/v1"
 
@@ -27,6 +28,7 @@ func (r *Runtime) settings(s *sandbox, config *runtimeapi.ContainerConfig) (shel
 		_, _ = settings.Files.Make(dir, memfs.NewDir())
 	}
 	_, _ = settings.Files.Make("/etc/hostname", memfs.NewFile(hostname+"\n"))
+	_, _ = settings.Files.Make("/etc/resolv.conf", memfs.NewFile(resolvConf(s.config.DnsConfig)))
 	outerFirst := func(a, b *runtimeapi.Mount) int { return cmp.Compare(a.ContainerPath, b.ContainerPath) }
 	for _, mount := range slices.SortedFunc(slices.Values(config.Mounts), outerFirst) {
 		source := r.disk.Find(mount.HostPath)
@@ -39,4 +41,17 @@ func (r *Runtime) settings(s *sandbox, config *runtimeapi.ContainerConfig) (shel
 		settings.Files.Mount("/", root, true)
 	}
 	return settings, nil
+}
+
+func resolvConf(config *runtimeapi.DNSConfig) (text string) {
+	if len(config.GetSearches()) > 0 {
+		text += "search " + strings.Join(config.Searches, " ") + "\n"
+	}
+	for _, server := range config.GetServers() {
+		text += "nameserver " + server + "\n"
+	}
+	if len(config.GetOptions()) > 0 {
+		text += "options " + strings.Join(config.Options, " ") + "\n"
+	}
+	return text
 }

@@ -1,0 +1,159 @@
+package e2e
+
+import (
+	"net"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"regexp"
+	"strings"
+	"syscall"
+	"testing"
+
+	"github.com/miekg/dns"
+	"github.com/vishvananda/netlink"
+	corev1 "k8s.io/api/core/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/types"
+
+	"github.com/orrery-k8s/orrery/internal/apitest"
+)
+
+// TestNetworkPage follows docs/network.md.
+func TestNetworkPage(t *testing.T) {
+	t.Parallel()
+	script := `eval "$(orrery env)"; ` + strings.Join(codeBlocks(t, "docs/network.md", "sh"), "")
+	out := shell(t, script, "ORRERY_DIR="+up(t, "containerd"))
+	expect(t, out, `(^ +\d+ Hello from web-.*\n){3}`, `^node port: Hello`, `^load balancer: Hello`, `^Ingress: Hello`)
+}
+
+// TestRollingUpdate runs examples/network/rolling.yaml.
+func TestRollingUpdate(t *testing.T) {
+	t.Parallel()
+	env := "ORRERY_DIR=" + up(t, "containerd")
+	run := func(script string) string { return shell(t, `eval "$(orrery env)"; `+script, env) }
+	run(`kubectl apply -f examples/network/rolling.yaml
+		for name in careless careful; do until kubectl logs caller | grep -q "^$name answered"; do sleep 0.5; done; done
+		kubectl rollout status deployment careful`)
+	run(`old=$(kubectl get pods -l app -o name)
+		kubectl rollout restart deployment careless careful
+		kubectl wait --for=delete --timeout=90s $old`)
+	log, servers := run("kubectl logs caller"), map[string]bool{}
+	for _, answer := range regexp.MustCompile(`careful answered: (\S+)`).FindAllStringSubmatch(log, -1) {
+		servers[answer[1]] = true
+	}
+	t.Logf("careful answered %d requests; careless answered %d and lost %d",
+		strings.Count(log, "careful answered"), strings.Count(log, "careless answered"), strings.Count(log, "careless LOST"))
+	if lost := regexp.MustCompile(`careful LOST.*`).FindAllString(log, -1); lost != nil || len(servers) < 3 {
+		t.Errorf("the careful Deployment answered from %d pods, and lost %q", len(servers), lost)
+	}
+	expect(t, log, `^careless LOST: .*Connection refused`)
+}
+
+// TestUDPFollowsItsEndpoints keeps one socket, and so one entry in conntrack, while the pod behind a Service changes.
+func TestUDPFollowsItsEndpoints(t *testing.T) {
+	t.Parallel()
+	client := clientOf(t, up(t, "containerd"))
+	services := client.CoreV1().Services("default")
+	taps := startPods(t, client, idlePod("default", "client", "node-1", nil),
+		idlePod("default", "a", "node-1", map[string]string{"is": "a"}), idlePod("default", "b", "node-2", map[string]string{"is": "b"}))
+	for _, server := range taps[1:] {
+		serve(t, server.network, ":5000", server.Name)
+	}
+	service, err := services.Create(t.Context(), &corev1.Service{ObjectMeta: metav1.ObjectMeta{Name: "s"}, Spec: corev1.ServiceSpec{
+		Type: corev1.ServiceTypeLoadBalancer, Ports: []corev1.ServicePort{{Protocol: corev1.ProtocolUDP, Port: 5000, NodePort: 30500}},
+	}}, metav1.CreateOptions{})
+	apitest.Check(t, err)
+	apitest.Await(t, "an address", func() bool {
+		service, err = services.Get(t.Context(), "s", metav1.GetOptions{})
+		return err == nil && len(service.Status.LoadBalancer.Ingress) > 0
+	})
+	var sockets []net.Conn
+	for address, from := range map[string]*os.File{
+		service.Spec.ClusterIP + ":5000": taps[0].network, "172.28.0.2:30500": taps[0].network, service.Status.LoadBalancer.Ingress[0].IP + ":5000": nil,
+	} {
+		socket, err := dial(from, "udp4", address)
+		apitest.Check(t, err)
+		defer socket.Close()
+		sockets = append(sockets, socket)
+	}
+	for _, name := range []string{"a", "b", "none", "a"} {
+		_, err := services.Patch(t.Context(), "s", types.MergePatchType, []byte(`{"spec":{"selector":{"is":"`+name+`"}}}`), metav1.PatchOptions{})
+		apitest.Check(t, err)
+		for _, socket := range sockets {
+			apitest.Await(t, socket.RemoteAddr().String()+" to lead to "+name, func() bool {
+				answer := hear(socket)
+				return answer == name || name == "none" && len(answer) > 1
+			})
+		}
+	}
+}
+
+// TestTheWayOut makes a host of its own, which has no link at all, and is its own name server and internet.
+func TestTheWayOut(t *testing.T) {
+	if os.Getenv("E2E_BIN") == "" {
+		t.Parallel()
+		needContainerd(t)
+		inner := exec.Command(os.Args[0], "-test.run=^TestTheWayOut$")
+		inner.Env, inner.SysProcAttr = append(os.Environ(), "E2E_BIN="+bin), &syscall.SysProcAttr{Unshareflags: syscall.CLONE_NEWNET | syscall.CLONE_NEWNS}
+		if out, err := inner.CombinedOutput(); err != nil {
+			t.Fatalf("%v\n%s", err, out)
+		}
+		return
+	}
+	playTheInternet(t)
+	dir := up(t, "containerd", "--nodes", "1", "--publish", "203.0.113.1")
+	env := "ORRERY_DIR=" + dir
+	pod := startPods(t, clientOf(t, dir), idlePod("default", "a", "node-1", nil))[0]
+	resolves := func(name string) bool {
+		return strings.Contains(shell(t, `eval "$(orrery env)"; kubectl exec a -- nslookup -type=a `+name+" || true", env), "Address: 203.0.113.7")
+	}
+	shell(t, `eval "$(orrery env)"; kubectl create service externalname far --external-name far.example
+		kubectl create service loadbalancer published --tcp=81
+		until kubectl get service published | grep ' 203.0.113.1 '; do sleep 0.2; done; curl -s 203.0.113.1:81 || test $? != 7`, env)
+	if resolves("far.example.") || ask(pod.network, "tcp", "203.0.113.7:7") == "far" || ask(pod.network, "udp", "203.0.113.7:7") == "far" {
+		t.Fatal("an offline cluster has reached the outside")
+	}
+
+	for _, component := range []string{"dns", "cloud-controller"} {
+		orrery(t, "component", "stop", component, "--dir", dir)
+		startInTerminal(t, "orrery "+component+" --offline=false", env)
+	}
+	for _, protocol := range []string{"tcp", "udp"} {
+		apitest.Await(t, protocol+" to get out", func() bool { return ask(pod.network, protocol, "203.0.113.7:7") == "far" })
+		for _, address := range []string{"10.244.9.9:7", "169.254.0.7:7"} {
+			if ask(pod.network, protocol, address) == "private" {
+				t.Errorf("%s to %s has reached the host's network", protocol, address)
+			}
+		}
+	}
+	apitest.Await(t, "an outside name, and an ExternalName for it", func() bool {
+		return resolves("far.example.") && resolves("far.default.svc.cluster.local.")
+	})
+}
+
+func playTheInternet(t *testing.T) {
+	links, err := netlink.LinkList()
+	apitest.Check(t, err)
+	for _, link := range links {
+		if link.Attrs().Flags&net.FlagUp != 0 {
+			t.Fatalf("this is no new network: %s is up", link.Attrs().Name)
+		}
+	}
+	apitest.Check(t, netlink.LinkSetUp(links[0]))
+	for ip, word := range map[string]string{"203.0.113.1": "host", "203.0.113.7": "far", "10.244.9.9": "private", "169.254.0.7": "private"} {
+		apitest.Check(t, netlink.AddrAdd(links[0], &netlink.Addr{IPNet: netlink.NewIPNet(net.ParseIP(ip))}))
+		serve(t, nil, ip+":7", word)
+	}
+	settings := filepath.Join(t.TempDir(), "resolv.conf")
+	apitest.Check(t, os.WriteFile(settings, []byte("nameserver 127.0.0.53\n"), 0o644))
+	apitest.Check(t, syscall.Mount(settings, "/etc/resolv.conf", "", syscall.MS_BIND, ""))
+	socket, err := net.ListenPacket("udp", "127.0.0.53:53")
+	apitest.Check(t, err)
+	go dns.ActivateAndServe(nil, socket, dns.HandlerFunc(func(w dns.ResponseWriter, question *dns.Msg) { //nolint:errcheck // until the process ends
+		answer := new(dns.Msg).SetReply(question)
+		record, _ := dns.NewRR(question.Question[0].Name + " A 203.0.113.7")
+		answer.Answer = []dns.RR{record}
+		_ = w.WriteMsg(answer)
+	}))
+}

@@ -1,0 +1,153 @@
+package e2e
+
+import (
+	"fmt"
+	"math/rand/v2"
+	"strings"
+	"sync"
+	"testing"
+	"time"
+
+	corev1 "k8s.io/api/core/v1"
+	networkingv1 "k8s.io/api/networking/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/util/intstr"
+
+	"github.com/orrery-k8s/orrery/internal/apitest"
+	"github.com/orrery-k8s/orrery/internal/inside"
+	"github.com/orrery-k8s/orrery/internal/why"
+)
+
+// TestPoliciesOnTheWire makes seeded sets of policies, and holds what "why" says of each pair of pods against real packets.
+func TestPoliciesOnTheWire(t *testing.T) {
+	t.Parallel()
+	const rounds = 10
+	client := clientOf(t, up(t, "containerd"))
+	var all []*corev1.Pod
+	for _, namespace := range []string{"red", "blue"} {
+		meta := metav1.ObjectMeta{Name: namespace, Labels: map[string]string{"team": namespace}}
+		_, err := client.CoreV1().Namespaces().Create(t.Context(), &corev1.Namespace{ObjectMeta: meta}, metav1.CreateOptions{})
+		apitest.Check(t, err)
+		for i, role := range []string{"a", "b", "c"} {
+			all = append(all, idlePod(namespace, role, fmt.Sprint("node-", 1+len(all)%2), map[string]string{"role": role},
+				corev1.ContainerPort{Name: "main", ContainerPort: int32(80 + i%2)}))
+		}
+	}
+	onNode := idlePod("red", "on-node", "node-1", map[string]string{"role": "a"})
+	onNode.Spec.HostNetwork = true
+	taps := startPods(t, client, append(all, onNode)...)
+	for _, pod := range taps {
+		serve(t, pod.network, ":80", "yes")
+		serve(t, pod.network, ":81", "yes")
+	}
+
+	random, count := policyMaker{rand.New(rand.NewPCG(1, 2)), taps}, map[bool]int{}
+	for round := range rounds {
+		var policies []networkingv1.NetworkPolicy
+		for i := range 2 + random.IntN(3) {
+			policy := random.policy(fmt.Sprint("p", i))
+			made, err := client.NetworkingV1().NetworkPolicies(policy.Namespace).Create(t.Context(), policy, metav1.CreateOptions{})
+			apitest.Check(t, err)
+			policies = append(policies, *made)
+		}
+		var table []call
+		for _, from := range taps {
+			for _, to := range taps {
+				for _, port := range []string{"80/tcp", "81/tcp", "80/udp"} {
+					explanation, err := why.Asker{Client: client}.ExplainConnection(t.Context(), why.Connection{From: from.object(), To: to.object(), Port: port})
+					apitest.Check(t, err)
+					table = append(table, call{from, to, port, explanation})
+					count[explanation.Reaches == "all"]++
+				}
+			}
+		}
+		// The proxies hear of the policies a moment later, so the whole table is tried until it agrees at once.
+		for began, wrong := time.Now(), disagreements(table); wrong != nil; wrong = disagreements(table) {
+			if time.Since(began) > patience {
+				t.Fatalf("in round %d, under %v:\n%s", round, policies, strings.Join(wrong, "\n"))
+			}
+		}
+		for _, policy := range policies {
+			apitest.Check(t, client.NetworkingV1().NetworkPolicies(policy.Namespace).Delete(t.Context(), policy.Name, metav1.DeleteOptions{}))
+		}
+	}
+	if t.Logf("%d connections passed and %d were dropped, as predicted", count[true], count[false]); min(count[true], count[false]) < 200 {
+		t.Error("the table is too one-sided to show much")
+	}
+}
+
+func (pod tap) object() inside.Object {
+	return inside.Object{Kind: "Pod", Namespace: pod.Namespace, Name: pod.Name}
+}
+
+type call struct {
+	from, to tap
+	port     string
+	why.Explanation
+}
+
+func disagreements(table []call) (wrong []string) {
+	var calls sync.WaitGroup
+	var mu sync.Mutex
+	for _, c := range table {
+		calls.Go(func() {
+			number, protocol, _ := strings.Cut(c.port, "/")
+			answer := ask(c.from.network, protocol, c.to.Status.PodIP+":"+number)
+			mu.Lock()
+			defer mu.Unlock()
+			if c.Reaches == "all" && answer != "yes" || c.Reaches != "all" && !strings.Contains(answer, "timeout") {
+				wrong = append(wrong, fmt.Sprintf("%v to %v at %s: %q, but %v", c.from.object(), c.to.object(), c.port, answer, c.State))
+			}
+		})
+	}
+	calls.Wait()
+	return wrong
+}
+
+type policyMaker struct {
+	*rand.Rand
+	pods []tap
+}
+
+func anyOf[T any](m policyMaker, choices ...T) T { return choices[m.IntN(len(choices))] }
+
+func (m policyMaker) policy(name string) *networkingv1.NetworkPolicy {
+	policy := &networkingv1.NetworkPolicy{ObjectMeta: metav1.ObjectMeta{Namespace: anyOf(m, "red", "blue"), Name: name}}
+	policy.Spec.PodSelector = *m.selector("role", "a", "b", "c")
+	policy.Spec.PolicyTypes = anyOf(m, nil, []networkingv1.PolicyType{"Egress"}, []networkingv1.PolicyType{"Ingress", "Egress"})
+	for range m.IntN(3) {
+		policy.Spec.Ingress = append(policy.Spec.Ingress, networkingv1.NetworkPolicyIngressRule{From: m.peers(), Ports: m.ports()})
+	}
+	for range m.IntN(3) {
+		policy.Spec.Egress = append(policy.Spec.Egress, networkingv1.NetworkPolicyEgressRule{To: m.peers(), Ports: m.ports()})
+	}
+	return policy
+}
+
+func (m policyMaker) selector(key string, values ...string) *metav1.LabelSelector {
+	value := anyOf(m, values...)
+	return anyOf(m, &metav1.LabelSelector{}, &metav1.LabelSelector{MatchLabels: map[string]string{key: value}},
+		&metav1.LabelSelector{MatchExpressions: []metav1.LabelSelectorRequirement{{Key: key, Operator: "NotIn", Values: []string{value}}}})
+}
+
+func (m policyMaker) peers() (peers []networkingv1.NetworkPolicyPeer) {
+	for range m.IntN(3) {
+		pods, namespaces, one := m.selector("role", "a", "b", "c"), m.selector("team", "red", "blue"), anyOf(m, m.pods...).Status.PodIP+"/32"
+		peers = append(peers, anyOf(m, []networkingv1.NetworkPolicyPeer{
+			{PodSelector: pods}, {NamespaceSelector: namespaces}, {PodSelector: pods, NamespaceSelector: namespaces},
+			{IPBlock: &networkingv1.IPBlock{CIDR: anyOf(m, one, "10.244.1.0/24")}},
+			{IPBlock: &networkingv1.IPBlock{CIDR: "0.0.0.0/0", Except: []string{one, "10.244.2.0/30"}}},
+		}...))
+	}
+	return peers
+}
+
+func (m policyMaker) ports() (ports []networkingv1.NetworkPolicyPort) {
+	for range m.IntN(3) {
+		ports = append(ports, anyOf(m, []networkingv1.NetworkPolicyPort{
+			{Port: new(intstr.FromInt(80 + m.IntN(2)))}, {Port: new(intstr.FromString("main"))}, {Protocol: new(corev1.ProtocolUDP)},
+			{Port: new(intstr.FromInt(70)), EndPort: new(int32(80)), Protocol: new(anyOf(m, corev1.ProtocolTCP, corev1.ProtocolUDP))},
+		}...))
+	}
+	return ports
+}

@@ -1,0 +1,139 @@
+package e2e
+
+import (
+	"fmt"
+	"io"
+	"net"
+	"os"
+	"path/filepath"
+	"strings"
+	"testing"
+	"time"
+
+	corev1 "k8s.io/api/core/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/client-go/kubernetes"
+	"k8s.io/client-go/rest"
+	"k8s.io/client-go/tools/clientcmd"
+
+	"github.com/orrery-k8s/orrery/internal/apitest"
+	"github.com/orrery-k8s/orrery/internal/netns"
+	"github.com/orrery-k8s/orrery/internal/pods"
+)
+
+// busybox speaks no UDP, and a process for each connection is slow. So these tests open sockets in pods' networks.
+
+func clientOf(t *testing.T, dir string) kubernetes.Interface {
+	config, err := clientcmd.BuildConfigFromFlags("", filepath.Join(dir, "kubeconfig"))
+	apitest.Check(t, err)
+	config.QPS, config.WarningHandler = -1, rest.NoWarnings{}
+	return kubernetes.NewForConfigOrDie(config)
+}
+
+// A tap is a running pod, and its network.
+type tap struct {
+	*corev1.Pod
+	network *os.File
+}
+
+func idlePod(namespace, name, node string, labels map[string]string, ports ...corev1.ContainerPort) *corev1.Pod {
+	return &corev1.Pod{
+		ObjectMeta: metav1.ObjectMeta{Namespace: namespace, Name: name, Labels: labels},
+		Spec:       corev1.PodSpec{NodeName: node, Containers: []corev1.Container{{Name: "a", Image: "orrery/pause", Ports: ports}}},
+	}
+}
+
+func startPods(t *testing.T, client kubernetes.Interface, all ...*corev1.Pod) (taps []tap) {
+	for _, pod := range all {
+		apitest.Await(t, "the namespace to take a pod", func() bool {
+			_, err := client.CoreV1().Pods(pod.Namespace).Create(t.Context(), pod, metav1.CreateOptions{})
+			return err == nil
+		})
+	}
+	for _, pod := range all {
+		apitest.Await(t, pod.Name+" to be ready", func() bool {
+			running, err := client.CoreV1().Pods(pod.Namespace).Get(t.Context(), pod.Name, metav1.GetOptions{})
+			*pod = *running
+			apitest.Check(t, err)
+			return pods.Ready(pod)
+		})
+		taps = append(taps, tap{pod, networkOf(t, pod)})
+	}
+	return taps
+}
+
+func networkOf(t *testing.T, pod *corev1.Pod) *os.File {
+	processes, _ := filepath.Glob("/proc/[0-9]*")
+	for _, process := range processes {
+		if cgroups, _ := os.ReadFile(process + "/cgroup"); strings.Contains(string(cgroups), "pod"+string(pod.UID)) {
+			network, err := os.Open(process + "/ns/net")
+			apitest.Check(t, err)
+			t.Cleanup(func() { _ = network.Close() })
+			return network
+		}
+	}
+	t.Fatalf("no process is in the cgroup of %s", pod.Name)
+	return nil
+}
+
+// serve answers each connection and each datagram at an address with a word. A nil network is the test's own.
+func serve(t *testing.T, network *os.File, address, word string) {
+	var listener net.Listener
+	var socket net.PacketConn
+	apitest.Check(t, within(network, func() (err error) {
+		if listener, err = net.Listen("tcp4", address); err == nil {
+			socket, err = net.ListenPacket("udp4", address)
+		}
+		return err
+	}))
+	t.Cleanup(func() { _, _ = listener.Close(), socket.Close() })
+	go func() {
+		for conn, err := listener.Accept(); err == nil; conn, err = listener.Accept() {
+			_, _ = io.WriteString(conn, word)
+			_ = conn.Close()
+		}
+	}()
+	go func() {
+		for _, from, err := socket.ReadFrom(make([]byte, 8)); err == nil; _, from, err = socket.ReadFrom(make([]byte, 8)) {
+			_, _ = socket.WriteTo([]byte(word), from)
+		}
+	}()
+}
+
+func within(network *os.File, do func() error) error {
+	if network == nil {
+		return do()
+	}
+	return netns.Within(do, network)
+}
+
+// silence is how long an answer may take before a packet counts as dropped. Whoever expects one asks again.
+const silence = time.Second
+
+func dial(network *os.File, protocol, address string) (conn net.Conn, err error) {
+	err = within(network, func() (err error) { conn, err = net.DialTimeout(protocol, address, silence); return err })
+	return conn, err
+}
+
+// ask returns the word that comes back, or else the error.
+func ask(network *os.File, protocol, address string) string {
+	conn, err := dial(network, protocol, address)
+	if err != nil {
+		return fmt.Sprint(err)
+	}
+	defer conn.Close()
+	return hear(conn)
+}
+
+func hear(conn net.Conn) string {
+	if _, isUDP := conn.(*net.UDPConn); isUDP {
+		_, _ = conn.Write([]byte("?")) // an error shows below
+	}
+	_ = conn.SetDeadline(time.Now().Add(silence))
+	word := make([]byte, 100)
+	n, err := conn.Read(word)
+	if err != nil {
+		return err.Error()
+	}
+	return string(word[:n])
+}

@@ -1,0 +1,99 @@
+package network
+
+import (
+	"net/netip"
+	"slices"
+
+	corev1 "k8s.io/api/core/v1"
+	networkingv1 "k8s.io/api/networking/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/labels"
+
+	"github.com/orrery-k8s/orrery/internal/pods"
+)
+
+// A Party is one end of a connection, as a NetworkPolicy sees it.
+type Party struct {
+	IP              netip.Addr
+	Pod             *corev1.Pod // nil for anything else, and for a pod on its node's network
+	NamespaceLabels labels.Set
+}
+
+// PartyOf returns a pod as a party. Its address is not valid before it has one, nor once it has given that up.
+func PartyOf(pod *corev1.Pod, namespaceLabels labels.Set) Party {
+	party := Party{NamespaceLabels: namespaceLabels}
+	if !pods.Finished(pod) {
+		party.IP = IPv4(pod.Status.PodIP)
+	}
+	if !pod.Spec.HostNetwork {
+		party.Pod = pod
+	}
+	return party
+}
+
+// NameServer is the cluster's DNS. Here that is a process, but policies are written for clusters where it is a pod
+// in kube-system. So it passes for one.
+func NameServer(namespaceLabels labels.Set) Party {
+	pod := &corev1.Pod{
+		ObjectMeta: metav1.ObjectMeta{Namespace: metav1.NamespaceSystem, Name: "dns", Labels: map[string]string{"k8s-app": "kube-dns"}},
+		Spec: corev1.PodSpec{Containers: []corev1.Container{{Ports: []corev1.ContainerPort{
+			{Name: "dns", ContainerPort: 53, Protocol: corev1.ProtocolUDP}, {Name: "dns-tcp", ContainerPort: 53, Protocol: corev1.ProtocolTCP},
+		}}}},
+	}
+	return Party{DNSIP, pod, namespaceLabels}
+}
+
+// A PolicyRule is an ingress or an egress rule, which differ only in their field names. Without peers it means
+// everyone, and without ports all of them.
+type PolicyRule struct {
+	Peers []networkingv1.NetworkPolicyPeer
+	Ports []networkingv1.NetworkPolicyPort
+}
+
+// Isolates reports whether a policy closes a pod to all that no rule allows, in one direction.
+func Isolates(policy *networkingv1.NetworkPolicy, party Party, direction networkingv1.PolicyType) bool {
+	return party.Pod != nil && party.Pod.Namespace == policy.Namespace &&
+		slices.Contains(policy.Spec.PolicyTypes, direction) && pods.Selected(&policy.Spec.PodSelector, party.Pod)
+}
+
+// RulesOf returns what a policy allows in one direction.
+func RulesOf(policy *networkingv1.NetworkPolicy, direction networkingv1.PolicyType) (rules []PolicyRule) {
+	if direction == networkingv1.PolicyTypeIngress {
+		for _, rule := range policy.Spec.Ingress {
+			rules = append(rules, PolicyRule{rule.From, rule.Ports})
+		}
+		return rules
+	}
+	for _, rule := range policy.Spec.Egress {
+		rules = append(rules, PolicyRule{rule.To, rule.Ports})
+	}
+	return rules
+}
+
+// Means reports whether a rule, of a policy in some namespace, is about a party.
+func (r PolicyRule) Means(party Party, namespace string) bool {
+	return len(r.Peers) == 0 || slices.ContainsFunc(r.Peers, func(peer networkingv1.NetworkPolicyPeer) bool {
+		return inBlock(peer.IPBlock, party.IP) || Selects(peer, party, namespace)
+	})
+}
+
+// Selects reports whether a peer's selectors match. Where it has both, both must: that is the difference between one
+// entry of "from" and two.
+func Selects(peer networkingv1.NetworkPolicyPeer, party Party, namespace string) bool {
+	if peer.IPBlock != nil || party.Pod == nil || peer.PodSelector != nil && !pods.Selected(peer.PodSelector, party.Pod) {
+		return false
+	}
+	if peer.NamespaceSelector == nil {
+		return party.Pod.Namespace == namespace
+	}
+	selector, err := metav1.LabelSelectorAsSelector(peer.NamespaceSelector)
+	return err == nil && selector.Matches(party.NamespaceLabels)
+}
+
+func inBlock(block *networkingv1.IPBlock, ip netip.Addr) bool {
+	holds := func(cidr string) bool {
+		prefix, _ := netip.ParsePrefix(cidr)
+		return prefix.Contains(ip)
+	}
+	return block != nil && holds(block.CIDR) && !slices.ContainsFunc(block.Except, holds)
+}

@@ -1,0 +1,205 @@
+package why
+
+import (
+	"cmp"
+	"fmt"
+	"maps"
+	"slices"
+	"strings"
+
+	corev1 "k8s.io/api/core/v1"
+	discoveryv1 "k8s.io/api/discovery/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/labels"
+	"k8s.io/apimachinery/pkg/util/intstr"
+
+	"github.com/orrery-k8s/orrery/internal/network"
+	"github.com/orrery-k8s/orrery/internal/pki"
+	"github.com/orrery-k8s/orrery/internal/pods"
+	"github.com/orrery-k8s/orrery/internal/story"
+)
+
+// A service is a Service with what stands behind it.
+type service struct {
+	*corev1.Service
+	slices     []*discoveryv1.EndpointSlice
+	neighbours []corev1.Pod // in its namespace, and not finished
+}
+
+func (q *inquiry) readService(name string) (s service, err error) {
+	if s.Service, err = q.Client.CoreV1().Services(q.namespace).Get(q.ctx, name, metav1.GetOptions{}); err != nil {
+		return s, err
+	}
+	own, err := q.Client.DiscoveryV1().EndpointSlices(q.namespace).
+		List(q.ctx, metav1.ListOptions{LabelSelector: discoveryv1.LabelServiceName + "=" + name})
+	all, podsErr := q.Client.CoreV1().Pods(q.namespace).List(q.ctx, metav1.ListOptions{})
+	for i := range own.Items {
+		s.slices = append(s.slices, &own.Items[i])
+	}
+	s.neighbours, q.owners = slices.DeleteFunc(all.Items, func(pod corev1.Pod) bool { return pods.Finished(&pod) }), append(q.owners, string(s.UID))
+	return s, cmp.Or(err, podsErr)
+}
+
+func (s service) selects(pod corev1.Pod) bool {
+	return len(s.Spec.Selector) > 0 && labels.ValidatedSetSelector(s.Spec.Selector).Matches(labels.Set(pod.Labels))
+}
+
+func (s service) selected() []corev1.Pod {
+	return slices.DeleteFunc(slices.Clone(s.neighbours), func(pod corev1.Pod) bool { return !s.selects(pod) })
+}
+
+func (q *inquiry) service(name string) error {
+	s, err := q.readService(name)
+	if err != nil {
+		return err
+	}
+	if explained, err := q.serviceTrouble(s, s.Spec.Ports); explained || err != nil {
+		return err
+	}
+	if s.Spec.Type == corev1.ServiceTypeLoadBalancer && len(s.Status.LoadBalancer.Ingress) == 0 {
+		return q.noAddress("Service", s.Name, "services", s.Spec.LoadBalancerClass)
+	}
+	for _, pod := range s.selected() {
+		if !pods.Ready(&pod) && pods.Active(&pod) && !s.Spec.PublishNotReadyAddresses {
+			q.Details = append(q.Details, fmt.Sprintf("Pod %s is not ready, and gets no traffic.", pod.Name))
+		}
+	}
+	return q.asWritten("Service", name)
+}
+
+// serviceTrouble goes through the four ways to have no endpoints: labels, namespace, port and readiness.
+func (q *inquiry) serviceTrouble(s service, ports []corev1.ServicePort) (explained bool, err error) {
+	if s.Spec.Type == corev1.ServiceTypeExternalName {
+		q.state("Service", s.Name, "is another name for %s", s.Spec.ExternalName)
+		return true, q.conclude("kubectl describe svc/"+s.Name, nothingWrong+" It is only a CNAME in DNS, and has no address or endpoints.")
+	}
+	var all []network.Backend
+	for _, slice := range s.slices {
+		all = append(all, network.BackendsIn(slice, 0)...)
+	}
+	usable, selected := network.Usable(all, ""), s.selected()
+	address := "has the ClusterIP " + s.Spec.ClusterIP
+	if s.Spec.ClusterIP == corev1.ClusterIPNone {
+		address = "is headless"
+	}
+	q.state("Service", s.Name, "%s, and %s, of which %d in use", address, story.Count(len(all), "endpoint"), len(usable))
+
+	portless := slices.IndexFunc(ports, func(port corev1.ServicePort) bool { return len(network.Backends(s.slices, port)) == 0 })
+	unready := slices.IndexFunc(selected, func(pod corev1.Pod) bool { return !pods.Ready(&pod) && pods.Active(&pod) })
+	switch mistake, edit := wrongPort(ports, selected), "kubectl edit svc/"+s.Name; {
+	case len(s.Spec.Selector) == 0 && len(usable) == 0:
+		return true, q.conclude(edit, "It has no selector, so nobody finds pods for it. Give it one, or write an EndpointSlice with the label %s=%s.",
+			discoveryv1.LabelServiceName, s.Name)
+	case len(s.Spec.Selector) == 0 && portless >= 0:
+		return true, q.conclude(edit, "None of its endpoints has a %s port with the name %q.", ports[portless].Protocol, ports[portless].Name)
+	case len(s.Spec.Selector) == 0:
+	case len(selected) == 0:
+		return true, q.conclude("kubectl get pods --show-labels"+q.inNamespace(),
+			"Its selector %s matches no pod in the namespace %s.%s", labels.Set(s.Spec.Selector), s.Namespace, q.nearMiss(s))
+	case mistake != "":
+		return true, q.conclude(edit, "%s", mistake)
+	case len(usable) == 0 && unready >= 0:
+		q.Details = append(q.Details, "A Service sends traffic only to the pods that are ready.")
+		return true, q.explainPod(&selected[unready])
+	case len(usable) == 0 && !slices.ContainsFunc(selected, func(pod corev1.Pod) bool { return pods.Active(&pod) }):
+		return true, q.conclude("kubectl get pods --show-labels"+q.inNamespace(), "All the pods that it selects are being deleted.")
+	case len(usable) == 0:
+		return true, q.awaits("controller-manager", pki.ControllerManager, "endpointslices", "list its pods as endpoints")
+	}
+	return false, nil
+}
+
+func (q *inquiry) inNamespace() string {
+	if q.namespace == metav1.NamespaceDefault {
+		return ""
+	}
+	return " -n " + q.namespace
+}
+
+// nearMiss looks for the pods that the user meant: with these labels in another namespace, or with nearly these here.
+func (q *inquiry) nearMiss(s service) string {
+	elsewhere, _ := q.Client.CoreV1().Pods("").List(q.ctx, metav1.ListOptions{LabelSelector: labels.Set(s.Spec.Selector).String()}) // if it may
+	if i := slices.IndexFunc(elsewhere.Items, func(pod corev1.Pod) bool { return pod.Namespace != s.Namespace }); i >= 0 {
+		q.Details = append(q.Details, fmt.Sprintf("Pod %s matches, but is in the namespace %s, and a Service selects only in its own.",
+			elsewhere.Items[i].Name, elsewhere.Items[i].Namespace))
+	}
+	best, sentence := 0, ""
+	for _, pod := range s.neighbours {
+		if likeness, has := compareLabels(s.Spec.Selector, pod.Labels); likeness > best {
+			best, sentence = likeness, fmt.Sprintf(" The nearest is Pod %s, which has %s.", pod.Name, strings.Join(has, " and "))
+		}
+	}
+	return sentence
+}
+
+// compareLabels scores how alike a pod's labels are to a selector, and says what it has where they differ.
+func compareLabels(selector, set map[string]string) (likeness int, has []string) {
+	for _, key := range slices.Sorted(maps.Keys(selector)) {
+		best, instead := 0, "no label "+key
+		for _, other := range slices.Sorted(maps.Keys(set)) {
+			score := sharedEnds(other, key) + sharedEnds(set[other], selector[key])
+			if (other == key || set[other] == selector[key]) && score > best {
+				best, instead = score, other+"="+set[other]
+			}
+		}
+		if value, ok := set[key]; ok && value == selector[key] {
+			likeness += 1000
+		} else {
+			likeness, has = likeness+best, append(has, instead)
+		}
+	}
+	return likeness, has
+}
+
+// sharedEnds counts the letters that two words begin and end with alike, which a typo leaves most of.
+func sharedEnds(a, b string) (n int) {
+	a, b = strings.ToLower(a), strings.ToLower(b)
+	for ; a != "" && b != "" && a[0] == b[0]; n++ {
+		a, b = a[1:], b[1:]
+	}
+	for ; a != "" && b != "" && a[len(a)-1] == b[len(b)-1]; n++ {
+		a, b = a[:len(a)-1], b[:len(b)-1]
+	}
+	return n
+}
+
+// wrongPort returns a sentence if no pod seems to have a target port. What a pod really listens on is not in the API.
+// So for a number it goes by the ports that the pods declare, and if they declare none it suspects nothing.
+func wrongPort(ports []corev1.ServicePort, selected []corev1.Pod) string {
+	var declared []string
+	for _, port := range ports {
+		found := false
+		for _, pod := range selected {
+			for container := range pods.Containers(&pod.Spec) {
+				for _, p := range container.Ports {
+					declared = append(declared, strings.TrimSuffix(fmt.Sprintf("%d/%s (%s)", p.ContainerPort, p.Protocol, p.Name), " ()"))
+					found = found || p.Protocol == port.Protocol && p.ContainerPort == network.PortOf(&pod, port.TargetPort, port.Protocol)
+				}
+			}
+		}
+		slices.Sort(declared)
+		have := cmp.Or(strings.Join(slices.Compact(declared), ", "), "no port")
+		switch {
+		case found:
+		case port.TargetPort.Type == intstr.String:
+			return fmt.Sprintf("Its port %d leads to the %s port named %q, and its pods declare %s.", port.Port, port.Protocol, port.TargetPort.StrVal, have)
+		case declared != nil:
+			return fmt.Sprintf("Its port %d leads to the targetPort %d/%s, but its pods declare %s. Unless they listen there too, it is refused.",
+				port.Port, port.TargetPort.IntVal, port.Protocol, have)
+		}
+	}
+	return ""
+}
+
+// noAddress explains a LoadBalancer or an Ingress that is waiting for the cloud.
+func (q *inquiry) noAddress(kind, name, resource string, class *string) error {
+	if class != nil {
+		return q.conclude("kubectl edit "+ref(kind, name), "It names the class %q, and no controller of that class has given it an address.", *class)
+	}
+	about := "involvedObject.kind=" + kind + ",involvedObject.name=" + name + ",type=Warning"
+	events, err := q.Client.CoreV1().Events(q.namespace).List(q.ctx, metav1.ListOptions{FieldSelector: about})
+	if err == nil && len(events.Items) > 0 && q.watches(pki.CloudController, resource) {
+		return q.conclude("kubectl describe "+ref(kind, name), "It has no address: %s", events.Items[len(events.Items)-1].Message)
+	}
+	return q.awaits("cloud-controller", pki.CloudController, resource, "give it an address")
+}

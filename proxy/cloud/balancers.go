@@ -1,0 +1,147 @@
+package cloud
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"math/rand/v2"
+	"net"
+	"net/netip"
+	"slices"
+	"strings"
+
+	corev1 "k8s.io/api/core/v1"
+	"k8s.io/apimachinery/pkg/api/equality"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+
+	"github.com/orrery-k8s/orrery/internal/loop"
+	"github.com/orrery-k8s/orrery/internal/network"
+	"github.com/orrery-k8s/orrery/internal/pods"
+	"github.com/orrery-k8s/orrery/proxy/internal/relay"
+)
+
+// balancers gives each LoadBalancer Service an address. Like a cloud's, it knows nodes and not pods: it picks a node,
+// and that node's rules pick the pod.
+type balancers struct {
+	*cloud
+	*loop.Loop
+	holders map[netip.Addr]loop.Key // what has been handed out, and may not be in the cache yet
+}
+
+func (c *cloud) addBalancers(p *loop.Process) {
+	b := &balancers{cloud: c, holders: map[netip.Addr]loop.Key{}}
+	b.Loop = p.NewLoop("service-controller", b.reconcile)
+	b.Workers = 1 // so no two get one address
+	loop.For(b.Loop, c.services)
+}
+
+// balanced leaves a Service that names a class to whoever has that.
+func balanced(service *corev1.Service) bool {
+	return service != nil && service.Spec.Type == corev1.ServiceTypeLoadBalancer && service.Spec.LoadBalancerClass == nil
+}
+
+func (b *balancers) reconcile(ctx context.Context, key loop.Key) error {
+	service := b.services.Get(key)
+	if !balanced(service) { // the API server has cleared its status
+		return b.keep("balancer of "+key.String(), nil)
+	}
+	own, err := b.addressFor(service)
+	listen, tell := b.listensAt(own)
+	if err == nil {
+		err = b.keep("balancer of "+key.String(), b.doorsOf(service, listen))
+	}
+	// "Proxy" tells the nodes that this address is not theirs to handle.
+	status := corev1.LoadBalancerStatus{Ingress: []corev1.LoadBalancerIngress{{IP: tell.String(), IPMode: new(corev1.LoadBalancerIPModeProxy)}}}
+	ctx = loop.Because(ctx, "its load balancer listens at %s", tell)
+	if err != nil {
+		b.Events.Eventf(service, corev1.EventTypeWarning, "SyncLoadBalancerFailed", "Error syncing load balancer: %v", err)
+		status, ctx = corev1.LoadBalancerStatus{}, loop.Because(ctx, "%v", err)
+	}
+	if equality.Semantic.DeepEqual(status, service.Status.LoadBalancer) {
+		return err
+	}
+	service = service.DeepCopy()
+	service.Status.LoadBalancer = status
+	_, writeErr := b.Client.CoreV1().Services(key.Namespace).UpdateStatus(ctx, service, metav1.UpdateOptions{})
+	if err == nil && writeErr == nil {
+		b.Events.Event(service, corev1.EventTypeNormal, "EnsuredLoadBalancer", "Ensured load balancer")
+	}
+	return errors.Join(err, writeErr)
+}
+
+// addressFor returns the address that a Service has, or else the first that is free.
+func (b *balancers) addressFor(service *corev1.Service) (free netip.Addr, err error) {
+	key := loop.KeyOf(service)
+	for _, other := range b.services.All() {
+		for _, ingress := range other.Status.LoadBalancer.Ingress {
+			if ip := network.IPv4(ingress.IP); !balanced(b.services.Get(b.holders[ip])) {
+				b.holders[ip] = loop.KeyOf(other)
+			}
+		}
+	}
+	for number := byte(lastBalancer); number >= firstBalancer; number-- {
+		if ip := b.address(number); b.holders[ip] == key {
+			return ip, nil
+		} else if !balanced(b.services.Get(b.holders[ip])) {
+			free = ip
+		}
+	}
+	if !free.IsValid() {
+		return free, fmt.Errorf("all %d addresses are taken", lastBalancer-firstBalancer+1)
+	}
+	b.holders[free] = key
+	return free, nil
+}
+
+func (b *balancers) doorsOf(service *corev1.Service, ip netip.Addr) map[door]relay.Dialer {
+	wanted, key := map[door]relay.Dialer{}, loop.KeyOf(service)
+	for _, port := range service.Spec.Ports {
+		at := door{port.Protocol, netip.AddrPortFrom(ip, uint16(port.Port))}
+		wanted[at] = func(flow relay.Flow) (conn net.Conn, err error) {
+			err = errors.New("there is nowhere to send it")
+			for _, target := range b.targets(b.services.Get(key), at, flow.From.Addr()) {
+				if conn, err = b.dial(context.Background(), at.network(), target); err == nil {
+					break
+				}
+			}
+			return conn, err
+		}
+	}
+	return wanted
+}
+
+// targets returns where a client's connection may go, in the order to try.
+func (b *balancers) targets(service *corev1.Service, at door, client netip.Addr) (targets []netip.AddrPort) {
+	i := slices.IndexFunc(portsOf(service), func(p corev1.ServicePort) bool {
+		return p.Protocol == at.protocol && p.Port == int32(at.address.Port())
+	})
+	if i < 0 || !admits(service.Spec.LoadBalancerSourceRanges, client) {
+		return nil
+	}
+	port := service.Spec.Ports[i]
+	usable := network.Usable(network.Backends(b.slices.Of(loop.KeyOf(service)), port), "")
+	if port.NodePort == 0 { // allocateLoadBalancerNodePorts is false
+		for _, backend := range usable {
+			targets = append(targets, backend.Address)
+		}
+	}
+	for _, node := range b.nodes.All() {
+		_, excluded := node.Labels[corev1.LabelNodeExcludeBalancers]
+		serves := service.Spec.ExternalTrafficPolicy != corev1.ServiceExternalTrafficPolicyLocal || len(network.Usable(usable, node.Name)) > 0
+		if port.NodePort != 0 && internalIP(node).IsValid() && pods.NodeReady(node) && serves && !excluded {
+			targets = append(targets, netip.AddrPortFrom(internalIP(node), uint16(port.NodePort)))
+		}
+	}
+	// Each node remembers its own clients, so a client that is to stick must always come by the same one.
+	if slices.SortFunc(targets, netip.AddrPort.Compare); service.Spec.SessionAffinity != corev1.ServiceAffinityClientIP {
+		rand.Shuffle(len(targets), func(i, j int) { targets[i], targets[j] = targets[j], targets[i] })
+	}
+	return targets
+}
+
+func admits(ranges []string, client netip.Addr) bool {
+	return len(ranges) == 0 || slices.ContainsFunc(ranges, func(text string) bool {
+		prefix, _ := netip.ParsePrefix(strings.TrimSpace(text))
+		return prefix.Contains(client)
+	})
+}

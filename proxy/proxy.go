@@ -1,0 +1,189 @@
+// Package proxy makes Services, host ports and network policies work on one node.
+//
+// No packet passes through it. It watches the API and writes rules, and the kernel does the rest, so traffic goes on
+// while it is down. services.go, hostports.go and policies.go each turn objects into rules, as plain functions.
+//
+// Kubernetes' counterpart is kube-proxy in its nftables mode. There, host ports and policies are up to the network
+// plugin. The packages below this one are a cluster's other network services: dns, and cloud for the ways in and out.
+// Left out: IPv6, hints about zones, and the health check of a load balancer.
+package proxy
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"io"
+	"net/netip"
+	"sync"
+	"time"
+
+	corev1 "k8s.io/api/core/v1"
+	networkingv1 "k8s.io/api/networking/v1"
+	"k8s.io/apimachinery/pkg/util/wait"
+	"k8s.io/client-go/rest"
+
+	"github.com/orrery-k8s/orrery/internal/cause"
+	"github.com/orrery-k8s/orrery/internal/inside"
+	"github.com/orrery-k8s/orrery/internal/loop"
+	"github.com/orrery-k8s/orrery/proxy/internal/nft"
+)
+
+// Options configures a proxy.
+type Options struct {
+	Config   *rest.Config // how to reach the API server
+	NodeName string
+	NodeIP   netip.Addr
+	PodCIDR  netip.Prefix
+
+	// Nftables has it write the rules of the network that it runs in. Without that it only works them out.
+	Nftables bool
+
+	Log io.Writer
+}
+
+// A node is the one that the rules are for.
+type node struct {
+	name string
+	ip   netip.Addr
+	pods netip.Prefix
+}
+
+type proxy struct {
+	*loop.Loop
+	node
+	services   loop.Cache[*corev1.Service]
+	slices     loop.Slices
+	allPods    loop.Cache[*corev1.Pod]
+	namespaces loop.Cache[*corev1.Namespace]
+	policies   loop.Cache[*networkingv1.NetworkPolicy]
+
+	mu     sync.Mutex // guards the next two
+	kernel *nft.Kernel
+	table  *nft.Table
+}
+
+// Run keeps a node's rules until the context ends. They stay when it does.
+func Run(ctx context.Context, options Options) (err error) {
+	if options.NodeName == "" || !options.NodeIP.IsValid() || !options.PodCIDR.IsValid() {
+		return errors.New("a proxy needs its node's name, address and pod range")
+	}
+	process, err := loop.NewProcess("proxy", options.Config, 1, options.Log)
+	if err != nil {
+		return err
+	}
+	p := &proxy{
+		node:     node{options.NodeName, options.NodeIP, options.PodCIDR},
+		services: process.Services(), slices: process.EndpointSlices(),
+		allPods: process.Pods(), namespaces: process.Namespaces(), policies: process.NetworkPolicies(),
+	}
+	if !options.Nftables {
+		process.Log.Tell("proxy", "simulates its rules: no packets flow")
+	} else if p.kernel, err = nft.Open(); err != nil {
+		return err
+	} else {
+		defer p.kernel.Close()
+	}
+	p.table, p.Loop = nft.NewTable("kube-proxy", p.kernel), process.NewLoop("proxy", p.reconcile)
+	p.Workers = 64 // so many can wait at the gate
+	p.watch()
+	process.Run(ctx, p.keepChecking)
+	return nil
+}
+
+// A Service's key is its own. That of a pod's host ports, and the one of all policies, have a resource too.
+var policiesKey = loop.Key{Name: "policies", Resource: networkingv1.SchemeGroupVersion.WithResource("networkpolicies")}
+
+func hostPortsKey(pod *corev1.Pod) loop.Key {
+	return loop.Key{Namespace: pod.Namespace, Name: pod.Name, Resource: corev1.SchemeGroupVersion.WithResource("pods")}
+}
+
+func owner(key loop.Key) string { return key.Resource.Resource + " " + key.String() }
+
+func (p *proxy) watch() {
+	loop.For(p.Loop, p.services)
+	p.slices.Wakes(p.Loop)
+	p.policies.OnChange(func(_, _ *networkingv1.NetworkPolicy, revision int64) { p.Wake(policiesKey, revision) })
+	p.namespaces.OnChange(func(_, _ *corev1.Namespace, revision int64) { p.Wake(policiesKey, revision) })
+	p.allPods.OnChange(func(old, now *corev1.Pod, revision int64) {
+		if pod := cmp.Or(now, old); pod.Spec.NodeName == p.name {
+			p.Wake(hostPortsKey(pod), revision)
+		}
+		p.Wake(policiesKey, revision)
+	})
+}
+
+func (p *proxy) reconcile(ctx context.Context, key loop.Key) error {
+	part, call, reason := p.decide(key)
+	done := false
+	if err := p.withTable(func() error { done = p.table.Has(owner(key), part); return nil }); err != nil || done {
+		return err
+	}
+	reason.Sentence = "on " + p.name + ", " + reason.Sentence
+	return p.Call(loop.With(ctx, reason), call, func() error {
+		return p.withTable(func() error {
+			old := p.table.Part(owner(key))
+			if err := p.table.Replace(owner(key), part); err != nil {
+				return err
+			}
+			return p.forgetStaleFlows(map[string]nft.Part{"": part}, old)
+		})
+	})
+}
+
+// decide returns the rules that a key should have, and how to tell of writing them.
+func (p *proxy) decide(key loop.Key) (part nft.Part, call inside.Call, reason cause.Reason) {
+	call = inside.Call{Verb: cause.Programmed, Namespace: key.Namespace, Name: key.Name}
+	switch key.Resource.Resource {
+	case "networkpolicies":
+		call.Part, call.Kind, call.Name = "the policies", "Node", p.name
+		part, reason = p.policyRules(p.policies.All(), p.parties)
+	case "pods":
+		call.Part, reason = "the host ports", cause.Because("it has gone")
+		if pod := p.allPods.Get(key); pod != nil {
+			call.UID = string(pod.UID)
+			part, reason = p.hostPortRules(pod)
+		}
+	default:
+		call.Part, call.Kind, reason = "the rules", "Service", cause.Because("it has gone")
+		if service := p.services.Get(key); service != nil {
+			call.UID = string(service.UID)
+			part, reason = p.serviceRules(service, p.slices.Of(key))
+		}
+	}
+	return part, call, reason
+}
+
+// withTable first writes all the rules at once, if this is the first call or something has gone wrong.
+func (p *proxy) withTable(do func() error) error {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	if p.table.Known() {
+		return do()
+	}
+	keys, parts := []loop.Key{policiesKey}, map[string]nft.Part{"": p.baseRules()}
+	for _, service := range p.services.All() {
+		keys = append(keys, loop.KeyOf(service))
+	}
+	for _, pod := range p.allPods.On(p.name) {
+		keys = append(keys, hostPortsKey(pod))
+	}
+	for _, key := range keys {
+		parts[owner(key)], _, _ = p.decide(key)
+	}
+	if err := p.table.Reset(parts); err != nil {
+		return err
+	}
+	p.Log.Tell(p.Name, "wrote the whole table")
+	return cmp.Or(p.forgetStaleFlows(parts, nft.Part{}), do())
+}
+
+// keepChecking brings the rules back if someone removes them.
+func (p *proxy) keepChecking(ctx context.Context) {
+	wait.UntilWithContext(ctx, func(context.Context) {
+		p.mu.Lock()
+		defer p.mu.Unlock()
+		if p.table.Check(); !p.table.Known() {
+			p.Wake(policiesKey, 0) // any key would do
+		}
+	}, 10*time.Second)
+}

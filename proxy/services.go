@@ -1,0 +1,167 @@
+package proxy
+
+import (
+	"fmt"
+	"net/netip"
+	"slices"
+	"strings"
+	"time"
+
+	corev1 "k8s.io/api/core/v1"
+	discoveryv1 "k8s.io/api/discovery/v1"
+	"k8s.io/utils/ptr"
+
+	"github.com/orrery-k8s/orrery/internal/cause"
+	"github.com/orrery-k8s/orrery/internal/network"
+	"github.com/orrery-k8s/orrery/internal/story"
+	"github.com/orrery-k8s/orrery/proxy/internal/nft"
+)
+
+// A connection to a Service goes through these chains. Finding the first is one look-up, however many there are.
+//
+//	to a ClusterIP ────────────────────────────────▶ service/NS/NAME/tcp/80 ──▶ endpoint/NS/NAME/tcp/80/IP/PORT
+//	to a node port or ─▶ external/NS/NAME/tcp/80 ──▶ picks an endpoint          changes the destination
+//	an external address  hides the sender
+
+const wrongPort = "wrong-port"
+
+// baseRules are those that a node has without any Service.
+func (n node) baseRules() nft.Part {
+	part := nft.NewPart()
+	part.Add(nft.Prerouting, nft.Rule{Do: nft.Jump, Target: "services", Comment: "from pods, and from other machines"})
+	part.Add(nft.Output, nft.Rule{Do: nft.Jump, Target: "services", Comment: "from the node itself"})
+	part.Add("services",
+		nft.Rule{Do: nft.Dispatch, Target: nft.ByAddressAndPort},
+		nft.Rule{To: nft.Only(n.ip), Do: nft.Dispatch, Target: nft.ByPort},
+		nft.Rule{Do: nft.Dispatch, Target: nft.ByAddress},
+		nft.Rule{To: network.ServiceRange, Do: nft.Drop, Comment: "no Service has this address"})
+	part.Add(wrongPort, nft.Rule{Protocol: corev1.ProtocolTCP, Do: nft.Refuse}, nft.Rule{Do: nft.Refuse, Comment: "the Service has no such port"})
+	part.Add(nft.Postrouting, nft.Rule{Marked: true, Do: nft.Masquerade, Comment: "so that the answer comes back through this node"})
+	return part
+}
+
+// serviceRules has none for a headless or an ExternalName Service, which exist only in DNS.
+func (n node) serviceRules(service *corev1.Service, endpoints []*discoveryv1.EndpointSlice) (nft.Part, cause.Reason) {
+	part, ip := nft.NewPart(), network.IPv4(service.Spec.ClusterIP)
+	if !ip.IsValid() {
+		return part, cause.Because("it has no ClusterIP")
+	}
+	part.Entries[nft.Key{IP: ip}] = wrongPort
+	var sentences []string
+	for _, port := range service.Spec.Ports {
+		p := servicePort{n, part, service, port, network.Backends(endpoints, port)}
+		local := ptr.Deref(service.Spec.InternalTrafficPolicy, "") == corev1.ServiceInternalTrafficPolicyLocal
+		part.Entries[p.key(ip, port.Port)] = p.picker(local)
+		if port.NodePort != 0 {
+			part.Entries[p.key(netip.Addr{}, port.NodePort)] = p.external()
+		}
+		for _, address := range externalAddresses(service) {
+			part.Entries[p.key(address, port.Port)] = p.external()
+		}
+		sentences = append(sentences, fmt.Sprintf("%s:%d leads to %s", ip, port.Port, story.Count(len(p.usable(local)), "endpoint")))
+	}
+	return part, cause.Because("%s", strings.Join(sentences, "; "))
+}
+
+func externalAddresses(service *corev1.Service) (all []netip.Addr) {
+	texts := slices.Clone(service.Spec.ExternalIPs)
+	for _, ingress := range service.Status.LoadBalancer.Ingress {
+		if ptr.Deref(ingress.IPMode, corev1.LoadBalancerIPModeVIP) == corev1.LoadBalancerIPModeVIP { // any other uses the node port
+			texts = append(texts, ingress.IP)
+		}
+	}
+	for _, text := range texts {
+		if ip := network.IPv4(text); ip.IsValid() {
+			all = append(all, ip)
+		}
+	}
+	return all
+}
+
+// A servicePort adds the chains of one port to a Service's part. Each method returns the name of the chain that it made.
+type servicePort struct {
+	node
+	nft.Part
+	service  *corev1.Service
+	port     corev1.ServicePort
+	backends []network.Backend
+}
+
+func (p servicePort) key(ip netip.Addr, port int32) nft.Key {
+	return nft.Key{IP: ip, Protocol: p.port.Protocol, Port: uint16(port)}
+}
+
+func (p servicePort) chain(kind string) string {
+	return fmt.Sprintf("%s/%s/%s/%s/%d", kind, p.service.Namespace, p.service.Name, strings.ToLower(string(p.port.Protocol)), p.port.Port)
+}
+
+func (p servicePort) usable(local bool) []network.Backend {
+	if local {
+		return network.Usable(p.backends, p.name)
+	}
+	return network.Usable(p.backends, "")
+}
+
+// external is for what may come from anywhere. A pod on another node would answer the sender directly, from an address
+// that it never called. So either the sender is hidden behind this node, or only this node's pods are used.
+func (p servicePort) external() string {
+	name := p.chain("external")
+	hide := nft.Rule{Do: nft.Mark, Comment: "hide the sender"}
+	p.Chains[name] = []nft.Rule{hide, {Do: nft.Goto, Target: p.picker(false)}}
+	if p.service.Spec.ExternalTrafficPolicy == corev1.ServiceExternalTrafficPolicyLocal {
+		p.Chains[name] = []nft.Rule{
+			{From: p.pods, Do: nft.Goto, Target: p.picker(false), Comment: "this node's pods are not external"},
+			{From: nft.Only(p.ip), Do: nft.Goto, Target: p.picker(false), Comment: "nor is the node"},
+			{Do: nft.Goto, Target: p.picker(true), Comment: "externalTrafficPolicy is Local"},
+		}
+	}
+	return name
+}
+
+// picker chooses an endpoint. Of three it takes the first by a chance of 1 in 3, else the second by 1 in 2, else the last.
+func (p servicePort) picker(local bool) string {
+	name, usable := p.chain("service"), p.usable(local)
+	if local {
+		name = p.chain("local")
+	}
+	var known, fresh []nft.Rule
+	for i, backend := range usable {
+		chain, clients := p.endpoint(backend)
+		if clients != "" {
+			known = append(known, nft.Rule{FromSet: clients, Do: nft.Goto, Target: chain, Comment: "this client has been there before"})
+		}
+		fresh = append(fresh, nft.Rule{OneIn: len(usable) - i, Do: nft.Goto, Target: chain, Comment: backend.Pod})
+	}
+	switch {
+	case len(usable) > 0:
+		p.Chains[name] = append(known, fresh...)
+	case len(p.usable(false)) > 0:
+		p.Chains[name] = []nft.Rule{{Do: nft.Drop, Comment: "no endpoint is on this node"}}
+	default:
+		p.Chains[name] = []nft.Rule{{Protocol: p.port.Protocol, Do: nft.Refuse, Comment: "no endpoint is ready"}}
+	}
+	return name
+}
+
+// endpoint also returns the set of the clients that stick to it, under sessionAffinity.
+func (p servicePort) endpoint(backend network.Backend) (name, clients string) {
+	at := fmt.Sprintf("/%s/%d", backend.Address.Addr(), backend.Address.Port())
+	name = p.chain("endpoint") + at
+	rules := p.hairpin(backend.Address.Addr())
+	if config := p.service.Spec.SessionAffinityConfig; config != nil && config.ClientIP != nil {
+		seconds := ptr.Deref(config.ClientIP.TimeoutSeconds, corev1.DefaultClientIPServiceAffinitySeconds)
+		clients = fmt.Sprintf("%s%s/%ds", p.chain("clients"), at, seconds) // a set's timeout cannot be changed
+		p.Sets[clients] = nft.Set{Timeout: time.Duration(seconds) * time.Second}
+		rules = append(rules, nft.Rule{Do: nft.Remember, Target: clients})
+	}
+	p.Chains[name] = append(rules, nft.Rule{Protocol: p.port.Protocol, Do: nft.DNAT, Address: backend.Address, Comment: backend.Pod})
+	return name, clients
+}
+
+// hairpin is for a pod that is sent to itself. It would drop a packet that comes in from its own address.
+func (n node) hairpin(ip netip.Addr) []nft.Rule {
+	if !n.pods.Contains(ip) {
+		return nil
+	}
+	return []nft.Rule{{From: nft.Only(ip), Do: nft.Mark, Comment: "the pod is calling itself"}}
+}
