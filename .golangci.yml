@@ -27,6 +27,8 @@ linters:
             - {pkg: "github.com/orrery-k8s/orrery/cluster$", desc: components share nothing but the API}
   exclusions:
     presets: [std-error-handling]
+    rules:
+      - {linters: [staticcheck], text: 'SA1019: .*Endpoint'} # deprecated, and still what most tutorials show
 
 formatters:
   enable: [gofmt, goimports, golines]

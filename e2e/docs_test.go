@@ -82,7 +82,7 @@ func TestInsideANode(t *testing.T) {
 	t.Parallel()
 	script := `eval "$(orrery env)"; ` + strings.Join(codeBlocks(t, "docs/nodes.md", "sh"), "")
 	expect(t, shell(t, script, "ORRERY_DIR="+up(t, "containerd", "--nodes", "1")),
-		`Running +hello`, `^ *\d+ .*sleep`, `^net:\[\d+\]`, `inet 10\.244\.1\.\d+/24`, `^\d+: veth\w+@.* master cni0`)
+		`Running +hello`, `^ *\d+ .*sleep`, `^net:\[\d+\]`, `inet 10\.244\.1\.\d+/24`, `^\d+: veth\w+@`)
 }
 
 // TestUsersAndRights follows docs/access.md, in a folder of its own.

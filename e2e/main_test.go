@@ -56,13 +56,13 @@ func up(t testing.TB, runtime string, flags ...string) string {
 	dir := filepath.Join(t.TempDir(), "cluster")
 	t.Cleanup(func() {
 		if t.Failed() {
-			for _, component := range []string{"supervisor", "controller-manager", "scheduler", "kubelet"} {
+			for _, component := range []string{"supervisor", "controller-manager", "scheduler", "kubelet", "proxy", "cloud-controller"} {
 				out, _ := exec.Command(filepath.Join(bin, "orrery"), "logs", "--dir", dir, component).Output()
 				t.Logf("the log of %s ends:\n%s", component, out[max(len(out)-3000, 0):])
 			}
 		}
 		log, _ := exec.Command(filepath.Join(bin, "orrery"), "logs", "--dir", dir, "apiserver").Output()
-		for _, refusal := range regexp.MustCompile(`refused with 403: system:kube-.*`).FindAll(log, -1) {
+		for _, refusal := range regexp.MustCompile(`refused with 403: system:(kube|cloud)-.*`).FindAll(log, -1) {
 			t.Errorf("a component's role lacks a right: %s", refusal)
 		}
 		orrery(t, "down", "--purge", "--dir", dir)

@@ -53,7 +53,7 @@ func TestRollingUpdate(t *testing.T) {
 // TestUDPFollowsItsEndpoints keeps one socket, and so one entry in conntrack, while the pod behind a Service changes.
 func TestUDPFollowsItsEndpoints(t *testing.T) {
 	t.Parallel()
-	client := clientOf(t, up(t, "containerd"))
+	client := clientOf(t, up(t, "containerd"), "test")
 	services := client.CoreV1().Services("default")
 	taps := startPods(t, client, idlePod("default", "client", "node-1", nil),
 		idlePod("default", "a", "node-1", map[string]string{"is": "a"}), idlePod("default", "b", "node-2", map[string]string{"is": "b"}))
@@ -104,7 +104,7 @@ func TestTheWayOut(t *testing.T) {
 	playTheInternet(t)
 	dir := up(t, "containerd", "--nodes", "1", "--publish", "203.0.113.1")
 	env := "ORRERY_DIR=" + dir
-	pod := startPods(t, clientOf(t, dir), idlePod("default", "a", "node-1", nil))[0]
+	pod := startPods(t, clientOf(t, dir, "test"), idlePod("default", "a", "node-1", nil))[0]
 	resolves := func(name string) bool {
 		return strings.Contains(shell(t, `eval "$(orrery env)"; kubectl exec a -- nslookup -type=a `+name+" || true", env), "Address: 203.0.113.7")
 	}

@@ -22,7 +22,7 @@ import (
 func TestPoliciesOnTheWire(t *testing.T) {
 	t.Parallel()
 	const rounds = 10
-	client := clientOf(t, up(t, "containerd"))
+	client := clientOf(t, up(t, "containerd"), "test")
 	var all []*corev1.Pod
 	for _, namespace := range []string{"red", "blue"} {
 		meta := metav1.ObjectMeta{Name: namespace, Labels: map[string]string{"team": namespace}}

@@ -28,7 +28,7 @@ import (
 	"github.com/orrery-k8s/orrery/internal/pods"
 )
 
-func clientOf(t *testing.T, dir, userAgent string) kubernetes.Interface {
+func clientOf(t testing.TB, dir, userAgent string) kubernetes.Interface {
 	config, err := clientcmd.BuildConfigFromFlags("", filepath.Join(dir, "kubeconfig"))
 	apitest.Check(t, err)
 	config.UserAgent, config.QPS = userAgent, -1

@@ -13,8 +13,6 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/client-go/kubernetes"
-	"k8s.io/client-go/rest"
-	"k8s.io/client-go/tools/clientcmd"
 
 	"github.com/orrery-k8s/orrery/internal/apitest"
 	"github.com/orrery-k8s/orrery/internal/netns"
@@ -22,13 +20,6 @@ import (
 )
 
 // busybox speaks no UDP, and a process for each connection is slow. So these tests open sockets in pods' networks.
-
-func clientOf(t *testing.T, dir string) kubernetes.Interface {
-	config, err := clientcmd.BuildConfigFromFlags("", filepath.Join(dir, "kubeconfig"))
-	apitest.Check(t, err)
-	config.QPS, config.WarningHandler = -1, rest.NoWarnings{}
-	return kubernetes.NewForConfigOrDie(config)
-}
 
 // A tap is a running pod, and its network.
 type tap struct {
@@ -43,7 +34,7 @@ func idlePod(namespace, name, node string, labels map[string]string, ports ...co
 	}
 }
 
-func startPods(t *testing.T, client kubernetes.Interface, all ...*corev1.Pod) (taps []tap) {
+func startPods(t testing.TB, client kubernetes.Interface, all ...*corev1.Pod) (taps []tap) {
 	for _, pod := range all {
 		apitest.Await(t, "the namespace to take a pod", func() bool {
 			_, err := client.CoreV1().Pods(pod.Namespace).Create(t.Context(), pod, metav1.CreateOptions{})
@@ -62,7 +53,7 @@ func startPods(t *testing.T, client kubernetes.Interface, all ...*corev1.Pod) (t
 	return taps
 }
 
-func networkOf(t *testing.T, pod *corev1.Pod) *os.File {
+func networkOf(t testing.TB, pod *corev1.Pod) *os.File {
 	processes, _ := filepath.Glob("/proc/[0-9]*")
 	for _, process := range processes {
 		if cgroups, _ := os.ReadFile(process + "/cgroup"); strings.Contains(string(cgroups), "pod"+string(pod.UID)) {
@@ -77,7 +68,7 @@ func networkOf(t *testing.T, pod *corev1.Pod) *os.File {
 }
 
 // serve answers each connection and each datagram at an address with a word. A nil network is the test's own.
-func serve(t *testing.T, network *os.File, address, word string) {
+func serve(t testing.TB, network *os.File, address, word string) {
 	var listener net.Listener
 	var socket net.PacketConn
 	apitest.Check(t, within(network, func() (err error) {

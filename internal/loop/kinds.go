@@ -52,7 +52,6 @@ func (p *Process) Services() Cache[*corev1.Service] {
 	return typedCache(p, p.client.CoreV1().RESTClient(), "services", &corev1.Service{}, "")
 }
 
-//nolint:staticcheck // deprecated, and still what most tutorials show
 func (p *Process) Endpoints() Cache[*corev1.Endpoints] {
 	return typedCache(p, p.client.CoreV1().RESTClient(), "endpoints", &corev1.Endpoints{}, "")
 }

@@ -69,6 +69,17 @@ var podGaps = gaps{
 	{"hostnameOverride", "the host name is spec.hostname or the pod's name"},
 }
 
+var serviceGaps = gaps{
+	{"trafficDistribution", "every ready endpoint is used alike"},
+	{"loadBalancerIP", "the load balancer gets the next free address"},
+}
+
+var ingressGaps = gaps{
+	{"tls", "only plain HTTP is served"},
+	{"defaultBackend.resource", "only a Service can be a backend"},
+	{"rules.http.paths.backend.resource", "only a Service can be a backend"},
+}
+
 // podWarnings adds to podGaps what the kubelet will refuse to run.
 func podWarnings(prefix string, spec *corev1.PodSpec) []string {
 	warnings := podGaps.warnings(prefix, spec)

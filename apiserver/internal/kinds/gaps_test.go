@@ -19,6 +19,7 @@ func TestEveryPodFieldIsAccountedFor(t *testing.T) {
 		serviceAccountName serviceAccount automountServiceAccountToken nodeName hostname schedulerName tolerations priority
 		readinessGates enableServiceLinks preemptionPolicy overhead os schedulingGates affinity volumes initContainers securityContext
 		runtimeClassName hostUsers hostNetwork hostPID hostIPC shareProcessNamespace activeDeadlineSeconds imagePullSecrets hostAliases
+		dnsConfig subdomain setHostnameAsFQDN
 		containers.envFrom containers.livenessProbe containers.readinessProbe containers.startupProbe containers.lifecycle
 		containers.restartPolicy containers.securityContext
 		containers.name containers.image containers.command containers.args containers.workingDir containers.ports containers.env
@@ -74,9 +75,12 @@ func TestManualListsTheGaps(t *testing.T) {
 	if err != nil {
 		t.Fatal(err)
 	}
-	var fields, kinds []string
-	for _, gap := range podGaps {
-		fields = append(fields, "| `"+gap.path+"` | "+gap.effect+" |")
+	var kinds []string
+	rows := func(all gaps) (fields []string) {
+		for _, gap := range all {
+			fields = append(fields, "| `"+gap.path+"` | "+gap.effect+" |")
+		}
+		return fields
 	}
 	for _, kind := range slices.Sorted(maps.Keys(idleKinds)) {
 		if Named(kind) == nil {
@@ -84,7 +88,10 @@ func TestManualListsTheGaps(t *testing.T) {
 		}
 		kinds = append(kinds, "| `"+kind+"` | "+idleKinds[kind]+" |")
 	}
-	for heading, want := range map[string][]string{"| Field of a pod's spec |": fields, "| Kind |": kinds} {
+	for heading, want := range map[string][]string{
+		"| Kind |": kinds, "| Field of a pod's spec |": rows(podGaps),
+		"| Field of a Service's spec |": rows(serviceGaps), "| Field of an Ingress's spec |": rows(ingressGaps),
+	} {
 		_, section, _ := strings.Cut(string(page), heading)
 		section, _, _ = strings.Cut(section, "\n\n")
 		if got := regexp.MustCompile("(?m)^\\| `.*$").FindAllString(section, -1); !slices.Equal(got, want) {

@@ -22,6 +22,7 @@ var Ingress = &Kind{
 	countsSpecs:      true,
 	Subresources:     []*Subresource{status},
 	Rules: rules[*ingress]{
+		warnings: func(i *ingress) []string { return ingressGaps.warnings("spec", &i.Spec) },
 		onCreate: func(in *ingress) { in.Status = networkingv1.IngressStatus{} },
 		validate: validateIngress,
 		validateCreate: func(c check, in *ingress) {

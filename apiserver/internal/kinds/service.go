@@ -27,6 +27,7 @@ var Service = &Kind{
 	CreatedByUpdate:  true,
 	ReturnsDeleted:   true,
 	Rules: rules[*corev1.Service]{
+		warnings:       func(s *corev1.Service) []string { return serviceGaps.warnings("spec", &s.Spec) },
 		defaults:       defaultService,
 		onCreate:       func(s *corev1.Service) { s.Status = corev1.ServiceStatus{} },
 		onUpdate:       carryOverService,
