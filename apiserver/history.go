@@ -85,16 +85,12 @@ func (s *server) versionAt(ctx context.Context, kind *kinds.Kind, object inside.
 	switch {
 	case errors.Is(err, store.ErrCompacted):
 		return nil, apierrors.NewResourceExpired(
-			fmt.Sprintf("revision %d has been compacted: etcd keeps the last %d", revision, keptRevisions),
-		)
+			fmt.Sprintf("revision %d has been compacted: etcd keeps the last %d", revision, keptRevisions))
 	case err != nil:
 		return nil, err
 	case entry.Value == nil:
-		return nil, failure(
-			http.StatusNotFound,
-			metav1.StatusReasonNotFound,
-			fmt.Sprintf("%s did not exist at revision %d", object, revision),
-		)
+		return nil, failure(http.StatusNotFound, metav1.StatusReasonNotFound,
+			fmt.Sprintf("%s did not exist at revision %d", object, revision))
 	}
 	return cache.Decode(kind, entry)
 }

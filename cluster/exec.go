@@ -66,7 +66,10 @@ func (s *supervisor) execInNode(w http.ResponseWriter, r *http.Request) error {
 	case err != nil:
 		return err
 	case s.folder.Runtime == folder.Sim:
-		return fmt.Errorf(`%s is simulated, so there is no machine to run a command in: that needs "sudo orrery up --runtime containerd"`, n.Name())
+		return fmt.Errorf(
+			`%s is simulated, so there is no machine to run a command in: that needs "sudo orrery up --runtime containerd"`,
+			n.Name(),
+		)
 	case len(command) == 0:
 		return errors.New("name a command to run")
 	}

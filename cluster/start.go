@@ -31,11 +31,8 @@ const (
 // answers, as they would after a power cut.
 func (s *supervisor) start(ctx context.Context) (closeChannel func(), err error) {
 	f, began := s.folder, time.Now()
-	ctx, cancel := context.WithTimeoutCause(
-		ctx,
-		startTimeout,
-		fmt.Errorf("no success within %s: see the logs in %s", startTimeout, f.Path(folder.Logs)),
-	)
+	ctx, cancel := context.WithTimeoutCause(ctx, startTimeout,
+		fmt.Errorf("no success within %s: see the logs in %s", startTimeout, f.Path(folder.Logs)))
 	defer cancel()
 	closeChannel = func() {}
 	steps := []struct {

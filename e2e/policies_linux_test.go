@@ -12,6 +12,7 @@ import (
 	networkingv1 "k8s.io/api/networking/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/util/intstr"
+	"sigs.k8s.io/yaml"
 
 	"github.com/orrery-k8s/orrery/internal/apitest"
 	"github.com/orrery-k8s/orrery/internal/inside"
@@ -37,8 +38,8 @@ func TestPoliciesOnTheWire(t *testing.T) {
 	onNode.Spec.HostNetwork = true
 	taps := startPods(t, client, append(all, onNode)...)
 	for _, pod := range taps {
-		serve(t, pod.network, ":80", "yes")
-		serve(t, pod.network, ":81", "yes")
+		serve(t, pod.network, pod.Status.PodIP+":80", "yes")
+		serve(t, pod.network, pod.Status.PodIP+":81", "yes")
 	}
 
 	random, count := policyMaker{rand.New(rand.NewPCG(1, 2)), taps}, map[bool]int{}
@@ -64,7 +65,8 @@ func TestPoliciesOnTheWire(t *testing.T) {
 		// The proxies hear of the policies a moment later, so the whole table is tried until it agrees at once.
 		for began, wrong := time.Now(), disagreements(table); wrong != nil; wrong = disagreements(table) {
 			if time.Since(began) > patience {
-				t.Fatalf("in round %d, under %v:\n%s", round, policies, strings.Join(wrong, "\n"))
+				text, _ := yaml.Marshal(policies)
+				t.Fatalf("in round %d, under\n%s\n%s", round, text, strings.Join(wrong, "\n"))
 			}
 		}
 		for _, policy := range policies {

@@ -117,10 +117,10 @@ func ask(network *os.File, protocol, address string) string {
 }
 
 func hear(conn net.Conn) string {
+	_ = conn.SetDeadline(time.Now().Add(silence))
 	if _, isUDP := conn.(*net.UDPConn); isUDP {
 		_, _ = conn.Write([]byte("?")) // an error shows below
 	}
-	_ = conn.SetDeadline(time.Now().Add(silence))
 	word := make([]byte, 100)
 	n, err := conn.Read(word)
 	if err != nil {

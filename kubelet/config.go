@@ -44,7 +44,8 @@ func (w *podWorker) sandboxConfig(attempt uint32) *runtimeapi.PodSandboxConfig {
 		}
 		for _, port := range container.Ports {
 			protocol := runtimeapi.Protocol(runtimeapi.Protocol_value[string(port.Protocol)])
-			config.PortMappings = append(config.PortMappings, &runtimeapi.PortMapping{ContainerPort: port.ContainerPort, Protocol: protocol})
+			config.PortMappings = append(config.PortMappings,
+				&runtimeapi.PortMapping{ContainerPort: port.ContainerPort, Protocol: protocol})
 		}
 	}
 	return config

@@ -26,8 +26,8 @@ func resolvConf(pod *corev1.Pod) *runtimeapi.DNSConfig {
 	config.Servers, config.Searches = union(config.Servers, own.Nameservers), union(config.Searches, own.Searches)
 	config.Servers = config.Servers[:min(len(config.Servers), 3)] // a resolver reads no more
 	for _, option := range own.Options {
-		others := slices.DeleteFunc(config.Options, func(set string) bool { return strings.HasPrefix(set+":", option.Name+":") })
-		config.Options = append(others, strings.TrimSuffix(option.Name+":"+ptr.Deref(option.Value, ""), ":"))
+		config.Options = slices.DeleteFunc(config.Options, func(set string) bool { return strings.HasPrefix(set+":", option.Name+":") })
+		config.Options = append(config.Options, strings.TrimSuffix(option.Name+":"+ptr.Deref(option.Value, ""), ":"))
 	}
 	return config
 }

@@ -131,7 +131,11 @@ func (t target) get(ctx context.Context, action *corev1.HTTPGetAction, agent str
 	client := http.Client{
 		Timeout: timeout,
 		// No authority could have signed a certificate for an address that the pod got a moment ago.
-		Transport: &http.Transport{DialContext: t.host.Dial, DisableKeepAlives: true, TLSClientConfig: &tls.Config{InsecureSkipVerify: true}},
+		Transport: &http.Transport{
+			DialContext:       t.host.Dial,
+			DisableKeepAlives: true,
+			TLSClientConfig:   &tls.Config{InsecureSkipVerify: true},
+		},
 		CheckRedirect: func(next *http.Request, earlier []*http.Request) error {
 			if next.URL.Hostname() != where.Hostname() || len(earlier) >= 10 {
 				return http.ErrUseLastResponse

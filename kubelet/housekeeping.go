@@ -41,11 +41,15 @@ func (k *kubelet) rotateLogs(ctx context.Context) error {
 	for _, container := range list.GetContainers() {
 		dir := k.logDir(keyOf(container.Labels), types.UID(container.Labels[podUIDLabel]))
 		log := path.Join(dir, logFile(container.Metadata))
-		if container.State != runtimeapi.ContainerState_CONTAINER_RUNNING || k.sizeOf(log) < limit || k.host.Rename(log, log+rotated) != nil {
+		if container.State != runtimeapi.ContainerState_CONTAINER_RUNNING || k.sizeOf(log) < limit ||
+			k.host.Rename(log, log+rotated) != nil {
 			continue
 		}
 		// The runtime writes on into the renamed file until it is told.
-		if _, failure := k.runtime.ReopenContainerLog(ctx, &runtimeapi.ReopenContainerLogRequest{ContainerId: container.Id}); failure != nil {
+		if _, failure := k.runtime.ReopenContainerLog(
+			ctx,
+			&runtimeapi.ReopenContainerLogRequest{ContainerId: container.Id},
+		); failure != nil {
 			err = errors.Join(err, failure, k.host.Rename(log+rotated, log))
 		}
 	}

@@ -89,7 +89,8 @@ func (w *podWorker) pullImage(ctx context.Context, container, image string) *run
 		return nil
 	}
 	delete(w.notes.pulls, image)
-	w.event(container, "Pulled", "Successfully pulled image %q in %s (%[2]s including waiting). Image size: %d bytes.", image, took, pulled.Size)
+	w.event(container, "Pulled", "Successfully pulled image %q in %s (%[2]s including waiting). Image size: %d bytes.",
+		image, took, pulled.Size)
 	return pulled
 }
 

@@ -24,7 +24,9 @@ var propagations = map[corev1.MountPropagationMode]runtimeapi.MountPropagation{
 }
 
 // mounts returns what of the node's a run of a container sees: its volumes, and two files that the kubelet gives to all.
-func (w *podWorker) mounts(container *corev1.Container, run *runtimeapi.ContainerMetadata, env map[string]string) ([]*runtimeapi.Mount, error) {
+func (w *podWorker) mounts(
+	container *corev1.Container, run *runtimeapi.ContainerMetadata, env map[string]string,
+) ([]*runtimeapi.Mount, error) {
 	var mounts []*runtimeapi.Mount
 	for i, mount := range container.VolumeMounts {
 		j := slices.IndexFunc(w.pod.Spec.Volumes, func(v corev1.Volume) bool { return v.Name == mount.Name })
@@ -64,7 +66,14 @@ func (w *podWorker) subPath(container *corev1.Container, i int, volume string, e
 			return "", fmt.Errorf("missing value for %s", name)
 		}
 	}
-	part, pinned := cmp.Or(expand(mount.SubPathExpr, env), mount.SubPath), path.Join(w.podDir(), subPathsDir, mount.Name, container.Name, strconv.Itoa(i))
+	part, pinned := cmp.Or(expand(mount.SubPathExpr, env),
+		mount.SubPath), path.Join(
+		w.podDir(),
+		subPathsDir,
+		mount.Name,
+		container.Name,
+		strconv.Itoa(i),
+	)
 	switch {
 	case part == "":
 		return volume, nil

@@ -57,12 +57,8 @@ func (k *kubelet) nodeStatus(old corev1.NodeStatus, trouble error, now time.Time
 
 // Pressure means that an eviction threshold has been crossed, and this kubelet has none.
 var noPressure = []corev1.NodeCondition{
-	nodeCondition(
-		corev1.NodeMemoryPressure,
-		corev1.ConditionFalse,
-		"KubeletHasSufficientMemory",
-		"kubelet has sufficient memory available",
-	),
+	nodeCondition(corev1.NodeMemoryPressure, corev1.ConditionFalse, "KubeletHasSufficientMemory",
+		"kubelet has sufficient memory available"),
 	nodeCondition(corev1.NodeDiskPressure, corev1.ConditionFalse, "KubeletHasNoDiskPressure", "kubelet has no disk pressure"),
 	nodeCondition(corev1.NodePIDPressure, corev1.ConditionFalse, "KubeletHasSufficientPID", "kubelet has sufficient PID available"),
 }

@@ -91,10 +91,8 @@ func (k *kubelet) observe(ctx context.Context, uid types.UID) (podState, error) 
 		}
 		state.ip = sandbox.Status.GetNetwork().GetIp()
 	}
-	list, err := k.runtime.ListContainers(
-		ctx,
-		&runtimeapi.ListContainersRequest{Filter: &runtimeapi.ContainerFilter{LabelSelector: selector}},
-	)
+	list, err := k.runtime.ListContainers(ctx,
+		&runtimeapi.ListContainersRequest{Filter: &runtimeapi.ContainerFilter{LabelSelector: selector}})
 	if err != nil {
 		return state, err
 	}
@@ -111,10 +109,8 @@ func (k *kubelet) observe(ctx context.Context, uid types.UID) (podState, error) 
 }
 
 func (k *kubelet) listSandboxes(ctx context.Context, labels map[string]string) ([]*runtimeapi.PodSandbox, error) {
-	list, err := k.runtime.ListPodSandbox(
-		ctx,
-		&runtimeapi.ListPodSandboxRequest{Filter: &runtimeapi.PodSandboxFilter{LabelSelector: labels}},
-	)
+	list, err := k.runtime.ListPodSandbox(ctx,
+		&runtimeapi.ListPodSandboxRequest{Filter: &runtimeapi.PodSandboxFilter{LabelSelector: labels}})
 	return slices.SortedFunc(slices.Values(list.GetItems()), func(a, b *runtimeapi.PodSandbox) int {
 		return cmp.Compare(b.Metadata.Attempt, a.Metadata.Attempt)
 	}), err

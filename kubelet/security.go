@@ -27,7 +27,9 @@ var (
 
 // securityContext returns who a container runs as, and what it may do. Its own settings override its pod's.
 // It refuses to run one with less protection than the pod asked for.
-func (w *podWorker) securityContext(container *corev1.Container, image *runtimeapi.Image) (*runtimeapi.LinuxContainerSecurityContext, error) {
+func (w *podWorker) securityContext(
+	container *corev1.Container, image *runtimeapi.Image,
+) (*runtimeapi.LinuxContainerSecurityContext, error) {
 	if fields := unenforceable(w.pod); len(fields) > 0 {
 		return nil, fmt.Errorf("Orrery cannot enforce %s, and will not run the container without it", fields[0])
 	}
@@ -42,7 +44,10 @@ func (w *podWorker) securityContext(container *corev1.Container, image *runtimea
 		security.SupplementalGroups = append([]int64{*shared.FSGroup}, shared.SupplementalGroups...)
 	}
 	if own.Capabilities != nil {
-		security.Capabilities = &runtimeapi.Capability{AddCapabilities: names(own.Capabilities.Add), DropCapabilities: names(own.Capabilities.Drop)}
+		security.Capabilities = &runtimeapi.Capability{
+			AddCapabilities:  names(own.Capabilities.Add),
+			DropCapabilities: names(own.Capabilities.Drop),
+		}
 	}
 	user := cmp.Or(own.RunAsUser, shared.RunAsUser)
 	switch group := cmp.Or(own.RunAsGroup, shared.RunAsGroup); {

@@ -99,7 +99,7 @@ func (w *podWorker) postStart(ctx context.Context, container *corev1.Container, 
 		return w.target(container, id).runHook(w.patient, container.Lifecycle.PostStart)
 	})
 	if err == nil || w.patient.Err() != nil {
-		return nil
+		return nil //nolint:nilerr // a hook that a deletion cut short has not failed
 	}
 	w.warn(container.Name, "FailedPostStartHook", "PostStartHook failed") // its output may hold secrets, and Events are widely read
 	w.wait(container.Name, "PostStartHookError", "%v", err)

@@ -163,7 +163,8 @@ func parseManifest(content, node string) (*corev1.Pod, error) {
 	pod := &corev1.Pod{Spec: from.Spec}
 	pod.Name, pod.Namespace, pod.Labels = from.Name+"-"+node, cmp.Or(from.Namespace, corev1.NamespaceDefault), from.Labels
 	pod.Annotations, pod.Spec.NodeName = labels.Merge(from.Annotations, labels.Set{sourceAnnotation: "file"}), node
-	pod.Spec.Tolerations = append(pod.Spec.Tolerations, corev1.Toleration{Operator: corev1.TolerationOpExists, Effect: corev1.TaintEffectNoExecute})
+	pod.Spec.Tolerations = append(pod.Spec.Tolerations,
+		corev1.Toleration{Operator: corev1.TolerationOpExists, Effect: corev1.TaintEffectNoExecute})
 	encoded, err := json.Marshal(pod)
 	hash := sha256.Sum256(encoded)
 	pod.UID = types.UID(hex.EncodeToString(hash[:16]))

@@ -68,7 +68,9 @@ func uninitialized(pod *corev1.Pod, state podState) (names []string) {
 	return names
 }
 
-func (r reporter) containerStatus(pod *corev1.Pod, spec *corev1.Container, runs []run, why corev1.ContainerStateWaiting) corev1.ContainerStatus {
+func (r reporter) containerStatus(
+	pod *corev1.Pod, spec *corev1.Container, runs []run, why corev1.ContainerStateWaiting,
+) corev1.ContainerStatus {
 	status := corev1.ContainerStatus{Name: spec.Name, Image: spec.Image, Started: new(false), VolumeMounts: mountStatuses(spec)}
 	runs = slices.DeleteFunc(slices.Clone(runs), func(r run) bool { return !r.running() && !r.exited() })
 	if len(runs) == 0 {

@@ -54,7 +54,7 @@ func (w *podWorker) sync(ctx context.Context) error {
 	actions := computePodActions(w.pod, w.state, time.Now(), w.Speed)
 	actErr := w.act(ctx, actions)
 	if w.patient.Err() != nil {
-		return nil // it has been deleted meanwhile, and that has queued it again
+		return nil //nolint:nilerr // it has been deleted meanwhile, and that has queued it again
 	}
 	if err := w.look(ctx); err != nil {
 		return errors.Join(actErr, err)

@@ -38,9 +38,10 @@ func (n node) eachUDPEntry(part nft.Part, visit func(front netip.AddrPort, chain
 // destinations returns where a chain can send a packet.
 func destinations(part nft.Part, chain string) (all []netip.AddrPort) {
 	for _, rule := range part.Chains[chain] {
-		if rule.Do == nft.DNAT {
+		switch rule.Do {
+		case nft.DNAT:
 			all = append(all, rule.Address)
-		} else if rule.Do == nft.Goto {
+		case nft.Goto:
 			all = append(all, destinations(part, rule.Target)...)
 		}
 	}

@@ -35,7 +35,8 @@ func (n node) baseRules() nft.Part {
 		nft.Rule{To: nft.Only(n.ip), Do: nft.Dispatch, Target: nft.ByPort},
 		nft.Rule{Do: nft.Dispatch, Target: nft.ByAddress},
 		nft.Rule{To: network.ServiceRange, Do: nft.Drop, Comment: "no Service has this address"})
-	part.Add(wrongPort, nft.Rule{Protocol: corev1.ProtocolTCP, Do: nft.Refuse}, nft.Rule{Do: nft.Refuse, Comment: "the Service has no such port"})
+	part.Add(wrongPort, nft.Rule{Protocol: corev1.ProtocolTCP, Do: nft.Refuse},
+		nft.Rule{Do: nft.Refuse, Comment: "the Service has no such port"})
 	part.Add(nft.Postrouting, nft.Rule{Marked: true, Do: nft.Masquerade, Comment: "so that the answer comes back through this node"})
 	return part
 }

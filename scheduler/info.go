@@ -71,8 +71,7 @@ func newPodInfo(pod *corev1.Pod) *podInfo {
 		affinity: nodeaffinity.GetRequiredNodeAffinity(pod),
 		requests: amountsOf(resourcehelper.PodRequests(pod, resourcehelper.PodResourcesOptions{})),
 		nominal: amountsOf(
-			resourcehelper.PodRequests(pod, resourcehelper.PodResourcesOptions{NonMissingContainerRequests: nominalRequests}),
-		),
+			resourcehelper.PodRequests(pod, resourcehelper.PodResourcesOptions{NonMissingContainerRequests: nominalRequests})),
 	}
 	if a := pod.Spec.Affinity; a != nil && a.NodeAffinity != nil {
 		info.preferences, _ = nodeaffinity.NewPreferredSchedulingTerms(a.NodeAffinity.PreferredDuringSchedulingIgnoredDuringExecution)

@@ -96,10 +96,8 @@ func (s *scheduler) reportUnschedulable(ctx context.Context, pod *corev1.Pod, ch
 	if pods.Condition(&pod.Status, corev1.PodScheduled).Message == message {
 		// There is nothing to write, but "orrery why" should not show amounts that no longer hold.
 		if last, _ := s.verdicts.Swap(pod.UID, verdicts); last != verdicts {
-			s.Note(
-				ctx,
-				inside.Call{Verb: cause.Reconsidered, Part: "the nodes", Namespace: pod.Namespace, Name: pod.Name, UID: string(pod.UID)},
-			)
+			s.Note(ctx,
+				inside.Call{Verb: cause.Reconsidered, Part: "the nodes", Namespace: pod.Namespace, Name: pod.Name, UID: string(pod.UID)})
 		}
 		return nil
 	}

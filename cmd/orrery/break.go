@@ -22,12 +22,8 @@ func breakCommand() *cobra.Command {
 	}
 	c, flags := connected(cmd), cmd.Flags()
 	var b inside.Breakpoint
-	flags.StringVar(
-		&b.Actor,
-		"actor",
-		"",
-		"who acts: the product in its User-Agent. This also holds a client that uses the admin's kubeconfig",
-	)
+	flags.StringVar(&b.Actor, "actor", "",
+		"who acts: the product in its User-Agent. This also holds a client that uses the admin's kubeconfig")
 	flags.StringVar(&b.Verb, "verb", "", "create, update, patch, report, scale, bind, finalize, delete, pull, start or stop")
 	flags.StringVar(&b.Kind, "kind", "", "the object's kind, or Container for the kubelet's calls to its runtime")
 	flags.StringVar(&b.Name, "name", "", "the object's name, with * and ? as in a shell")

@@ -112,15 +112,8 @@ func printVersion(ctx context.Context, client inside.Client, object inside.Objec
 func showHistory(w io.Writer, history inside.History, verbose bool) {
 	showCompacted(w, history.Compacted)
 	for _, version := range history.Versions {
-		line(
-			w,
-			"%-5d %s  %-21s  %-15s  %s",
-			version.Revision,
-			version.Time.Local().Format(time.TimeOnly),
-			version.Actor,
-			version.Verb,
-			version.Sentence,
-		)
+		line(w, "%-5d %s  %-21s  %-15s  %s", version.Revision, version.Time.Local().Format(time.TimeOnly), version.Actor,
+			version.Verb, version.Sentence)
 		changes := showChanges(version.Changes)
 		switch {
 		case verbose:

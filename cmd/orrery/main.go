@@ -31,31 +31,10 @@ func main() {
 		return fmt.Errorf("%w: see %q", err, cmd.CommandPath()+" --help")
 	})
 	cobra.EnableCommandSorting = false
-	addGroup(
-		root,
-		"Run a cluster:",
-		upCommand(),
-		downCommand(),
-		statusCommand(),
-		envCommand(),
-		kubeconfigCommand(),
-		logsCommand(),
-		imageCommand(),
-		nodeCommand(),
-		componentCommand(),
-		doctorCommand(),
-	)
-	addGroup(
-		root,
-		"See inside it:",
-		pauseCommand(),
-		stepCommand(),
-		breakCommand(),
-		resumeCommand(),
-		traceCommand(),
-		whyCommand(),
-		historyCommand(),
-	)
+	addGroup(root, "Run a cluster:", upCommand(), downCommand(), statusCommand(), envCommand(), kubeconfigCommand(), logsCommand(),
+		imageCommand(), nodeCommand(), componentCommand(), doctorCommand())
+	addGroup(root, "See inside it:", pauseCommand(), stepCommand(), breakCommand(), resumeCommand(), traceCommand(),
+		whyCommand(), historyCommand())
 	addGroup(root, "Run one component by hand:", apiserverCommand(), schedulerCommand(), controllerManagerCommand(), kubeletCommand(),
 		proxyCommand(), dnsCommand(), cloudControllerCommand())
 	root.AddCommand(versionCommand(), internalCommand())
@@ -98,7 +77,12 @@ func explainMisuse(cmd *cobra.Command) {
 
 // family returns a command that only holds others. It refuses a word that is none of them.
 func family(name, short string) *cobra.Command {
-	return &cobra.Command{Use: name, Args: cobra.NoArgs, Short: short, RunE: func(cmd *cobra.Command, _ []string) error { return cmd.Help() }}
+	return &cobra.Command{
+		Use:   name,
+		Args:  cobra.NoArgs,
+		Short: short,
+		RunE:  func(cmd *cobra.Command, _ []string) error { return cmd.Help() },
+	}
 }
 
 func addGroup(root *cobra.Command, title string, commands ...*cobra.Command) {

@@ -68,9 +68,20 @@ func componentCommand() *cobra.Command {
 		{"start", "Start a component that was stopped", "running"},
 	} {
 		cmd.AddCommand(reporting(&cobra.Command{
-			Use: verb.name + " NAME", Args: cobra.ExactArgs(1), Short: verb.short,
-			Example:   "  orrery component " + verb.name + " scheduler\n  orrery component " + verb.name + " kubelet --node node-1",
-			ValidArgs: []string{"apiserver", "scheduler", "controller-manager", "cloud-controller", "dns", "kubelet", "proxy", "containerd"},
+			Use:     verb.name + " NAME",
+			Args:    cobra.ExactArgs(1),
+			Short:   verb.short,
+			Example: "  orrery component " + verb.name + " scheduler\n  orrery component " + verb.name + " kubelet --node node-1",
+			ValidArgs: []string{
+				"apiserver",
+				"scheduler",
+				"controller-manager",
+				"cloud-controller",
+				"dns",
+				"kubelet",
+				"proxy",
+				"containerd",
+			},
 		}, func(ctx context.Context, args []string) (cluster.Component, error) {
 			return caller.ChangeComponent(ctx, verb.name, args[0], *node)
 		}, func(w io.Writer, c cluster.Component) {

@@ -19,9 +19,7 @@ import (
 
 // reporting makes a command that finds something out, and prints it as text or, with "-o json", as JSON.
 func reporting[T any](
-	cmd *cobra.Command,
-	find func(ctx context.Context, args []string) (T, error),
-	show func(io.Writer, T),
+	cmd *cobra.Command, find func(ctx context.Context, args []string) (T, error), show func(io.Writer, T),
 ) *cobra.Command {
 	asJSON := outputFlag(cmd)
 	cmd.RunE = func(cmd *cobra.Command, args []string) error {

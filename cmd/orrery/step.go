@@ -47,12 +47,8 @@ func stepCommand() *cobra.Command {
 	cmd := &cobra.Command{Use: "step [N]", Args: cobra.MaximumNArgs(1), Short: "Let a paused cluster take one action, or N"}
 	c, asJSON := connected(cmd), outputFlag(cmd)
 	actor := cmd.Flags().String("actor", "", `take this actor's oldest action; "orrery status" shows who is waiting`)
-	verbose := cmd.Flags().BoolP(
-		"verbose",
-		"v",
-		false,
-		"also show the request, the key in etcd, the changes, who was woken and which function decided",
-	)
+	verbose := cmd.Flags().BoolP("verbose", "v", false,
+		"also show the request, the key in etcd, the changes, who was woken and which function decided")
 	wait := cmd.Flags().Duration("wait", 2*time.Second, "how long to wait for an action")
 	cmd.RunE = func(cmd *cobra.Command, args []string) error {
 		count, err := strconv.Atoi(append(args, "1")[0])

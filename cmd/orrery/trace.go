@@ -79,16 +79,8 @@ func followTrace(ctx context.Context, client inside.Client, object inside.Object
 			case asJSON:
 				printJSON(hop)
 			default:
-				line(
-					os.Stdout,
-					"%-5d %-7s %-9s %-21s  %-50s  %s",
-					hop.Revision,
-					parent,
-					took(hop),
-					hop.Actor,
-					hop.Action(object.Namespace),
-					remarkOn(hop.Record),
-				)
+				line(os.Stdout, "%-5d %-7s %-9s %-21s  %-50s  %s", hop.Revision, parent, took(hop), hop.Actor, hop.Action(object.Namespace),
+					remarkOn(hop.Record))
 			}
 			shown[hop.Revision] = true
 		}

@@ -125,10 +125,8 @@ func (f *Folder) ComponentConfig(who pki.Identity) (*rest.Config, error) {
 			Host:            f.Server(),
 			TLSClientConfig: rest.TLSClientConfig{CAData: ca.Cert, CertData: client.Cert, KeyData: client.Key},
 		},
-		cmp.Or(
-			caErr,
-			err,
-		)
+		cmp.Or(caErr,
+			err)
 }
 
 // AdminConfig returns how the user reaches the API server. It needs none of the folder's private part.

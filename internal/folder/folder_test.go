@@ -2,6 +2,7 @@ package folder
 
 import (
 	"cmp"
+	"net/netip"
 	"os"
 	"path/filepath"
 	"reflect"
@@ -15,7 +16,7 @@ func TestFormat1Opens(t *testing.T) {
 	if err := cmp.Or(f.Prepare(), os.WriteFile(f.Path("cluster.json"), []byte(stored), 0o600), f.Load()); err != nil {
 		t.Fatal(err)
 	}
-	if want := (Settings{1, "x7k2m9qp", 16443, Containerd, []Node{1, 3}, 30, true}); !reflect.DeepEqual(f.Settings, want) {
+	if want := (Settings{1, "x7k2m9qp", 16443, Containerd, []Node{1, 3}, 30, true, netip.Addr{}}); !reflect.DeepEqual(f.Settings, want) {
 		t.Errorf("got %+v", f.Settings)
 	}
 }

@@ -36,11 +36,8 @@ func (f *Folder) checkTrusted() error {
 		}
 		switch owner, mode := ownerOf(info), info.Mode(); {
 		case owner != 0 && owner != os.Geteuid() && (owner != uid || dir == top):
-			return fmt.Errorf(
-				"%s belongs to another user (%d), who could take the cluster over: choose a new folder with --dir",
-				dir,
-				owner,
-			)
+			return fmt.Errorf("%s belongs to another user (%d), who could take the cluster over: choose a new folder with --dir",
+				dir, owner)
 		case dir == top && mode&0o022 != 0 || mode&0o002 != 0 && mode&fs.ModeSticky == 0:
 			return fmt.Errorf(
 				`other users can write to %s, and could take the cluster over: run "chmod go-w" on it, or choose another folder`,

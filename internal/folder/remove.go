@@ -42,7 +42,8 @@ func removeAll(trees ...string) error {
 			return fmt.Errorf("looking for mounts in %s: %w", tree, err)
 		}
 		if len(mounts) > 0 {
-			return fmt.Errorf("no file is removed, because something is mounted at %s: unmount it, and try again", mounts[len(mounts)-1].Mountpoint)
+			return fmt.Errorf("no file is removed, because something is mounted at %s: unmount it, and try again",
+				mounts[len(mounts)-1].Mountpoint)
 		}
 	}
 	for _, tree := range trees {

@@ -96,10 +96,8 @@ func (c Client) Record(ctx context.Context, call Call) (int64, error) {
 
 // Records returns the journal after a revision. With wait, it waits until there is something after it.
 func (c Client) Records(ctx context.Context, after int64, wait bool) (Records, error) {
-	return send[Records](
-		ctx,
-		c.request("GET", "records").Param("after", strconv.FormatInt(after, 10)).Param("wait", strconv.FormatBool(wait)),
-	)
+	return send[Records](ctx,
+		c.request("GET", "records").Param("after", strconv.FormatInt(after, 10)).Param("wait", strconv.FormatBool(wait)))
 }
 
 // RecordsOf returns the journal's records about one object.

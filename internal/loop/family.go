@@ -125,10 +125,7 @@ func Without(obj metav1.Object, owners ...types.UID) []metav1.OwnerReference {
 
 // SetOwners replaces an object's owner references, unless it has changed since it was read.
 func (l *Loop) SetOwners(
-	ctx context.Context,
-	resource schema.GroupVersionResource,
-	obj metav1.Object,
-	owners []metav1.OwnerReference,
+	ctx context.Context, resource schema.GroupVersionResource, obj metav1.Object, owners []metav1.OwnerReference,
 ) error {
 	return patchMetadata(ctx, l, resource, obj, "ownerReferences", owners)
 }
@@ -140,12 +137,7 @@ func (l *Loop) RemoveFinalizer(ctx context.Context, resource schema.GroupVersion
 }
 
 func patchMetadata[T any](
-	ctx context.Context,
-	l *Loop,
-	resource schema.GroupVersionResource,
-	obj metav1.Object,
-	field string,
-	value T,
+	ctx context.Context, l *Loop, resource schema.GroupVersionResource, obj metav1.Object, field string, value T,
 ) error {
 	encoded, err := json.Marshal(value)
 	if err != nil {

@@ -70,8 +70,7 @@ func (p *Process) NewLoop(name string, reconcile func(context.Context, Key) erro
 		reconcile: reconcile,
 		causes:    map[Key][]int64{},
 		queue: workqueue.NewTypedRateLimitingQueue(
-			workqueue.NewTypedItemExponentialFailureRateLimiter[Key](5*time.Millisecond, 30*time.Second),
-		),
+			workqueue.NewTypedItemExponentialFailureRateLimiter[Key](5*time.Millisecond, 30*time.Second)),
 		broadcaster: record.NewBroadcaster(),
 	}
 	l.Client, l.Metadata = p.clients(name)

@@ -58,7 +58,11 @@ func Routes(ingresses []*networkingv1.Ingress) (routes []Route) {
 func (r Route) rank() []int {
 	points := map[bool]int{true: 1}
 	return []int{
-		points[r.Path != ""], points[r.Host != ""], points[!strings.HasPrefix(r.Host, "*")], len(strings.TrimSuffix(r.Path, "/")), points[r.Exact],
+		points[r.Path != ""],
+		points[r.Host != ""],
+		points[!strings.HasPrefix(r.Host, "*")],
+		len(strings.TrimSuffix(r.Path, "/")),
+		points[r.Exact],
 	}
 }
 

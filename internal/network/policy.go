@@ -37,7 +37,12 @@ func NameServer(namespaceLabels labels.Set) Party {
 	pod := &corev1.Pod{
 		ObjectMeta: metav1.ObjectMeta{Namespace: metav1.NamespaceSystem, Name: "dns", Labels: map[string]string{"k8s-app": "kube-dns"}},
 		Spec: corev1.PodSpec{Containers: []corev1.Container{{Ports: []corev1.ContainerPort{
-			{Name: "dns", ContainerPort: 53, Protocol: corev1.ProtocolUDP}, {Name: "dns-tcp", ContainerPort: 53, Protocol: corev1.ProtocolTCP},
+			{
+				Name:          "dns",
+				ContainerPort: 53,
+				Protocol:      corev1.ProtocolUDP,
+			},
+			{Name: "dns-tcp", ContainerPort: 53, Protocol: corev1.ProtocolTCP},
 		}}}},
 	}
 	return Party{DNSIP, pod, namespaceLabels}

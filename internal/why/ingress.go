@@ -42,7 +42,8 @@ func (q *inquiry) ingress(name string) error {
 			return q.conclude("kubectl edit ingress/"+name, "Its route for %s gets a 503: %v.", describeRoute(route), err)
 		}
 		if s.Spec.Type == corev1.ServiceTypeExternalName {
-			return q.conclude("kubectl edit ingress/"+name, "Its route for %s gets a 503: an ExternalName has no endpoints.", describeRoute(route))
+			return q.conclude("kubectl edit ingress/"+name, "Its route for %s gets a 503: an ExternalName has no endpoints.",
+				describeRoute(route))
 		}
 		if explained, err := q.serviceTrouble(s, []corev1.ServicePort{port}); explained || err != nil {
 			return err

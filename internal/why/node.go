@@ -82,7 +82,8 @@ func (q *inquiry) lostNode(node *corev1.Node) error {
 	bound, err := q.Client.CoreV1().Pods("").List(q.ctx, metav1.ListOptions{FieldSelector: "spec.nodeName=" + node.Name})
 	if err == nil { // the caller may be allowed to see nodes and no pods
 		if evicted := slices.DeleteFunc(bound.Items, func(pod corev1.Pod) bool { return pod.DeletionTimestamp == nil }); len(evicted) > 0 {
-			q.Details = append(q.Details, story.Count(len(evicted), "pod")+" will stay Terminating until it returns, or the Node is deleted.")
+			q.Details = append(q.Details,
+				story.Count(len(evicted), "pod")+" will stay Terminating until it returns, or the Node is deleted.")
 		}
 	}
 	return q.conclude("orrery status",

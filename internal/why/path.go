@@ -103,7 +103,8 @@ func (w walk) toService(name, wanted string) error {
 		return wanted == "" || port.Name == wanted || port.Protocol == protocol && strconv.Itoa(int(port.Port)) == number.String()
 	})
 	if i < 0 && s.Spec.Type != corev1.ServiceTypeExternalName {
-		return w.conclude("kubectl describe svc/"+name, "Service %s has no port %s, so the connection is refused.", name, cmp.Or(wanted, "at all"))
+		return w.conclude("kubectl describe svc/"+name, "Service %s has no port %s, so the connection is refused.", name,
+			cmp.Or(wanted, "at all"))
 	}
 	if explained, err := w.serviceTrouble(s, s.Spec.Ports[max(i, 0):i+1]); explained || err != nil {
 		return err
@@ -118,7 +119,8 @@ func (w walk) toService(name, wanted string) error {
 			"No endpoint of its port %d is in use on %s, so the packet goes nowhere.", port.Port, cmp.Or(onlyOn, "any node"))
 	}
 	if s.Spec.ClusterIP != corev1.ClusterIPNone {
-		w.hop("The rules on %s turn %s:%d into one of %s", w.client.Spec.NodeName, s.Spec.ClusterIP, port.Port, story.Count(len(usable), "endpoint"))
+		w.hop("The rules on %s turn %s:%d into one of %s", w.client.Spec.NodeName, s.Spec.ClusterIP, port.Port,
+			story.Count(len(usable), "endpoint"))
 	}
 	return w.toEach(usable, port.Protocol)
 }
@@ -128,7 +130,8 @@ func (w walk) lookUp(s service) (stopped bool, err error) {
 	edit, name := "kubectl describe pod "+w.client.Name+" -n "+w.client.Namespace, s.Name
 	if w.client.Namespace != s.Namespace {
 		name += "." + s.Namespace
-		w.Details = append(w.Details, fmt.Sprintf("From the namespace %s, the name %s alone would not be found.", w.client.Namespace, s.Name))
+		w.Details = append(w.Details,
+			fmt.Sprintf("From the namespace %s, the name %s alone would not be found.", w.client.Namespace, s.Name))
 	}
 	asksOurs := slices.Contains(ptr.Deref(w.client.Spec.DNSConfig, corev1.PodDNSConfig{}).Nameservers, network.DNSServiceIP.String())
 	if !network.UsesClusterDNS(w.client) && !asksOurs {

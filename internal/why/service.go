@@ -36,7 +36,11 @@ func (q *inquiry) readService(name string) (s service, err error) {
 	for i := range own.Items {
 		s.slices = append(s.slices, &own.Items[i])
 	}
-	s.neighbours, q.owners = slices.DeleteFunc(all.Items, func(pod corev1.Pod) bool { return pods.Finished(&pod) }), append(q.owners, string(s.UID))
+	s.neighbours, q.owners = slices.DeleteFunc(all.Items,
+		func(pod corev1.Pod) bool { return pods.Finished(&pod) }), append(
+		q.owners,
+		string(s.UID),
+	)
 	return s, cmp.Or(err, podsErr)
 }
 
@@ -88,10 +92,15 @@ func (q *inquiry) serviceTrouble(s service, ports []corev1.ServicePort) (explain
 	unready := slices.IndexFunc(selected, func(pod corev1.Pod) bool { return !pods.Ready(&pod) && pods.Active(&pod) })
 	switch mistake, edit := wrongPort(ports, selected), "kubectl edit svc/"+s.Name; {
 	case len(s.Spec.Selector) == 0 && len(usable) == 0:
-		return true, q.conclude(edit, "It has no selector, so nobody finds pods for it. Give it one, or write an EndpointSlice with the label %s=%s.",
-			discoveryv1.LabelServiceName, s.Name)
+		return true, q.conclude(
+			edit,
+			"It has no selector, so nobody finds pods for it. Give it one, or write an EndpointSlice with the label %s=%s.",
+			discoveryv1.LabelServiceName,
+			s.Name,
+		)
 	case len(s.Spec.Selector) == 0 && portless >= 0:
-		return true, q.conclude(edit, "None of its endpoints has a %s port with the name %q.", ports[portless].Protocol, ports[portless].Name)
+		return true, q.conclude(edit, "None of its endpoints has a %s port with the name %q.", ports[portless].Protocol,
+			ports[portless].Name)
 	case len(s.Spec.Selector) == 0:
 	case len(selected) == 0:
 		return true, q.conclude("kubectl get pods --show-labels"+q.inNamespace(),
@@ -118,7 +127,10 @@ func (q *inquiry) inNamespace() string {
 
 // nearMiss looks for the pods that the user meant: with these labels in another namespace, or with nearly these here.
 func (q *inquiry) nearMiss(s service) string {
-	elsewhere, _ := q.Client.CoreV1().Pods("").List(q.ctx, metav1.ListOptions{LabelSelector: labels.Set(s.Spec.Selector).String()}) // if it may
+	elsewhere, _ := q.Client.CoreV1().
+		Pods("").
+		List(q.ctx, metav1.ListOptions{LabelSelector: labels.Set(s.Spec.Selector).String()})
+		// if it may
 	if i := slices.IndexFunc(elsewhere.Items, func(pod corev1.Pod) bool { return pod.Namespace != s.Namespace }); i >= 0 {
 		q.Details = append(q.Details, fmt.Sprintf("Pod %s matches, but is in the namespace %s, and a Service selects only in its own.",
 			elsewhere.Items[i].Name, elsewhere.Items[i].Namespace))
@@ -182,10 +194,16 @@ func wrongPort(ports []corev1.ServicePort, selected []corev1.Pod) string {
 		switch {
 		case found:
 		case port.TargetPort.Type == intstr.String:
-			return fmt.Sprintf("Its port %d leads to the %s port named %q, and its pods declare %s.", port.Port, port.Protocol, port.TargetPort.StrVal, have)
+			return fmt.Sprintf("Its port %d leads to the %s port named %q, and its pods declare %s.", port.Port, port.Protocol,
+				port.TargetPort.StrVal, have)
 		case declared != nil:
-			return fmt.Sprintf("Its port %d leads to the targetPort %d/%s, but its pods declare %s. Unless they listen there too, it is refused.",
-				port.Port, port.TargetPort.IntVal, port.Protocol, have)
+			return fmt.Sprintf(
+				"Its port %d leads to the targetPort %d/%s, but its pods declare %s. Unless they listen there too, it is refused.",
+				port.Port,
+				port.TargetPort.IntVal,
+				port.Protocol,
+				have,
+			)
 		}
 	}
 	return ""
@@ -194,7 +212,8 @@ func wrongPort(ports []corev1.ServicePort, selected []corev1.Pod) string {
 // noAddress explains a LoadBalancer or an Ingress that is waiting for the cloud.
 func (q *inquiry) noAddress(kind, name, resource string, class *string) error {
 	if class != nil {
-		return q.conclude("kubectl edit "+ref(kind, name), "It names the class %q, and no controller of that class has given it an address.", *class)
+		return q.conclude("kubectl edit "+ref(kind, name),
+			"It names the class %q, and no controller of that class has given it an address.", *class)
 	}
 	about := "involvedObject.kind=" + kind + ",involvedObject.name=" + name + ",type=Warning"
 	events, err := q.Client.CoreV1().Events(q.namespace).List(q.ctx, metav1.ListOptions{FieldSelector: about})

@@ -51,7 +51,9 @@ func (b *balancers) reconcile(ctx context.Context, key loop.Key) error {
 		err = b.keep("balancer of "+key.String(), b.doorsOf(service, listen))
 	}
 	// "Proxy" tells the nodes that this address is not theirs to handle.
-	status := corev1.LoadBalancerStatus{Ingress: []corev1.LoadBalancerIngress{{IP: tell.String(), IPMode: new(corev1.LoadBalancerIPModeProxy)}}}
+	status := corev1.LoadBalancerStatus{
+		Ingress: []corev1.LoadBalancerIngress{{IP: tell.String(), IPMode: new(corev1.LoadBalancerIPModeProxy)}},
+	}
 	ctx = loop.Because(ctx, "its load balancer listens at %s", tell)
 	if err != nil {
 		b.Events.Eventf(service, corev1.EventTypeWarning, "SyncLoadBalancerFailed", "Error syncing load balancer: %v", err)
@@ -127,7 +129,8 @@ func (b *balancers) targets(service *corev1.Service, at door, client netip.Addr)
 	}
 	for _, node := range b.nodes.All() {
 		_, excluded := node.Labels[corev1.LabelNodeExcludeBalancers]
-		serves := service.Spec.ExternalTrafficPolicy != corev1.ServiceExternalTrafficPolicyLocal || len(network.Usable(usable, node.Name)) > 0
+		serves := service.Spec.ExternalTrafficPolicy != corev1.ServiceExternalTrafficPolicyLocal ||
+			len(network.Usable(usable, node.Name)) > 0
 		if port.NodePort != 0 && internalIP(node).IsValid() && pods.NodeReady(node) && serves && !excluded {
 			targets = append(targets, netip.AddrPortFrom(internalIP(node), uint16(port.NodePort)))
 		}

@@ -57,8 +57,8 @@ func (c *cloud) reportAddress(ctx context.Context, l *loop.Loop, node *corev1.No
 		return nil
 	}
 	node = node.DeepCopy()
-	others := slices.DeleteFunc(node.Status.Addresses, func(a corev1.NodeAddress) bool { return a.Type == corev1.NodeExternalIP })
-	node.Status.Addresses = append(others, external)
+	outdated := func(a corev1.NodeAddress) bool { return a.Type == corev1.NodeExternalIP }
+	node.Status.Addresses = append(slices.DeleteFunc(node.Status.Addresses, outdated), external)
 	ctx = loop.Because(ctx, "the host reaches its node ports at %s", external.Address)
 	_, err := l.Client.CoreV1().Nodes().UpdateStatus(ctx, node, metav1.UpdateOptions{})
 	return err

@@ -52,10 +52,8 @@ func allocateClusterIP(w *Write, s *corev1.Service) error {
 		taken[offset(other.Spec.ClusterIP)] = true
 	}
 	refuse := func(why string) error {
-		return invalidService(
-			s,
-			field.Invalid(specPath.Child("clusterIPs"), s.Spec.ClusterIPs, "failed to allocate IP "+s.Spec.ClusterIP+": "+why),
-		)
+		return invalidService(s,
+			field.Invalid(specPath.Child("clusterIPs"), s.Spec.ClusterIPs, "failed to allocate IP "+s.Spec.ClusterIP+": "+why))
 	}
 	switch asked := offset(s.Spec.ClusterIP); {
 	case s.Spec.ClusterIP == "":

@@ -36,10 +36,8 @@ func chooseFamilies(s, old *corev1.Service) error {
 	}
 	for i, address := range s.Spec.ClusterIPs {
 		if family := kinds.FamilyOf(address); i >= len(s.Spec.IPFamilies) && family == corev1.IPv6Protocol {
-			errs = append(
-				errs,
-				field.Invalid(specPath.Child("clusterIPs").Index(i), s.Spec.ClusterIPs, "IPv6 is not configured on this cluster"),
-			)
+			errs = append(errs,
+				field.Invalid(specPath.Child("clusterIPs").Index(i), s.Spec.ClusterIPs, "IPv6 is not configured on this cluster"))
 		}
 	}
 	if len(s.Spec.IPFamilies) == 0 {
@@ -56,10 +54,8 @@ func chooseFamilies(s, old *corev1.Service) error {
 			errs = append(errs, field.Invalid(policyPath, policy, "this cluster is not configured for dual-stack services"))
 		}
 		if v6 >= 0 {
-			errs = append(
-				errs,
-				field.Invalid(specPath.Child("ipFamilies").Index(v6), corev1.IPv6Protocol, "not configured on this cluster"),
-			)
+			errs = append(errs,
+				field.Invalid(specPath.Child("ipFamilies").Index(v6), corev1.IPv6Protocol, "not configured on this cluster"))
 		}
 	}
 	return invalidService(s, errs...)

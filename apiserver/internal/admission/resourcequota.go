@@ -65,7 +65,8 @@ func (w *Write) fit(q *corev1.ResourceQuota, now time.Time) (verdict string, err
 	}
 	total := used.DeepCopy()
 	quota.Add(total, requested)
-	over := slices.DeleteFunc(slices.Clone(more), func(name corev1.ResourceName) bool { return new(total[name]).Cmp(q.Spec.Hard[name]) <= 0 })
+	over := slices.DeleteFunc(slices.Clone(more),
+		func(name corev1.ResourceName) bool { return new(total[name]).Cmp(q.Spec.Hard[name]) <= 0 })
 	if len(over) > 0 {
 		return "", fmt.Errorf("exceeded quota: %s, requested: %s, used: %s, limited: %s",
 			q.Name, quota.Show(requested, over), quota.Show(used, over), quota.Show(q.Spec.Hard, over))

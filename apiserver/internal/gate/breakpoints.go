@@ -21,7 +21,9 @@ const maxBreakpoints = 100
 
 var (
 	runtimeVerbs = []string{"mount", "pull", "start", "run", "stop"}
-	verbs        = append([]string{"create", "update", "patch", "report", "scale", "bind", "finalize", "delete", "program"}, runtimeVerbs...)
+	verbs        = append(
+		[]string{"create", "update", "patch", "report", "scale", "bind", "finalize", "delete", "program"},
+		runtimeVerbs...)
 )
 
 // AddBreakpoint returns the breakpoint with its number.

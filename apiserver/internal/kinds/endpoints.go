@@ -1,4 +1,3 @@
-//nolint:staticcheck // Endpoints is deprecated, and charts still contain it
 package kinds
 
 import (

@@ -38,10 +38,8 @@ func validateFailurePolicy(c check, spec *batchv1.JobSpec) {
 func validateExitCodeRule(c check, rule *batchv1.PodFailurePolicyOnExitCodesRequirement, pod *corev1.PodSpec) {
 	requiredOneOf(c.at("operator"), rule.Operator, batchv1.PodFailurePolicyOnExitCodesOpIn, batchv1.PodFailurePolicyOnExitCodesOpNotIn)
 	if name := rule.ContainerName; name != nil {
-		known := slices.ContainsFunc(
-			slices.Concat(pod.Containers, pod.InitContainers),
-			func(c corev1.Container) bool { return c.Name == *name },
-		)
+		known := slices.ContainsFunc(slices.Concat(pod.Containers, pod.InitContainers),
+			func(c corev1.Container) bool { return c.Name == *name })
 		c.at("containerName").invalidIf(!known, *name, "must be one of the container or initContainer names in the pod template")
 	}
 	c = c.at("values")

@@ -79,7 +79,8 @@ func Configure(f *folder.Folder, node folder.Node, credentials map[string][]byte
 // replace writes a new file, so that it does not matter what a pod has left under that name.
 func replace(root *os.Root, path string, content []byte, mode os.FileMode) error {
 	name := strings.TrimPrefix(path, "/")
-	return cmp.Or(root.MkdirAll(filepath.Dir(name), 0o755), root.RemoveAll(name), root.WriteFile(name, content, mode), root.Chmod(name, mode))
+	return cmp.Or(root.MkdirAll(filepath.Dir(name), 0o755), root.RemoveAll(name), root.WriteFile(name, content, mode),
+		root.Chmod(name, mode))
 }
 
 // snapshotter is overlayfs, except on top of another overlay, as within Docker. There each container gets a copy.

@@ -75,7 +75,11 @@ func cloneTree(source string, attributes uint64) (*os.File, error) {
 	if err != nil {
 		return nil, err
 	}
-	return os.NewFile(uintptr(fd), source), unix.MountSetattr(fd, "", unix.AT_EMPTY_PATH|unix.AT_RECURSIVE, &unix.MountAttr{Attr_set: attributes})
+	return os.NewFile(
+			uintptr(fd),
+			source,
+		), unix.MountSetattr(fd, "", unix.AT_EMPTY_PATH|unix.AT_RECURSIVE,
+			&unix.MountAttr{Attr_set: attributes})
 }
 
 func (all loans) attach() error {
@@ -104,5 +108,6 @@ func (l loan) attach() error {
 	case missing != nil:
 		err = cmp.Or(os.MkdirAll(filepath.Dir(l.target), 0o755), os.WriteFile(l.target, nil, 0o644))
 	}
-	return cmp.Or(err, unix.MoveMount(int(l.tree.Fd()), "", unix.AT_FDCWD, l.target, unix.MOVE_MOUNT_F_EMPTY_PATH|unix.MOVE_MOUNT_T_SYMLINKS))
+	return cmp.Or(err,
+		unix.MoveMount(int(l.tree.Fd()), "", unix.AT_FDCWD, l.target, unix.MOVE_MOUNT_F_EMPTY_PATH|unix.MOVE_MOUNT_T_SYMLINKS))
 }

@@ -79,14 +79,8 @@ func (c *controller) take(ctx context.Context, r rollout, step step) (err error)
 			_, err = sets.Create(ctx, step.to, metav1.CreateOptions{})
 		}
 		if err != nil {
-			c.Events.Eventf(
-				r.Deployment,
-				corev1.EventTypeWarning,
-				reasonCreateError,
-				"Failed to create new replica set %q: %v",
-				step.to.Name,
-				err,
-			)
+			c.Events.Eventf(r.Deployment, corev1.EventTypeWarning, reasonCreateError, "Failed to create new replica set %q: %v",
+				step.to.Name, err)
 			return errors.Join(err, c.report(ctx, r, err))
 		}
 	}

@@ -18,9 +18,11 @@ const perSlice = 100
 // blank returns an empty slice for the Service that an owner is, or is named after.
 func (s slicer) blank(owner metav1.Object, kind schema.GroupVersionKind, own labels.Set) *discoveryv1.EndpointSlice {
 	return &discoveryv1.EndpointSlice{AddressType: discoveryv1.AddressTypeIPv4, ObjectMeta: metav1.ObjectMeta{
-		Namespace: owner.GetNamespace(), GenerateName: owner.GetName() + "-",
+		Namespace:       owner.GetNamespace(),
+		GenerateName:    owner.GetName() + "-",
 		OwnerReferences: []metav1.OwnerReference{*metav1.NewControllerRef(owner, kind)},
-		Labels:          labels.Merge(own, labels.Set{discoveryv1.LabelServiceName: owner.GetName(), discoveryv1.LabelManagedBy: s.manager}),
+		Labels: labels.Merge(own,
+			labels.Set{discoveryv1.LabelServiceName: owner.GetName(), discoveryv1.LabelManagedBy: s.manager}),
 	}}
 }
 

@@ -79,7 +79,12 @@ func subsetsOf(service *corev1.Service, members []member) (subsets []corev1.Endp
 					corev1.EndpointPort{Name: *port.Name, Port: *port.Port, Protocol: *port.Protocol, AppProtocol: port.AppProtocol})
 			}
 		}
-		address := corev1.EndpointAddress{IP: m.Addresses[0], Hostname: ptr.Deref(m.Hostname, ""), NodeName: m.NodeName, TargetRef: m.TargetRef}
+		address := corev1.EndpointAddress{
+			IP:        m.Addresses[0],
+			Hostname:  ptr.Deref(m.Hostname, ""),
+			NodeName:  m.NodeName,
+			TargetRef: m.TargetRef,
+		}
 		if *m.Conditions.Ready {
 			subsets[i].Addresses = append(subsets[i].Addresses, address)
 		} else {

@@ -46,7 +46,10 @@ func membersIn(source *corev1.Endpoints) (members []member) {
 				discoveryv1.EndpointPort{Name: &port.Name, Port: &port.Port, Protocol: &port.Protocol, AppProtocol: port.AppProtocol})
 		}
 		for i, address := range slices.Concat(subset.Addresses, subset.NotReadyAddresses) {
-			m := member{discoveryv1.Endpoint{Addresses: []string{address.IP}, NodeName: address.NodeName, TargetRef: address.TargetRef}, ports}
+			m := member{
+				discoveryv1.Endpoint{Addresses: []string{address.IP}, NodeName: address.NodeName, TargetRef: address.TargetRef},
+				ports,
+			}
 			if m.Conditions.Ready = new(i < len(subset.Addresses)); address.Hostname != "" {
 				m.Hostname = &address.Hostname
 			}

@@ -127,18 +127,8 @@ func (r remains) report(status *corev1.NamespaceStatus, now time.Time) {
 			status.Conditions = append(status.Conditions, c)
 		}
 	}
-	add(
-		corev1.NamespaceContentRemaining,
-		"SomeResourcesRemain",
-		"Some resources are remaining: ",
-		"%s has %d resource instances",
-		r.resources,
-	)
-	add(
-		corev1.NamespaceFinalizersRemaining,
-		"SomeFinalizersRemain",
-		"Some content in the namespace has finalizers remaining: ",
-		"%s in %d resource instances",
-		r.finalizers,
-	)
+	add(corev1.NamespaceContentRemaining, "SomeResourcesRemain", "Some resources are remaining: ",
+		"%s has %d resource instances", r.resources)
+	add(corev1.NamespaceFinalizersRemaining, "SomeFinalizersRemain", "Some content in the namespace has finalizers remaining: ",
+		"%s in %d resource instances", r.finalizers)
 }

@@ -82,6 +82,7 @@ func taintsFor(node *corev1.Node, everyNode func() []*corev1.Node, now time.Time
 // are added to those that are being emptied. When all are, those are spared too: their pods would have nowhere to go.
 func mayEvict(node *corev1.Node, everyNode []*corev1.Node) bool {
 	all, most := pods.Outage(everyNode)
-	begun := slices.ContainsFunc(node.Spec.Taints, func(t corev1.Taint) bool { return evicts(t.Key) && t.Effect == corev1.TaintEffectNoExecute })
+	begun := slices.ContainsFunc(node.Spec.Taints,
+		func(t corev1.Taint) bool { return evicts(t.Key) && t.Effect == corev1.TaintEffectNoExecute })
 	return !all && (!most || begun)
 }

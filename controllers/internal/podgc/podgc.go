@@ -93,7 +93,8 @@ func abandoned(node *corev1.Node, bound []*corev1.Pod) []*corev1.Pod {
 }
 
 func outOfService(node *corev1.Node) bool {
-	return !pods.NodeReady(node) && slices.ContainsFunc(node.Spec.Taints, func(t corev1.Taint) bool { return t.Key == corev1.TaintNodeOutOfService })
+	return !pods.NodeReady(node) &&
+		slices.ContainsFunc(node.Spec.Taints, func(t corev1.Taint) bool { return t.Key == corev1.TaintNodeOutOfService })
 }
 
 // remove fails each pod first, so that an owner who counts failures sees it.

@@ -68,10 +68,7 @@ func restarts(pod *corev1.Pod) (most int32) {
 // calculateStatus counts the pods. A pod is available once it has been ready for minReadySeconds. No event says when
 // that is, so it also returns how soon the count will change by itself, or 0.
 func calculateStatus(
-	rs *appsv1.ReplicaSet,
-	active []*corev1.Pod,
-	failure error,
-	now time.Time,
+	rs *appsv1.ReplicaSet, active []*corev1.Pod, failure error, now time.Time,
 ) (status appsv1.ReplicaSetStatus, changesIn time.Duration) {
 	status = appsv1.ReplicaSetStatus{ObservedGeneration: rs.Generation, Replicas: int32(len(active))}
 	templateLabels := labels.SelectorFromValidatedSet(rs.Spec.Template.Labels)

@@ -82,7 +82,8 @@ func (c *controller) reconcile(ctx context.Context, key loop.Key) error {
 		return c.evict(loop.Because(ctx, "it does not tolerate the taint %s of %s", taint.ToString(), node.Name), pod)
 	}
 	loop.CausedBy(ctx, count.node)
-	return c.evict(loop.Because(ctx, "it tolerates the taint %s of %s for %d s, and those are over", taint.ToString(), node.Name, seconds), pod)
+	return c.evict(loop.Because(ctx, "it tolerates the taint %s of %s for %d s, and those are over", taint.ToString(), node.Name, seconds),
+		pod)
 }
 
 // timeLeft returns how much longer a pod may stay that tolerates a taint for some seconds.

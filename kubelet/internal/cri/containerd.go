@@ -37,9 +37,7 @@ func Containerd(socket string) (Runtime, error) {
 
 // PullImage answers for Orrery's own images from what the node has, and leaves all others to containerd.
 func (c containerd) PullImage(
-	ctx context.Context,
-	r *runtimeapi.PullImageRequest,
-	_ ...grpc.CallOption,
+	ctx context.Context, r *runtimeapi.PullImageRequest, _ ...grpc.CallOption,
 ) (*runtimeapi.PullImageResponse, error) {
 	if name, err := images.Normalize(r.Image.Image); err != nil || !images.Local(name) {
 		return c.ImageServiceClient.PullImage(ctx, r)

@@ -87,7 +87,7 @@ func (linux) PinSubPath(volume, subPath, at string) error {
 // MakeSubPath makes the folder as open to all as the volume is.
 func (linux) MakeSubPath(volume, subPath string) error {
 	if _, err := os.Stat(filepath.Join(volume, subPath)); !errors.Is(err, fs.ErrNotExist) {
-		return nil //nolint:nilerr // PinSubPath will find what is wrong with it
+		return nil // PinSubPath will find what is wrong with it
 	}
 	root, err := os.OpenRoot(volume)
 	if err != nil {

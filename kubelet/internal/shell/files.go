@@ -138,7 +138,8 @@ func (s *shell) cp(c call) int {
 			return false
 		}
 		file := s.create(c.name, to, false)
-		return file != nil && s.write(file, string(content)) == 0 && (c.name == "cp" || s.rm(call{name: "mv", operands: []string{name}}) == 0)
+		return file != nil && s.write(file, string(content)) == 0 &&
+			(c.name == "cp" || s.rm(call{name: "mv", operands: []string{name}}) == 0)
 	})
 }
 

@@ -67,7 +67,7 @@ func TestScripts(t *testing.T) {
 		{`touch /config/a || echo b >/config/../../b; cat /b; id`, "touch: /config/a: Read-only file system\nb\nuid=0(root) gid=0(root) groups=0(root),7\n", 0},
 		{`echo a >log; tail -f log & sleep 1; echo b >>log; sleep 1`, "a\nb\n", 0},
 		{`echo hi >w/index.html; httpd -p 81 -h w; wget -qO- localhost:81; curl -sf localhost:81/../config`, "hi\ncurl: server returned error: HTTP/1.1 404\n", 1},
-		{`wget -qO- http://example.com`, "wget: a simulated pod can reach only localhost\n", 1},
+		{`wget -qO- http://example.com`, "wget: a simulated pod can reach only localhost, since no packets flow\n", 1},
 		{`trap 'exit 4' TERM; kill 1; sleep 1`, "", 4},
 		{`no-such-program`, "sh: no-such-program: not found\n", 127},
 		{`f() { :; }`, "sh: line 1: the simulator knows no functions and no case\n", 2},

@@ -33,9 +33,7 @@ type container struct {
 }
 
 func (r *Runtime) CreateContainer(
-	_ context.Context,
-	request *runtimeapi.CreateContainerRequest,
-	_ ...grpc.CallOption,
+	_ context.Context, request *runtimeapi.CreateContainerRequest, _ ...grpc.CallOption,
 ) (*runtimeapi.CreateContainerResponse, error) {
 	s, err := r.sandbox(request.PodSandboxId)
 	if err != nil {
@@ -62,9 +60,7 @@ func (r *Runtime) CreateContainer(
 }
 
 func (r *Runtime) StartContainer(
-	_ context.Context,
-	request *runtimeapi.StartContainerRequest,
-	_ ...grpc.CallOption,
+	_ context.Context, request *runtimeapi.StartContainerRequest, _ ...grpc.CallOption,
 ) (*runtimeapi.StartContainerResponse, error) {
 	r.mu.Lock()
 	defer r.mu.Unlock()
@@ -112,9 +108,7 @@ func (c *container) end(code int32, reason string) {
 }
 
 func (r *Runtime) StopContainer(
-	ctx context.Context,
-	request *runtimeapi.StopContainerRequest,
-	_ ...grpc.CallOption,
+	ctx context.Context, request *runtimeapi.StopContainerRequest, _ ...grpc.CallOption,
 ) (*runtimeapi.StopContainerResponse, error) {
 	for _, c := range r.started(func(c *container) bool { return c.status.Id == request.ContainerId }) {
 		c.Terminate()
@@ -157,9 +151,7 @@ func (r *Runtime) started(match func(*container) bool) (found []*container) {
 }
 
 func (r *Runtime) RemoveContainer(
-	_ context.Context,
-	request *runtimeapi.RemoveContainerRequest,
-	_ ...grpc.CallOption,
+	_ context.Context, request *runtimeapi.RemoveContainerRequest, _ ...grpc.CallOption,
 ) (*runtimeapi.RemoveContainerResponse, error) {
 	r.killAll(func(c *container) bool { return c.status.Id == request.ContainerId })
 	r.mu.Lock()
@@ -169,26 +161,30 @@ func (r *Runtime) RemoveContainer(
 }
 
 func (r *Runtime) ListContainers(
-	_ context.Context,
-	request *runtimeapi.ListContainersRequest,
-	_ ...grpc.CallOption,
+	_ context.Context, request *runtimeapi.ListContainersRequest, _ ...grpc.CallOption,
 ) (*runtimeapi.ListContainersResponse, error) {
 	r.mu.Lock()
 	defer r.mu.Unlock()
 	reply, selector := &runtimeapi.ListContainersResponse{}, labels.ValidatedSetSelector(request.GetFilter().GetLabelSelector())
 	for id, c := range r.containers {
 		if selector.Matches(labels.Set(c.status.Labels)) {
-			reply.Containers = append(reply.Containers,
-				&runtimeapi.Container{Id: id, PodSandboxId: c.sandbox, Metadata: c.status.Metadata, State: c.status.State, Labels: c.status.Labels})
+			reply.Containers = append(
+				reply.Containers,
+				&runtimeapi.Container{
+					Id:           id,
+					PodSandboxId: c.sandbox,
+					Metadata:     c.status.Metadata,
+					State:        c.status.State,
+					Labels:       c.status.Labels,
+				},
+			)
 		}
 	}
 	return reply, nil
 }
 
 func (r *Runtime) ContainerStatus(
-	_ context.Context,
-	request *runtimeapi.ContainerStatusRequest,
-	_ ...grpc.CallOption,
+	_ context.Context, request *runtimeapi.ContainerStatusRequest, _ ...grpc.CallOption,
 ) (*runtimeapi.ContainerStatusResponse, error) {
 	r.mu.Lock()
 	defer r.mu.Unlock()

@@ -19,9 +19,7 @@ import (
 // A simulated image is only a name, which is also its ID.
 
 func (r *Runtime) ImageStatus(
-	_ context.Context,
-	request *runtimeapi.ImageStatusRequest,
-	_ ...grpc.CallOption,
+	_ context.Context, request *runtimeapi.ImageStatusRequest, _ ...grpc.CallOption,
 ) (*runtimeapi.ImageStatusResponse, error) {
 	name, err := images.Normalize(request.Image.Image)
 	if err != nil || !r.has(name) {
@@ -32,9 +30,7 @@ func (r *Runtime) ImageStatus(
 
 // PullImage succeeds at once, unless the name says that it should not.
 func (r *Runtime) PullImage(
-	_ context.Context,
-	request *runtimeapi.PullImageRequest,
-	_ ...grpc.CallOption,
+	_ context.Context, request *runtimeapi.PullImageRequest, _ ...grpc.CallOption,
 ) (*runtimeapi.PullImageResponse, error) {
 	name, err := images.Normalize(request.Image.Image)
 	registry, _, _ := strings.Cut(name, "/")

@@ -90,7 +90,7 @@ func serveOne(conn io.ReadWriteCloser, answer shell.Answer) error {
 	defer conn.Close()
 	request, err := http.ReadRequest(bufio.NewReader(io.LimitReader(conn, 64<<10)))
 	if err != nil {
-		return nil //nolint:nilerr // a TCP probe, for one, only connects
+		return nil // a TCP probe, for one, only connects
 	}
 	status, body := answer(request.URL.Path)
 	return (&http.Response{

@@ -40,9 +40,7 @@ func (o *output) attach(w io.Writer) (detach func()) {
 }
 
 func (r *Runtime) ReopenContainerLog(
-	_ context.Context,
-	request *runtimeapi.ReopenContainerLogRequest,
-	_ ...grpc.CallOption,
+	_ context.Context, request *runtimeapi.ReopenContainerLogRequest, _ ...grpc.CallOption,
 ) (*runtimeapi.ReopenContainerLogResponse, error) {
 	c, err := r.running(request.ContainerId)
 	if err == nil {

@@ -78,9 +78,7 @@ func (r *Runtime) Close() error {
 }
 
 func (r *Runtime) RunPodSandbox(
-	_ context.Context,
-	request *runtimeapi.RunPodSandboxRequest,
-	_ ...grpc.CallOption,
+	_ context.Context, request *runtimeapi.RunPodSandboxRequest, _ ...grpc.CallOption,
 ) (*runtimeapi.RunPodSandboxResponse, error) {
 	r.mu.Lock()
 	defer r.mu.Unlock()
@@ -126,9 +124,7 @@ func (r *Runtime) nextIP() (netip.Addr, bool) {
 }
 
 func (r *Runtime) StopPodSandbox(
-	_ context.Context,
-	request *runtimeapi.StopPodSandboxRequest,
-	_ ...grpc.CallOption,
+	_ context.Context, request *runtimeapi.StopPodSandboxRequest, _ ...grpc.CallOption,
 ) (*runtimeapi.StopPodSandboxResponse, error) {
 	r.killAll(func(c *container) bool { return c.sandbox == request.PodSandboxId })
 	r.mu.Lock()
@@ -140,9 +136,7 @@ func (r *Runtime) StopPodSandbox(
 }
 
 func (r *Runtime) RemovePodSandbox(
-	_ context.Context,
-	request *runtimeapi.RemovePodSandboxRequest,
-	_ ...grpc.CallOption,
+	_ context.Context, request *runtimeapi.RemovePodSandboxRequest, _ ...grpc.CallOption,
 ) (*runtimeapi.RemovePodSandboxResponse, error) {
 	r.killAll(func(c *container) bool { return c.sandbox == request.PodSandboxId })
 	r.mu.Lock()
@@ -153,9 +147,7 @@ func (r *Runtime) RemovePodSandbox(
 }
 
 func (r *Runtime) ListPodSandbox(
-	_ context.Context,
-	request *runtimeapi.ListPodSandboxRequest,
-	_ ...grpc.CallOption,
+	_ context.Context, request *runtimeapi.ListPodSandboxRequest, _ ...grpc.CallOption,
 ) (*runtimeapi.ListPodSandboxResponse, error) {
 	r.mu.Lock()
 	defer r.mu.Unlock()
@@ -178,9 +170,7 @@ func (r *Runtime) ListPodSandbox(
 }
 
 func (r *Runtime) PodSandboxStatus(
-	_ context.Context,
-	request *runtimeapi.PodSandboxStatusRequest,
-	_ ...grpc.CallOption,
+	_ context.Context, request *runtimeapi.PodSandboxStatusRequest, _ ...grpc.CallOption,
 ) (*runtimeapi.PodSandboxStatusResponse, error) {
 	r.mu.Lock()
 	defer r.mu.Unlock()

@@ -29,7 +29,8 @@ func (r *Runtime) ServeExec(w http.ResponseWriter, request *http.Request, e *run
 	c, err := r.running(e.ContainerId)
 	if err == nil {
 		streams := &remotecommand.Options{Stdin: e.Stdin, Stdout: e.Stdout, Stderr: e.Stderr, TTY: e.Tty}
-		remotecommand.ServeExec(w, request, c, "", "", "", e.Cmd, streams, idleTimeout, setupTimeout, remotecommand.SupportedStreamingProtocols)
+		remotecommand.ServeExec(w, request, c, "", "", "", e.Cmd, streams, idleTimeout, setupTimeout,
+			remotecommand.SupportedStreamingProtocols)
 	}
 	return err
 }
@@ -53,7 +54,9 @@ func (c *container) exec(ctx context.Context, command []string, stdio shell.Stdi
 	return c.Exec(ctx, command, stdio), nil
 }
 
-func (r *Runtime) ExecSync(ctx context.Context, request *runtimeapi.ExecSyncRequest, _ ...grpc.CallOption) (*runtimeapi.ExecSyncResponse, error) {
+func (r *Runtime) ExecSync(
+	ctx context.Context, request *runtimeapi.ExecSyncRequest, _ ...grpc.CallOption,
+) (*runtimeapi.ExecSyncResponse, error) {
 	c, err := r.running(request.ContainerId)
 	if err != nil {
 		return nil, err

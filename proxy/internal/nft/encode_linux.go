@@ -87,7 +87,10 @@ func action(r Rule) program {
 	case Masquerade:
 		return program{&expr.Masq{FullyRandom: true}}
 	case Remember:
-		return program{loadAddress(sourceOffset), &expr.Dynset{SrcRegKey: register, SetName: r.Target, Operation: unix.NFT_DYNSET_OP_UPDATE}}
+		return program{
+			loadAddress(sourceOffset),
+			&expr.Dynset{SrcRegKey: register, SetName: r.Target, Operation: unix.NFT_DYNSET_OP_UPDATE},
+		}
 	default:
 		return program{&expr.Verdict{Kind: verdicts[r.Do], Chain: r.Target}}
 	}
