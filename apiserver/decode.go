@@ -38,11 +38,8 @@ func readBody(r *request) ([]byte, string, error) {
 		return nil, "", errTooLarge
 	}
 	mediaType, _, _ := strings.Cut(r.Header.Get("Content-Type"), ";")
-	body, mediaType = bytes.TrimPrefix(body,
-		[]byte("\uFEFF")), cmp.Or(
-		strings.ToLower(strings.TrimSpace(mediaType)),
-		runtime.ContentTypeJSON,
-	)
+	mediaType = cmp.Or(strings.ToLower(strings.TrimSpace(mediaType)), runtime.ContentTypeJSON)
+	body = bytes.TrimPrefix(body, []byte("\uFEFF"))
 	return body, mediaType, weigh(body, mediaType)
 }
 

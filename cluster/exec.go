@@ -68,8 +68,7 @@ func (s *supervisor) execInNode(w http.ResponseWriter, r *http.Request) error {
 	case s.folder.Runtime == folder.Sim:
 		return fmt.Errorf(
 			`%s is simulated, so there is no machine to run a command in: that needs "sudo orrery up --runtime containerd"`,
-			n.Name(),
-		)
+			n.Name())
 	case len(command) == 0:
 		return errors.New("name a command to run")
 	}

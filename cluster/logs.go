@@ -91,10 +91,8 @@ func (l *logReader) copyTo(w io.Writer) error {
 		if l.partial += text; err != nil {
 			return nil //nolint:nilerr // the end, for now
 		}
-		if _, err := fmt.Fprintln(
-			w,
-			l.prefix+story.Plain(strings.ReplaceAll(strings.TrimSuffix(l.partial, "\n"), "\t", "    ")),
-		); err != nil {
+		line := l.prefix + story.Plain(strings.ReplaceAll(strings.TrimSuffix(l.partial, "\n"), "\t", "    "))
+		if _, err := fmt.Fprintln(w, line); err != nil {
 			return err
 		}
 		l.partial = ""

@@ -54,15 +54,11 @@ func (s *supervisor) settle(options Options) error {
 	case options.otherRuntime(f.Settings):
 		return fmt.Errorf(
 			`the cluster in %s runs on %s: remove it with "orrery down --purge", or choose another folder with --dir`,
-			f.Dir,
-			f.Runtime,
-		)
+			f.Dir, f.Runtime)
 	case options.Nodes != nil && *options.Nodes < len(f.Nodes):
 		return fmt.Errorf(
 			`the cluster in %s has %d nodes, and "up" takes none away: leave --nodes out, and use "orrery node remove"`,
-			f.Dir,
-			len(f.Nodes),
-		)
+			f.Dir, len(f.Nodes))
 	}
 	for n := folder.Node(1); options.Nodes != nil && len(f.Nodes) < *options.Nodes; n++ {
 		if !slices.Contains(f.Nodes, n) {

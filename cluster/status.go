@@ -52,8 +52,7 @@ func GetStatus(ctx context.Context, dir string) (Status, error) {
 	if anythingRuns(f) {
 		return Status{}, fmt.Errorf(
 			`parts of the cluster in %s run without a supervisor: "orrery up" starts it anew, and "orrery down" stops them`,
-			f.Dir,
-		)
+			f.Dir)
 	}
 	status := settingsOf(f)
 	for _, n := range f.Nodes {

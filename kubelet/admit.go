@@ -60,10 +60,8 @@ func rejection(pod *corev1.Pod, node *corev1.Node, others []*corev1.Pod) (reason
 		return "NodeAffinity", "Predicate NodeAffinity failed: node(s) didn't match Pod's node affinity/selector"
 	}
 	for _, port := range pods.HostPorts(&pod.Spec) {
-		if slices.ContainsFunc(
-			others,
-			func(other *corev1.Pod) bool { return slices.ContainsFunc(pods.HostPorts(&other.Spec), port.Clashes) },
-		) {
+		hasIt := func(other *corev1.Pod) bool { return slices.ContainsFunc(pods.HostPorts(&other.Spec), port.Clashes) }
+		if slices.ContainsFunc(others, hasIt) {
 			return "NodePorts", "Predicate NodePorts failed: node(s) didn't have free ports for the requested pod ports"
 		}
 	}

@@ -46,10 +46,8 @@ func (k *kubelet) rotateLogs(ctx context.Context) error {
 			continue
 		}
 		// The runtime writes on into the renamed file until it is told.
-		if _, failure := k.runtime.ReopenContainerLog(
-			ctx,
-			&runtimeapi.ReopenContainerLogRequest{ContainerId: container.Id},
-		); failure != nil {
+		request := &runtimeapi.ReopenContainerLogRequest{ContainerId: container.Id}
+		if _, failure := k.runtime.ReopenContainerLog(ctx, request); failure != nil {
 			err = errors.Join(err, failure, k.host.Rename(log+rotated, log))
 		}
 	}

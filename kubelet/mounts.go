@@ -66,14 +66,8 @@ func (w *podWorker) subPath(container *corev1.Container, i int, volume string, e
 			return "", fmt.Errorf("missing value for %s", name)
 		}
 	}
-	part, pinned := cmp.Or(expand(mount.SubPathExpr, env),
-		mount.SubPath), path.Join(
-		w.podDir(),
-		subPathsDir,
-		mount.Name,
-		container.Name,
-		strconv.Itoa(i),
-	)
+	part := cmp.Or(expand(mount.SubPathExpr, env), mount.SubPath)
+	pinned := path.Join(w.podDir(), subPathsDir, mount.Name, container.Name, strconv.Itoa(i))
 	switch {
 	case part == "":
 		return volume, nil

@@ -45,8 +45,7 @@ func (f *Folder) authority() (pki.Pair, error) {
 	return f.keep("ca", func() (pki.Pair, error) {
 		return pki.Pair{}, fmt.Errorf(
 			`the certificate authority is missing from %s: restore it, or start anew with "orrery down --purge"`,
-			f.Path(Private, "pki"),
-		)
+			f.Path(Private, "pki"))
 	})
 }
 

@@ -41,8 +41,7 @@ func (f *Folder) checkTrusted() error {
 		case dir == top && mode&0o022 != 0 || mode&0o002 != 0 && mode&fs.ModeSticky == 0:
 			return fmt.Errorf(
 				`other users can write to %s, and could take the cluster over: run "chmod go-w" on it, or choose another folder`,
-				dir,
-			)
+				dir)
 		}
 	}
 	return err

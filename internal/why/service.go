@@ -36,11 +36,8 @@ func (q *inquiry) readService(name string) (s service, err error) {
 	for i := range own.Items {
 		s.slices = append(s.slices, &own.Items[i])
 	}
-	s.neighbours, q.owners = slices.DeleteFunc(all.Items,
-		func(pod corev1.Pod) bool { return pods.Finished(&pod) }), append(
-		q.owners,
-		string(s.UID),
-	)
+	s.neighbours = slices.DeleteFunc(all.Items, func(pod corev1.Pod) bool { return pods.Finished(&pod) })
+	q.owners = append(q.owners, string(s.UID))
 	return s, cmp.Or(err, podsErr)
 }
 
@@ -92,12 +89,9 @@ func (q *inquiry) serviceTrouble(s service, ports []corev1.ServicePort) (explain
 	unready := slices.IndexFunc(selected, func(pod corev1.Pod) bool { return !pods.Ready(&pod) && pods.Active(&pod) })
 	switch mistake, edit := wrongPort(ports, selected), "kubectl edit svc/"+s.Name; {
 	case len(s.Spec.Selector) == 0 && len(usable) == 0:
-		return true, q.conclude(
-			edit,
+		return true, q.conclude(edit,
 			"It has no selector, so nobody finds pods for it. Give it one, or write an EndpointSlice with the label %s=%s.",
-			discoveryv1.LabelServiceName,
-			s.Name,
-		)
+			discoveryv1.LabelServiceName, s.Name)
 	case len(s.Spec.Selector) == 0 && portless >= 0:
 		return true, q.conclude(edit, "None of its endpoints has a %s port with the name %q.", ports[portless].Protocol,
 			ports[portless].Name)
@@ -199,11 +193,7 @@ func wrongPort(ports []corev1.ServicePort, selected []corev1.Pod) string {
 		case declared != nil:
 			return fmt.Sprintf(
 				"Its port %d leads to the targetPort %d/%s, but its pods declare %s. Unless they listen there too, it is refused.",
-				port.Port,
-				port.TargetPort.IntVal,
-				port.Protocol,
-				have,
-			)
+				port.Port, port.TargetPort.IntVal, port.Protocol, have)
 		}
 	}
 	return ""

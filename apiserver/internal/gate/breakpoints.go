@@ -64,9 +64,7 @@ func normalize(b *inside.Breakpoint) error {
 	case b.Kind != "":
 		return fmt.Errorf(
 			`there is no kind %q: "kubectl api-resources" lists them, and %s stands for the kubelet's runtime calls`,
-			b.Kind,
-			inside.ContainerKind,
-		)
+			b.Kind, inside.ContainerKind)
 	}
 	_, nameErr := path.Match(b.Name, "")
 	_, selectorErr := labels.Parse(b.Selector)

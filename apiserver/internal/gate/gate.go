@@ -147,10 +147,8 @@ func (g *Gate) changeLocked(ctx context.Context, edit func(*inside.Gate) error) 
 		return err
 	}
 	// A client that leaves must not cut this short, or etcd and this copy could disagree.
-	if _, err := g.store.Commit(
-		context.WithoutCancel(ctx),
-		store.Write{Key: key, Value: value, IfRevision: store.AnyRevision},
-	); err != nil {
+	write := store.Write{Key: key, Value: value, IfRevision: store.AnyRevision}
+	if _, err := g.store.Commit(context.WithoutCancel(ctx), write); err != nil {
 		return err
 	}
 	g.state = next

@@ -75,11 +75,8 @@ func cloneTree(source string, attributes uint64) (*os.File, error) {
 	if err != nil {
 		return nil, err
 	}
-	return os.NewFile(
-			uintptr(fd),
-			source,
-		), unix.MountSetattr(fd, "", unix.AT_EMPTY_PATH|unix.AT_RECURSIVE,
-			&unix.MountAttr{Attr_set: attributes})
+	err = unix.MountSetattr(fd, "", unix.AT_EMPTY_PATH|unix.AT_RECURSIVE, &unix.MountAttr{Attr_set: attributes})
+	return os.NewFile(uintptr(fd), source), err
 }
 
 func (all loans) attach() error {

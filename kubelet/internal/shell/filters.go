@@ -68,11 +68,9 @@ func (s *shell) grep(c call) int {
 func (s *shell) wc(c call) int {
 	counts := map[byte]int{}
 	status := s.eachLine("wc", c.operands, func(line string) bool {
-		counts['l'], counts['w'], counts['c'] = counts['l']+strings.Count(line,
-			"\n"), counts['w']+len(
-			strings.Fields(line),
-		), counts['c']+len(
-			line)
+		counts['l'] += strings.Count(line, "\n")
+		counts['w'] += len(strings.Fields(line))
+		counts['c'] += len(line)
 		return true
 	})
 	var columns []string

@@ -72,11 +72,9 @@ func (s *shell) fetch(c call) int {
 	if i := slices.IndexFunc(c.operands, localURL.MatchString); i >= 0 {
 		parts = localURL.FindStringSubmatch(c.operands[i])
 	} else {
-		return s.fail(
-			1,
+		return s.fail(1,
 			"%s: a simulated pod can reach only localhost, since no packets flow",
-			c.name,
-		)
+			c.name)
 	}
 	port, _ := strconv.Atoi(cmp.Or(parts[1], "80"))
 	answer := s.Network.Listener(port)

@@ -168,16 +168,9 @@ func (r *Runtime) ListContainers(
 	reply, selector := &runtimeapi.ListContainersResponse{}, labels.ValidatedSetSelector(request.GetFilter().GetLabelSelector())
 	for id, c := range r.containers {
 		if selector.Matches(labels.Set(c.status.Labels)) {
-			reply.Containers = append(
-				reply.Containers,
-				&runtimeapi.Container{
-					Id:           id,
-					PodSandboxId: c.sandbox,
-					Metadata:     c.status.Metadata,
-					State:        c.status.State,
-					Labels:       c.status.Labels,
-				},
-			)
+			reply.Containers = append(reply.Containers, &runtimeapi.Container{
+				Id: id, PodSandboxId: c.sandbox, Metadata: c.status.Metadata, State: c.status.State, Labels: c.status.Labels,
+			})
 		}
 	}
 	return reply, nil

@@ -154,16 +154,9 @@ func (r *Runtime) ListPodSandbox(
 	reply, selector := &runtimeapi.ListPodSandboxResponse{}, labels.ValidatedSetSelector(request.GetFilter().GetLabelSelector())
 	for id, s := range r.sandboxes {
 		if selector.Matches(labels.Set(s.config.Labels)) {
-			reply.Items = append(
-				reply.Items,
-				&runtimeapi.PodSandbox{
-					Id:        id,
-					Metadata:  s.config.Metadata,
-					State:     s.state(),
-					CreatedAt: s.created,
-					Labels:    s.config.Labels,
-				},
-			)
+			reply.Items = append(reply.Items, &runtimeapi.PodSandbox{
+				Id: id, Metadata: s.config.Metadata, State: s.state(), CreatedAt: s.created, Labels: s.config.Labels,
+			})
 		}
 	}
 	return reply, nil
