@@ -9,6 +9,7 @@ import (
 	"strings"
 	"syscall"
 	"testing"
+	"time"
 
 	"github.com/miekg/dns"
 	"github.com/vishvananda/netlink"
@@ -104,13 +105,14 @@ func TestTheWayOut(t *testing.T) {
 	playTheInternet(t)
 	dir := up(t, "containerd", "--nodes", "1", "--publish", "203.0.113.1")
 	env := "ORRERY_DIR=" + dir
-	pod := startPods(t, clientOf(t, dir, "test"), idlePod("default", "a", "node-1", nil))[0]
+	pod := startPods(t, clientOf(t, dir, "test"), idlePod("default", "a", "node-1", map[string]string{"app": "published"}))[0]
 	resolves := func(name string) bool {
 		return strings.Contains(shell(t, `eval "$(orrery env)"; kubectl exec a -- nslookup -type=a `+name+" || true", env), "Address: 203.0.113.7")
 	}
 	shell(t, `eval "$(orrery env)"; kubectl create service externalname far --external-name far.example
-		kubectl create service loadbalancer published --tcp=81
-		until kubectl get service published | grep ' 203.0.113.1 '; do sleep 0.2; done; curl -s 203.0.113.1:81 || test $? != 7`, env)
+		kubectl create service loadbalancer published --tcp=81`, env)
+	serve(t, pod.network, ":81", "inside")
+	apitest.Await(t, "the published load balancer", func() bool { return ask(nil, "tcp", "203.0.113.1:81") == "inside" })
 	if resolves("far.example.") || ask(pod.network, "tcp", "203.0.113.7:7") == "far" || ask(pod.network, "udp", "203.0.113.7:7") == "far" {
 		t.Fatal("an offline cluster has reached the outside")
 	}
@@ -127,6 +129,16 @@ func TestTheWayOut(t *testing.T) {
 			}
 		}
 	}
+	garbage, err := dial(pod.network, "udp", "10.96.0.10:53")
+	apitest.Check(t, err)
+	defer garbage.Close()
+	apitest.Await(t, "a header without its question to be refused", func() bool {
+		_ = garbage.SetDeadline(time.Now().Add(silence))
+		_, _ = garbage.Write([]byte{0, 1, 0, 0, 0, 1, 0, 0, 0, 0, 0, 0})
+		answer := make([]byte, 512)
+		_, err := garbage.Read(answer)
+		return err == nil && answer[3]&0xf == dns.RcodeFormatError
+	})
 	apitest.Await(t, "an outside name, and an ExternalName for it", func() bool {
 		return resolves("far.example.") && resolves("far.default.svc.cluster.local.")
 	})

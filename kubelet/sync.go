@@ -3,6 +3,7 @@ package kubelet
 import (
 	"context"
 	"errors"
+	"slices"
 	"time"
 
 	"k8s.io/apimachinery/pkg/api/equality"
@@ -101,6 +102,10 @@ func (w *podWorker) act(ctx context.Context, actions podActions) error {
 		}
 		if err := w.createSandbox(loop.With(ctx, *actions.createSandbox)); err != nil {
 			return err
+		}
+		// Under network policies a pod has no network until its address is known, and a hook would hold that report up.
+		if slices.ContainsFunc(actions.start, func(s starting) bool { return s.Lifecycle != nil && s.Lifecycle.PostStart != nil }) {
+			_ = w.report(ctx) // the next one says the same
 		}
 	}
 	var errs []error

@@ -6,6 +6,8 @@ import (
 	"slices"
 
 	networkingv1 "k8s.io/api/networking/v1"
+
+	"github.com/orrery-k8s/orrery/internal/network"
 )
 
 // rangesOf returns a block's addresses without its exceptions. An exception cannot be a rule that drops, because
@@ -16,11 +18,10 @@ func rangesOf(block *networkingv1.IPBlock) []netip.Prefix {
 	}
 	var holes []netip.Prefix
 	for _, text := range block.Except {
-		hole, _ := netip.ParsePrefix(text)
-		holes = append(holes, hole)
+		holes = append(holes, network.Range(text))
 	}
-	if whole, _ := netip.ParsePrefix(block.CIDR); whole.Addr().Is4() {
-		return without(whole.Masked(), holes)
+	if whole := network.Range(block.CIDR); whole.IsValid() {
+		return without(whole, holes)
 	}
 	return nil
 }

@@ -21,10 +21,14 @@ func (p *proxy) forgetStaleFlows(parts map[string]nft.Part, old nft.Part) error 
 	if len(allowed) == 0 || p.kernel == nil {
 		return nil
 	}
-	return p.kernel.ForgetUDP(func(sent, goes netip.AddrPort) bool {
+	err := p.kernel.ForgetUDP(func(sent, goes netip.AddrPort) bool {
 		endpoints, ours := allowed[sent]
 		return ours && !slices.Contains(endpoints, goes)
 	})
+	if err != nil {
+		p.table.Doubt() // so the next turn does it all again
+	}
+	return err
 }
 
 func (n node) eachUDPEntry(part nft.Part, visit func(front netip.AddrPort, chain string)) {

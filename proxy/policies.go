@@ -16,7 +16,6 @@ import (
 	"github.com/orrery-k8s/orrery/internal/cause"
 	"github.com/orrery-k8s/orrery/internal/loop"
 	"github.com/orrery-k8s/orrery/internal/network"
-	"github.com/orrery-k8s/orrery/internal/pods"
 	"github.com/orrery-k8s/orrery/internal/story"
 	"github.com/orrery-k8s/orrery/proxy/internal/nft"
 )
@@ -39,8 +38,8 @@ func (p *proxy) parties() []network.Party {
 	}
 	all := []network.Party{network.NameServer(labelsOf(metav1.NamespaceSystem))}
 	for _, pod := range p.allPods.All() {
-		if !pod.Spec.HostNetwork && !pods.Finished(pod) {
-			all = append(all, network.PartyOf(pod, labelsOf(pod.Namespace)))
+		if party := network.PartyOf(pod, labelsOf(pod.Namespace)); party.Pod != nil && party.IP.IsValid() {
+			all = append(all, party)
 		}
 	}
 	slices.SortFunc(all, func(a, b network.Party) int { return cmp.Or(a.IP.Compare(b.IP), cmp.Compare(a.Pod.UID, b.Pod.UID)) })
@@ -56,42 +55,29 @@ type guard struct {
 
 // policyRules asks for the parties only if there are policies, so that a cluster without any pays nothing.
 func (n node) policyRules(policies []*networkingv1.NetworkPolicy, parties func() []network.Party) (nft.Part, cause.Reason) {
-	g, isolated, awaited := guard{Part: nft.NewPart(), policies: policies}, 0, false
-	if len(policies) > 0 {
-		g.parties = parties()
+	if len(policies) == 0 {
+		return nft.Part{}, cause.Because("there is no policy")
 	}
 	slices.SortFunc(policies, func(a, b *networkingv1.NetworkPolicy) int { return cmp.Compare(a.Name, b.Name) })
-	var jumps []nft.Rule
+	g, isolated := guard{nft.NewPart(), policies, parties()}, 0
+	g.Add(nft.Forward, nft.Rule{Established: true, Do: nft.Accept, Comment: "only a connection's first packet is judged"})
 	var known []netip.Addr
 	for _, party := range g.parties {
 		if party.Pod.Spec.NodeName != n.name {
 			continue
 		}
-		selected := slices.ContainsFunc(policies, func(policy *networkingv1.NetworkPolicy) bool {
-			return network.Isolates(policy, party, ingress) || network.Isolates(policy, party, egress)
-		})
-		if !party.IP.IsValid() {
-			awaited = awaited || selected
-		} else if known = append(known, party.IP); selected {
-			isolated, jumps = isolated+1, slices.Concat(jumps, g.isolate(party, egress), g.isolate(party, ingress))
+		known = append(known, party.IP)
+		if jumps := append(g.isolate(party, egress), g.isolate(party, ingress)...); jumps != nil {
+			g.Add(nft.Forward, jumps...)
+			isolated++
 		}
 	}
-	if awaited {
-		jumps = append(jumps, g.holdStrangers(n.pods, known)...)
-	}
-	if len(jumps) == 0 {
-		return nft.Part{}, cause.Because("no policy selects a pod")
-	}
-	g.Add(nft.Forward, nft.Rule{Established: true, Do: nft.Accept, Comment: "only a connection's first packet is judged"})
-	g.Add(nft.Forward, jumps...)
-	if awaited {
-		return g.Part, cause.Because("policies isolate %s, and one that has no address yet", story.Count(isolated, "pod"))
-	}
-	return g.Part, cause.Because("policies isolate %s", story.Count(isolated, "pod"))
+	g.Add(nft.Forward, g.holdStrangers(n.pods, known)...)
+	return g.Part, cause.Because("policies isolate %d of %s", isolated, story.Count(len(known), "pod"))
 }
 
-// holdStrangers closes a gap: a container runs before its address is reported. So while a pod that is to be isolated
-// has none, no unknown address of the node's range gets through.
+// holdStrangers closes a gap: a container runs before its address is reported, and after its pod was deleted by force.
+// Nobody can tell whether a policy selects such a pod, so it gets nothing.
 func (g guard) holdStrangers(podRange netip.Prefix, known []netip.Addr) []nft.Rule {
 	const drop = "it may be a pod that a policy selects"
 	g.Sets["known-pods"] = nft.Set{Members: known}
@@ -152,7 +138,7 @@ func (g guard) allow(
 			continue
 		}
 		for _, receiver := range g.parties { // a name means what the receiver says
-			if base.To = nft.Only(receiver.IP); receiver.IP.IsValid() && rule.Means(receiver, policy.Namespace) {
+			if base.To = nft.Only(receiver.IP); rule.Means(receiver, policy.Namespace) {
 				add(base, receiver)
 			}
 		}
@@ -179,7 +165,7 @@ func (g guard) peers(base nft.Rule, direction networkingv1.PolicyType, set strin
 		var members []netip.Addr
 		for _, party := range g.parties {
 			selects := func(peer networkingv1.NetworkPolicyPeer) bool { return network.Selects(peer, party, namespace) }
-			if party.IP.IsValid() && slices.ContainsFunc(rule.Peers, selects) {
+			if slices.ContainsFunc(rule.Peers, selects) {
 				members = append(members, party.IP)
 			}
 		}

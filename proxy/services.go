@@ -72,7 +72,8 @@ func externalAddresses(service *corev1.Service) (all []netip.Addr) {
 		}
 	}
 	for _, text := range texts {
-		if ip := network.IPv4(text); ip.IsValid() {
+		// A proxy that had lost the way to the API server would never hear that the Service is gone.
+		if ip := network.IPv4(text); ip.IsValid() && ip != network.RouterIP && ip != network.DNSIP {
 			all = append(all, ip)
 		}
 	}

@@ -4,8 +4,10 @@ package network
 
 import (
 	"net/netip"
+	"strings"
 
 	corev1 "k8s.io/api/core/v1"
+	utilnet "k8s.io/utils/net"
 )
 
 // Every cluster has the same addresses. They exist only in its own network namespaces, so they cannot clash.
@@ -35,12 +37,19 @@ func Inside(ip netip.Addr) bool {
 	return NodeRange.Contains(ip) || PodRange.Contains(ip) || ServiceRange.Contains(ip)
 }
 
-// IPv4 reads an address from an object. It is not valid if there is none, as for "None", or if it is IPv6.
+// IPv4 reads an address as leniently as the API server does. It is not valid if there is none, as for "None", or if
+// it is IPv6.
 func IPv4(text string) netip.Addr {
-	if ip, _ := netip.ParseAddr(text); ip.Is4() {
-		return ip
+	ip, _ := netip.AddrFromSlice(utilnet.ParseIPSloppy(text).To4())
+	return ip
+}
+
+// Range reads a CIDR likewise.
+func Range(text string) (prefix netip.Prefix) {
+	if _, parsed, err := utilnet.ParseCIDRSloppy(strings.TrimSpace(text)); err == nil && parsed.IP.To4() != nil {
+		prefix, _ = netip.ParsePrefix(parsed.String())
 	}
-	return netip.Addr{}
+	return prefix
 }
 
 // UsesClusterDNS reports whether a pod asks the cluster's name server. One on its node's network has to say so.

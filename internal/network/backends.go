@@ -34,8 +34,10 @@ func Backends(all []*discoveryv1.EndpointSlice, port corev1.ServicePort) (backen
 			backends = append(backends, BackendsIn(slice, *slice.Ports[i].Port)...)
 		}
 	}
-	slices.SortFunc(backends, func(a, b Backend) int { return a.Address.Compare(b.Address) })
-	return slices.CompactFunc(backends, func(a, b Backend) bool { return a.Address == b.Address }) // one may be moving between slices
+	// One address may be there twice, as when a pod moves between slices. The better entry counts.
+	rank := func(b Backend) int { return slices.Index([]bool{b.Ready, b.LastResort, true}, true) }
+	slices.SortFunc(backends, func(a, b Backend) int { return cmp.Or(a.Address.Compare(b.Address), rank(a)-rank(b)) })
+	return slices.CompactFunc(backends, func(a, b Backend) bool { return a.Address == b.Address })
 }
 
 // BackendsIn returns the endpoints of one slice, at a port.

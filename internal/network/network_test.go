@@ -40,7 +40,7 @@ func TestWhomARuleMeans(t *testing.T) {
 		"[{" + a + ", " + red + "}]":      "..x...",
 		"[{" + a + "}, {" + red + "}]":    "x.xx..",
 		"[{ipBlock: {cidr: 10.0.0.0/8}}]": "xxxxx.",
-		"[{ipBlock: {cidr: 0.0.0.0/0, except: [10.0.0.0/8]}}]": ".....x",
+		"[{ipBlock: {cidr: 0.0.0.0/0, except: [10.000.0.0/8]}}]": ".....x",
 	} {
 		got := ""
 		for _, party := range parties {

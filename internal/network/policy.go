@@ -96,9 +96,6 @@ func Selects(peer networkingv1.NetworkPolicyPeer, party Party, namespace string)
 }
 
 func inBlock(block *networkingv1.IPBlock, ip netip.Addr) bool {
-	holds := func(cidr string) bool {
-		prefix, _ := netip.ParsePrefix(cidr)
-		return prefix.Contains(ip)
-	}
+	holds := func(cidr string) bool { return Range(cidr).Contains(ip) }
 	return block != nil && holds(block.CIDR) && !slices.ContainsFunc(block.Except, holds)
 }

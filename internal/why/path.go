@@ -98,19 +98,26 @@ func (w walk) toService(name, wanted string) error {
 	if stopped, err := w.lookUp(s); stopped || err != nil {
 		return err
 	}
+	switch {
+	case s.Spec.Type == corev1.ServiceTypeExternalName:
+		w.Reaches = ""
+		return w.conclude("kubectl describe svc/"+name, "That is a CNAME for %s. What lies behind that name is not judged.", s.Spec.ExternalName)
+	case s.Spec.ClusterIP == corev1.ClusterIPNone:
+		return w.toHeadless(s, wanted)
+	}
 	number, protocol := parsePort(wanted)
 	i := slices.IndexFunc(s.Spec.Ports, func(port corev1.ServicePort) bool {
 		return wanted == "" || port.Name == wanted || port.Protocol == protocol && strconv.Itoa(int(port.Port)) == number.String()
 	})
-	if i < 0 && s.Spec.Type != corev1.ServiceTypeExternalName {
+	if i < 0 {
 		return w.conclude("kubectl describe svc/"+name, "Service %s has no port %s, so the connection is refused.", name,
-			cmp.Or(wanted, "at all"))
+			wanted)
 	}
-	if explained, err := w.serviceTrouble(s, s.Spec.Ports[max(i, 0):i+1]); explained || err != nil {
+	if explained, err := w.serviceTrouble(s, s.Spec.Ports[i:i+1]); explained || err != nil {
 		return err
 	}
 	port, onlyOn := s.Spec.Ports[i], ""
-	if ptr.Deref(s.Spec.InternalTrafficPolicy, "") == corev1.ServiceInternalTrafficPolicyLocal && s.Spec.ClusterIP != corev1.ClusterIPNone {
+	if ptr.Deref(s.Spec.InternalTrafficPolicy, "") == corev1.ServiceInternalTrafficPolicyLocal {
 		onlyOn = w.client.Spec.NodeName
 	}
 	usable := network.Usable(network.Backends(s.slices, port), onlyOn)
@@ -118,11 +125,33 @@ func (w walk) toService(name, wanted string) error {
 		return w.conclude("kubectl get endpointslices -o yaml"+w.inNamespace(),
 			"No endpoint of its port %d is in use on %s, so the packet goes nowhere.", port.Port, cmp.Or(onlyOn, "any node"))
 	}
-	if s.Spec.ClusterIP != corev1.ClusterIPNone {
-		w.hop("The rules on %s turn %s:%d into one of %s", w.client.Spec.NodeName, s.Spec.ClusterIP, port.Port,
-			story.Count(len(usable), "endpoint"))
-	}
+	w.hop("The rules on %s turn %s:%d into one of %s",
+		w.client.Spec.NodeName, s.Spec.ClusterIP, port.Port, story.Count(len(usable), "endpoint"))
 	return w.toEach(usable, port.Protocol)
+}
+
+// toHeadless has no rules in between. The client gets the ready pods' addresses, and calls them on whatever port it likes.
+func (w walk) toHeadless(s service, wanted string) error {
+	for _, port := range s.Spec.Ports {
+		if wanted == "" || wanted == port.Name {
+			wanted = fmt.Sprint(port.Port, "/", port.Protocol)
+		}
+	}
+	number, protocol := parsePort(wanted)
+	if number.IntVal < 1 || number.IntVal > 65535 {
+		return fmt.Errorf("Service %s is headless, and has no port %q: give a number with --port", s.Name, wanted)
+	}
+	if explained, err := w.serviceTrouble(s, nil); explained || err != nil {
+		return err
+	}
+	var ready []network.Backend
+	for _, slice := range s.slices {
+		ready = append(ready, network.BackendsIn(slice, number.IntVal)...)
+	}
+	if ready = slices.DeleteFunc(ready, func(b network.Backend) bool { return !b.Ready }); len(ready) == 0 {
+		return w.conclude("kubectl get pods"+w.inNamespace(), "No pod is ready, so the name does not exist.")
+	}
+	return w.toEach(ready, protocol)
 }
 
 // lookUp is the step that is most often forgotten: a pod whose egress is closed cannot ask for a name either.

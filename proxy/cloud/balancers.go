@@ -8,7 +8,6 @@ import (
 	"net"
 	"net/netip"
 	"slices"
-	"strings"
 
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/api/equality"
@@ -143,8 +142,5 @@ func (b *balancers) targets(service *corev1.Service, at door, client netip.Addr)
 }
 
 func admits(ranges []string, client netip.Addr) bool {
-	return len(ranges) == 0 || slices.ContainsFunc(ranges, func(text string) bool {
-		prefix, _ := netip.ParsePrefix(strings.TrimSpace(text))
-		return prefix.Contains(client)
-	})
+	return len(ranges) == 0 || slices.ContainsFunc(ranges, func(text string) bool { return network.Range(text).Contains(client) })
 }

@@ -23,6 +23,8 @@ import (
 
 	"github.com/orrery-k8s/orrery/internal/loop"
 	"github.com/orrery-k8s/orrery/internal/netns"
+	"github.com/orrery-k8s/orrery/internal/network"
+	"github.com/orrery-k8s/orrery/proxy/internal/relay"
 )
 
 // Options configures a cloud.
@@ -98,11 +100,25 @@ func (c *cloud) listensAt(own netip.Addr) (listen, tell netip.Addr) {
 	return own, own
 }
 
-// dial connects from the router, which every node and pod can answer.
+// dial connects from the router, which every node and pod can answer. An endpoint that was written by hand may be outside.
 func (c *cloud) dial(ctx context.Context, protocol string, to netip.AddrPort) (conn net.Conn, err error) {
+	if !network.Inside(to.Addr()) && !c.Offline {
+		return dialOut(protocol)(relay.Flow{To: to})
+	}
 	err = netns.Within(func() (err error) {
 		conn, err = (&net.Dialer{Timeout: 3 * time.Second}).DialContext(ctx, protocol, to.String())
 		return err
 	}, c.Network)
 	return conn, err
+}
+
+// dialOut keeps pods off the host's loopback and link, where a cloud's credentials are, and keeps the cluster's
+// addresses off the host's network.
+func dialOut(protocol string) relay.Dialer {
+	return func(flow relay.Flow) (net.Conn, error) {
+		if ip := flow.To.Addr(); !ip.IsGlobalUnicast() || network.Inside(ip) {
+			return nil, errors.New("pods may not reach that")
+		}
+		return net.DialTimeout(protocol, flow.To.String(), 30*time.Second)
+	}
 }

@@ -9,7 +9,6 @@ import (
 	"os"
 	"strings"
 	"syscall"
-	"time"
 
 	"github.com/vishvananda/netlink"
 	"golang.org/x/sys/unix"
@@ -46,17 +45,6 @@ func openGateway(namespace *os.File) (stop func(), err error) {
 	go relay.TCP(listener.(*net.TCPListener), dialOut("tcp4"))
 	go relay.UDP(relay.Socket{UDPConn: socket, Destination: originalDestination, AnswerAs: answerAs}, dialOut("udp4"))
 	return func() { _, _ = listener.Close(), socket.Close() }, nil
-}
-
-// dialOut keeps pods off the host's loopback and link, where a cloud's credentials are, and keeps the cluster's
-// addresses off the host's network.
-func dialOut(protocol string) relay.Dialer {
-	return func(flow relay.Flow) (net.Conn, error) {
-		if ip := flow.To.Addr(); !ip.IsGlobalUnicast() || network.Inside(ip) {
-			return nil, errors.New("pods may not reach that")
-		}
-		return net.DialTimeout(protocol, flow.To.String(), 30*time.Second)
-	}
 }
 
 // intercept marks the packets, and has the router take those with a mark for its own.

@@ -63,7 +63,7 @@ func (i *ingressController) reconcile(ctx context.Context, key loop.Key) error {
 	status := slices.DeleteFunc(slices.Clone(ingress.Status.LoadBalancer.Ingress),
 		func(at networkingv1.IngressLoadBalancerIngress) bool { return at.IP == tell.String() })
 	switch ctx = loop.Because(ctx, "it is no longer served"); {
-	case !slices.Contains(served, ingress):
+	case !network.Serves(ingress, classes):
 	case err != nil:
 		i.Events.Event(ingress, corev1.EventTypeWarning, "ListenFailed", err.Error())
 	default:

@@ -74,10 +74,14 @@ func listen(namespace *os.File, address string, udp, tcp *dns.Server) error {
 	}, namespace)
 }
 
-// A resolver answers a message that has one question. The library refuses any other.
+// A resolver answers a message that has one question.
 type resolver func(question *dns.Msg) *dns.Msg
 
 func (resolve resolver) ServeDNS(w dns.ResponseWriter, question *dns.Msg) {
+	if len(question.Question) != 1 { // the library checks only what the header claims
+		_ = w.WriteMsg(new(dns.Msg).SetRcodeFormatError(question))
+		return
+	}
 	answer, room := resolve(question), dns.MinMsgSize
 	if extension := question.IsEdns0(); extension != nil {
 		if room = max(room, int(extension.UDPSize())); answer.IsEdns0() == nil {

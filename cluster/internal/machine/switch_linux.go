@@ -86,7 +86,8 @@ func (s *Switch) plugIn(m *Machine, node folder.Node) error {
 			netlink.RouteAdd(&netlink.Route{Gw: network.RouterIP.AsSlice()}),
 			// Each pod gets a route of its own. For any other address, the node and the switch would send a packet to and fro.
 			netlink.RouteAdd(&netlink.Route{Dst: ipNet(node.PodRange()), Type: unix.RTN_UNREACHABLE}),
-			tune("ipv4/conf/all/rp_filter", "1")) // or a pod could pass a policy under another's address
+			// Or a pod could pass a policy under another's address. The larger of the two counts, and 2 would be lax.
+			tune("ipv4/conf/all/rp_filter", "1"), tune("ipv4/conf/default/rp_filter", "1"))
 	}, "net")
 }
 

@@ -27,7 +27,7 @@ func addSlices(p *loop.Process, s selection) {
 
 func (c *sliceController) reconcile(ctx context.Context, key loop.Key) error {
 	service := c.services.Get(key)
-	if service == nil || service.DeletionTimestamp != nil || !selects(service) {
+	if !selects(service) {
 		// The garbage collector removes the slices of a Service that has gone. One that has only lost its selector
 		// keeps them, for its user to take over.
 		return nil
@@ -37,7 +37,11 @@ func (c *sliceController) reconcile(ctx context.Context, key loop.Key) error {
 	ready := slices.DeleteFunc(slices.Clone(members), func(m member) bool { return !*m.Conditions.Ready })
 	ctx = loop.Because(ctx, "%s matches %s with an address, %d ready",
 		labels.Set(service.Spec.Selector), story.Count(len(members), "pod"), len(ready))
-	return c.write(ctx, key, distribute(members, c.own(key), blank, true))
+	plan := distribute(members, c.own(key), blank, true)
+	if service.DeletionTimestamp != nil { // a new slice would only hold up its deletion
+		plan.write = slices.DeleteFunc(plan.write, func(slice *discoveryv1.EndpointSlice) bool { return slice.Name == "" })
+	}
+	return c.write(ctx, key, plan)
 }
 
 // A slicer keeps those of a Service's slices that bear its name. Anyone may add others.

@@ -83,6 +83,11 @@ func (k *Kernel) chains(table string) (names []string) {
 	return names
 }
 
+func (k *Kernel) count(table, chain string) int {
+	rules, _ := k.conn.GetRules(&nftables.Table{Name: table, Family: nftables.TableFamilyIPv4}, &nftables.Chain{Name: chain})
+	return len(rules)
+}
+
 type transaction struct {
 	*nftables.Conn
 	table *nftables.Table

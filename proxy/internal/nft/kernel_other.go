@@ -14,5 +14,5 @@ func Open() (*Kernel, error) { return nil, errors.New("packet rules need Linux")
 
 func (*Kernel) Close() error                                         { return nil }
 func (*Kernel) ForgetUDP(func(sent, goes netip.AddrPort) bool) error { return errors.ErrUnsupported }
-func (*Kernel) chains(string) []string                               { return nil }
+func (*Kernel) count(string, string) int                             { return 0 }
 func (*Kernel) commit(string, *change, bool) error                   { return errors.ErrUnsupported }

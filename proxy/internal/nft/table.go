@@ -34,16 +34,19 @@ func newChange() *change {
 // Known reports whether the table has been Reset, and no change has failed since.
 func (t *Table) Known() bool { return t.parts != nil }
 
-// Check finds out whether someone else has removed chains, as "nft flush ruleset" does. The table is then not Known.
+// Check finds out whether someone has flushed the table or a hook, as with "nft flush ruleset". It is then not Known.
 func (t *Table) Check() {
-	chains := 0
 	for _, part := range t.parts {
-		chains += len(part.Chains)
-	}
-	if t.kernel != nil && len(t.kernel.chains(t.name)) != chains {
-		t.parts = nil
+		for _, hook := range []string{Prerouting, Output, Postrouting, Arriving, Forward} {
+			if rules, ok := part.Chains[hook]; ok && t.kernel != nil && t.kernel.count(t.name, hook) != len(rules) {
+				t.Doubt()
+			}
+		}
 	}
 }
+
+// Doubt makes the table not Known.
+func (t *Table) Doubt() { t.parts = nil }
 
 // Has reports whether an owner's part is as given.
 func (t *Table) Has(owner string, part Part) bool { return t.parts[owner].Equal(part) }
@@ -72,7 +75,7 @@ func (t *Table) Replace(owner string, part Part) error {
 func (t *Table) send(c *change, whole bool) (err error) {
 	if t.kernel != nil {
 		if err = t.kernel.commit(t.name, c, whole); err != nil {
-			t.parts = nil
+			t.Doubt()
 		}
 	}
 	return err

@@ -9,7 +9,7 @@ import (
 )
 
 const (
-	mostFlows = 1024             // of one socket; beyond that, datagrams of new ones are dropped
+	mostFlows = 1024             // of one socket; beyond that, a new one ends another
 	idleFlow  = 60 * time.Second // UDP has no end, so silence counts as one
 	largest   = 64 << 10
 )
@@ -37,14 +37,17 @@ func UDP(socket Socket, dial Dialer) {
 		}
 		mu.Lock()
 		server := flows[flow]
-		if server == nil && err == nil && len(flows) < mostFlows {
+		if server == nil && err == nil {
+			makeRoom(flows)
 			if server, _ = dial(flow); server != nil {
 				flows[flow] = server
 				go func() {
 					socket.answer(flow, server)
 					mu.Lock()
 					defer mu.Unlock()
-					delete(flows, flow)
+					if flows[flow] == server {
+						delete(flows, flow)
+					}
 				}()
 			}
 		}
@@ -53,6 +56,17 @@ func UDP(socket Socket, dial Dialer) {
 			_ = server.SetReadDeadline(time.Now().Add(idleFlow))
 			_, _ = server.Write(data[:n]) // a datagram may be lost
 		}
+	}
+}
+
+// makeRoom ends any flow. Most are long finished, and one that is not begins again with its next datagram.
+func makeRoom(flows map[Flow]net.Conn) {
+	for flow, server := range flows {
+		if len(flows) < mostFlows {
+			return
+		}
+		_ = server.Close()
+		delete(flows, flow)
 	}
 }
 
