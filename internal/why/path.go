@@ -101,7 +101,8 @@ func (w walk) toService(name, wanted string) error {
 	switch {
 	case s.Spec.Type == corev1.ServiceTypeExternalName:
 		w.Reaches = ""
-		return w.conclude("kubectl describe svc/"+name, "That is a CNAME for %s. What lies behind that name is not judged.", s.Spec.ExternalName)
+		return w.conclude("kubectl describe svc/"+name, "That is a CNAME for %s. What lies behind that name is not judged.",
+			s.Spec.ExternalName)
 	case s.Spec.ClusterIP == corev1.ClusterIPNone:
 		return w.toHeadless(s, wanted)
 	}
