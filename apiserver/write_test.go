@@ -112,7 +112,7 @@ func serverFor(b testing.TB, variant string) (*server, cause.Why) {
 func createInRegistry(s *server, why cause.Why) func(name string) error {
 	return func(name string) error {
 		request := &registry.Request{
-			Kind: kinds.ConfigMap, Subresource: kinds.ConfigMap.Subresource(""),
+			Kind: kinds.ConfigMap, Subresource: kinds.ConfigMap.Subresource(""), User: pki.Admin, Manager: "benchmark",
 			Record: cause.Record{Actor: "replicaset-controller", User: pki.ControllerManager, Why: why},
 		}
 		_, err := s.registry.Create(context.Background(), request,
@@ -124,7 +124,7 @@ func createInRegistry(s *server, why cause.Why) func(name string) error {
 func createOverHTTPS(b *testing.B, s *server, why cause.Why) func(name string) error {
 	ca, err := pki.NewAuthority()
 	must(b, err)
-	pair, err := ca.Client(pki.Identity{User: pki.ControllerManager})
+	pair, err := ca.Client(pki.Admin)
 	must(b, err)
 	own, err := tls.X509KeyPair(pair.Cert, pair.Key)
 	must(b, err)

@@ -9,8 +9,8 @@ import (
 	"cmp"
 	"errors"
 	"fmt"
+	"reflect"
 
-	"k8s.io/apimachinery/pkg/api/equality"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 
 	"github.com/orrery-k8s/orrery/apiserver/internal/access"
@@ -63,23 +63,26 @@ type Write struct {
 	// write is then stored only if no other such write came in between. Otherwise it is admitted anew.
 	Scarce bool
 
-	Explain  bool     // whether to collect verdicts, which costs a copy of the object for each step
+	Explain  bool     // whether to collect verdicts, which costs a comparison for each step
 	Verdicts []string // what each step did, leaving out those that did nothing
 	remark   string
 }
 
 // Mutate runs the steps that may change the object.
-func (w *Write) Mutate() error { return w.run(mutating) }
+func (w *Write) Mutate() error {
+	if w.Explain && w.Object != nil {
+		return w.run(mutating, kinds.Copy(w.Object))
+	}
+	return w.run(mutating, nil)
+}
 
 // Validate runs the steps that have the last word.
-func (w *Write) Validate() error { return w.run(validating) }
+func (w *Write) Validate() error { return w.run(validating, nil) }
 
-func (w *Write) run(steps []step) error {
+// run notices which steps change the object, if it is given a copy from before.
+func (w *Write) run(steps []step, before kinds.Object) error {
 	for _, step := range steps {
-		var before kinds.Object
-		if w.remark = ""; w.Explain && w.Object != nil {
-			before = kinds.Copy(w.Object)
-		}
+		w.remark = ""
 		if err := step.run(w); err != nil {
 			w.Verdicts = append(w.Verdicts, step.name+" refused it")
 			if _, isStatus := errors.AsType[*apierrors.StatusError](err); !isStatus {
@@ -87,8 +90,8 @@ func (w *Write) run(steps []step) error {
 			}
 			return err
 		}
-		if w.remark == "" && before != nil && !equality.Semantic.DeepEqual(before, w.Object) {
-			w.remark = "changed it"
+		if before != nil && !reflect.DeepEqual(before, w.Object) {
+			before, w.remark = kinds.Copy(w.Object), cmp.Or(w.remark, "changed it")
 		}
 		if w.Explain && w.remark != "" {
 			w.Verdicts = append(w.Verdicts, step.name+" "+w.remark)
