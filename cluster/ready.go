@@ -67,7 +67,8 @@ func (s *supervisor) awaitNodes(ctx context.Context, began time.Time) error {
 		if gate.Paused {
 			return nil
 		}
-		if len(s.folder.Nodes) > 0 && !watching(gate, pki.Proxy) || s.network != nil && !watching(gate, pki.DNS) {
+		noProxy, noDNS := !gate.Watches(pki.Proxy, "endpointslices"), !gate.Watches(pki.DNS, "endpointslices")
+		if len(s.folder.Nodes) > 0 && noProxy || s.network != nil && noDNS {
 			return errors.New("the proxies or the name server have not begun")
 		}
 		_, accountErr := client.CoreV1().ServiceAccounts(metav1.NamespaceDefault).Get(ctx, "default", metav1.GetOptions{})
@@ -82,10 +83,6 @@ func (s *supervisor) awaitNodes(ctx context.Context, began time.Time) error {
 		return nil
 	}
 	return err
-}
-
-func watching(gate inside.GateStatus, user string) bool {
-	return slices.ContainsFunc(gate.Watchers, func(w inside.Watcher) bool { return w.User == user && w.Resource == "endpointslices" })
 }
 
 // joined is the condition that a new node can run pods, or would if the user had not paused or stopped something.
@@ -103,9 +100,6 @@ func (n *node) joined(since time.Time) condition {
 func nodeReady(ctx context.Context, client kubernetes.Interface, n folder.Node, since time.Time, kubeletAlone bool) error {
 	lease, leaseErr := client.CoordinationV1().Leases(corev1.NamespaceNodeLease).Get(ctx, n.Name(), metav1.GetOptions{})
 	node, err := client.CoreV1().Nodes().Get(ctx, n.Name(), metav1.GetOptions{})
-	ready := func(c corev1.NodeCondition) bool {
-		return c.Type == corev1.NodeReady && c.Status == corev1.ConditionTrue
-	}
 	notLifted := func(t corev1.Taint) bool {
 		return t.Effect == corev1.TaintEffectNoSchedule && (t.Key == corev1.TaintNodeNotReady || t.Key == corev1.TaintNodeUnreachable)
 	}
@@ -114,7 +108,7 @@ func nodeReady(ctx context.Context, client kubernetes.Interface, n folder.Node, 
 		return cmp.Or(err, leaseErr)
 	case lease.Spec.RenewTime == nil || lease.Spec.RenewTime.Time.Before(since):
 		return errors.New("its kubelet has not renewed its Lease")
-	case !slices.ContainsFunc(node.Status.Conditions, ready):
+	case !pods.NodeReady(node):
 		return errors.New("its kubelet does not report it Ready")
 	case !kubeletAlone && slices.ContainsFunc(node.Spec.Taints, notLifted):
 		return errors.New("the node controller has not lifted its taint")

@@ -157,20 +157,10 @@ func envCommand() *cobra.Command {
 func logsCommand() *cobra.Command {
 	var options cluster.LogOptions
 	cmd := &cobra.Command{
-		Use:   "logs COMPONENT",
-		Args:  cobra.ExactArgs(1),
-		Short: "Show what a component decided and did",
-		ValidArgs: []string{
-			"apiserver",
-			"scheduler",
-			"controller-manager",
-			"cloud-controller",
-			"dns",
-			"kubelet",
-			"proxy",
-			"containerd",
-			"supervisor",
-		},
+		Use:       "logs COMPONENT",
+		Args:      cobra.ExactArgs(1),
+		Short:     "Show what a component decided and did",
+		ValidArgs: append(slices.Clone(componentNames), folder.Supervisor),
 		RunE: func(cmd *cobra.Command, args []string) error {
 			options.Dir, options.Component = dir, args[0]
 			return cluster.Logs(cmd.Context(), options, os.Stdout)

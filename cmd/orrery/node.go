@@ -59,6 +59,8 @@ func completeNode(cmd *cobra.Command, args []string, _ string) (names []string, 
 	return names, cobra.ShellCompDirectiveNoFileComp
 }
 
+var componentNames = []string{"apiserver", "scheduler", "controller-manager", "cloud-controller", "dns", "kubelet", "proxy", "containerd"}
+
 func componentCommand() *cobra.Command {
 	cmd := family("component", "Stop and start one component, to see what the cluster does without it")
 	caller := calling(cmd)
@@ -68,20 +70,11 @@ func componentCommand() *cobra.Command {
 		{"start", "Start a component that was stopped", "running"},
 	} {
 		cmd.AddCommand(reporting(&cobra.Command{
-			Use:     verb.name + " NAME",
-			Args:    cobra.ExactArgs(1),
-			Short:   verb.short,
-			Example: "  orrery component " + verb.name + " scheduler\n  orrery component " + verb.name + " kubelet --node node-1",
-			ValidArgs: []string{
-				"apiserver",
-				"scheduler",
-				"controller-manager",
-				"cloud-controller",
-				"dns",
-				"kubelet",
-				"proxy",
-				"containerd",
-			},
+			Use:       verb.name + " NAME",
+			Args:      cobra.ExactArgs(1),
+			Short:     verb.short,
+			Example:   "  orrery component " + verb.name + " scheduler\n  orrery component " + verb.name + " kubelet --node node-1",
+			ValidArgs: componentNames,
 		}, func(ctx context.Context, args []string) (cluster.Component, error) {
 			return caller.ChangeComponent(ctx, verb.name, args[0], *node)
 		}, func(w io.Writer, c cluster.Component) {

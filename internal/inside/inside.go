@@ -6,6 +6,7 @@
 package inside
 
 import (
+	"slices"
 	"time"
 
 	"github.com/orrery-k8s/orrery/internal/cause"
@@ -151,3 +152,8 @@ type Object struct {
 func (o Object) Is(r cause.Record) bool { return o == Object{r.Kind, r.Namespace, r.Name} }
 
 func (o Object) String() string { return o.Kind + " " + o.Name }
+
+// Watches reports whether a user is watching a resource, which is how to tell that a component is running.
+func (g GateStatus) Watches(user, resource string) bool {
+	return slices.ContainsFunc(g.Watchers, func(w Watcher) bool { return w.User == user && w.Resource == resource })
+}

@@ -31,7 +31,7 @@ func Backends(all []*discoveryv1.EndpointSlice, port corev1.ServicePort) (backen
 			return p.Port != nil && ptr.Deref(p.Name, "") == port.Name && ptr.Deref(p.Protocol, corev1.ProtocolTCP) == port.Protocol
 		})
 		if i >= 0 {
-			backends = append(backends, BackendsIn(slice, *slice.Ports[i].Port)...)
+			backends = append(backends, backendsIn(slice, *slice.Ports[i].Port)...)
 		}
 	}
 	// One address may be there twice, as when a pod moves between slices. The better entry counts.
@@ -40,8 +40,8 @@ func Backends(all []*discoveryv1.EndpointSlice, port corev1.ServicePort) (backen
 	return slices.CompactFunc(backends, func(a, b Backend) bool { return a.Address == b.Address })
 }
 
-// BackendsIn returns the endpoints of one slice, at a port.
-func BackendsIn(slice *discoveryv1.EndpointSlice, port int32) (backends []Backend) {
+// backendsIn returns the endpoints of one slice, at a port.
+func backendsIn(slice *discoveryv1.EndpointSlice, port int32) (backends []Backend) {
 	for _, e := range slice.Endpoints {
 		ip := IPv4(e.Addresses[0])
 		if slice.AddressType != discoveryv1.AddressTypeIPv4 || !ip.IsValid() {
@@ -58,6 +58,14 @@ func BackendsIn(slice *discoveryv1.EndpointSlice, port int32) (backends []Backen
 		backends = append(backends, backend)
 	}
 	return backends
+}
+
+// Listed returns the endpoints of some slices, at a port. With onlyReady, those are the ones that DNS tells of.
+func Listed(all []*discoveryv1.EndpointSlice, port int32, onlyReady bool) (backends []Backend) {
+	for _, slice := range all {
+		backends = append(backends, backendsIn(slice, port)...)
+	}
+	return slices.DeleteFunc(backends, func(b Backend) bool { return onlyReady && !b.Ready })
 }
 
 // Usable returns the backends that get new connections: the ready ones, or failing those the ones that are on their

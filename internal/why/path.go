@@ -145,11 +145,8 @@ func (w walk) toHeadless(s service, wanted string) error {
 	if explained, err := w.serviceTrouble(s, nil); explained || err != nil {
 		return err
 	}
-	var ready []network.Backend
-	for _, slice := range s.slices {
-		ready = append(ready, network.BackendsIn(slice, number.IntVal)...)
-	}
-	if ready = slices.DeleteFunc(ready, func(b network.Backend) bool { return !b.Ready }); len(ready) == 0 {
+	ready := network.Listed(s.slices, number.IntVal, true)
+	if len(ready) == 0 {
 		return w.conclude("kubectl get pods"+w.inNamespace(), "No pod is ready, so the name does not exist.")
 	}
 	return w.toEach(ready, protocol)
@@ -173,7 +170,7 @@ func (w walk) lookUp(s service) (stopped bool, err error) {
 		w.Details = append(w.Details, "Allow egress to port 53, in kube-system, of the pods labelled k8s-app=kube-dns.")
 		return true, cmp.Or(err, w.conclude(verdict.try, "The name cannot be looked up: %s.", verdict.sentence))
 	}
-	if !w.simulated && !w.watches(pki.DNS, "services") {
+	if !w.simulated && !w.gate.Watches(pki.DNS, "services") {
 		return true, w.conclude("orrery component start dns", "The name cannot be looked up: no name server is running and connected.")
 	}
 	w.hop("Pod %s asks DNS for %s, and its search path makes that %s.%s.svc.%s", w.client.Name, name, s.Name, s.Namespace, network.Domain)
@@ -192,7 +189,7 @@ func (w walk) toEach(backends []network.Backend, protocol corev1.Protocol) error
 			blocked = append(blocked, verdict)
 		}
 	}
-	if !w.watches(pki.Proxy, "services") {
+	if !w.gate.Watches(pki.Proxy, "services") {
 		w.Details = append(w.Details, "No proxy is running and connected, so the nodes' rules may be older than these objects.")
 	}
 	switch len(blocked) {

@@ -84,7 +84,7 @@ func (q *inquiry) unscheduled(pod *corev1.Pod) error {
 		// The verdicts are the scheduler's own, as it recorded them.
 		verdict, err := q.lastOf(pod, func(r cause.Record) bool { return r.Sentence == scheduled.Message })
 		q.Details = verdict.Details
-		if name == corev1.DefaultSchedulerName && !q.watches(pki.Scheduler, "pods") {
+		if name == corev1.DefaultSchedulerName && !q.gate.Watches(pki.Scheduler, "pods") {
 			q.Details = append(q.Details, "That was its last word. No scheduler is running and connected now.")
 		}
 		return cmp.Or(err, q.conclude("kubectl describe nodes", "The scheduler found no node for it: %s", scheduled.Message))
@@ -102,7 +102,7 @@ func (q *inquiry) terminating(pod *corev1.Pod) error {
 		q.Details = append(q.Details, q.told(began))
 	}
 	running, runs := firstContainer(pod, func(c container) bool { return c.State.Running != nil && !c.sidecar() })
-	if !runs || q.gate.Paused || !q.watches(pki.NodePrefix+pod.Spec.NodeName, "pods") {
+	if !runs || q.gate.Paused || !q.gate.Watches(pki.NodePrefix+pod.Spec.NodeName, "pods") {
 		return cmp.Or(err, q.awaitsKubelet(pod, "confirm that it has stopped"))
 	}
 	delay := "has not exited on SIGTERM, which a container's first process ignores unless it handles it"

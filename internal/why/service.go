@@ -74,10 +74,7 @@ func (q *inquiry) serviceTrouble(s service, ports []corev1.ServicePort) (explain
 		q.state("Service", s.Name, "is another name for %s", s.Spec.ExternalName)
 		return true, q.conclude("kubectl describe svc/"+s.Name, nothingWrong+" It is only a CNAME in DNS, and has no address or endpoints.")
 	}
-	var all []network.Backend
-	for _, slice := range s.slices {
-		all = append(all, network.BackendsIn(slice, 0)...)
-	}
+	all := network.Listed(s.slices, 0, false)
 	usable, selected := network.Usable(all, ""), s.selected()
 	address := "has the ClusterIP " + s.Spec.ClusterIP
 	if s.Spec.ClusterIP == corev1.ClusterIPNone {
@@ -207,7 +204,7 @@ func (q *inquiry) noAddress(kind, name, resource string, class *string) error {
 	}
 	about := "involvedObject.kind=" + kind + ",involvedObject.name=" + name + ",type=Warning"
 	events, err := q.Client.CoreV1().Events(q.namespace).List(q.ctx, metav1.ListOptions{FieldSelector: about})
-	if err == nil && len(events.Items) > 0 && q.watches(pki.CloudController, resource) {
+	if err == nil && len(events.Items) > 0 && q.gate.Watches(pki.CloudController, resource) {
 		return q.conclude("kubectl describe "+ref(kind, name), "It has no address: %s", events.Items[len(events.Items)-1].Message)
 	}
 	return q.awaits("cloud-controller", pki.CloudController, resource, "give it an address")

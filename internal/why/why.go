@@ -174,16 +174,12 @@ func (q *inquiry) awaits(component, user, resource, task string) error {
 	switch {
 	case len(refusals) > 0:
 		return q.refused(refusals)
-	case !q.watches(user, resource):
+	case !q.gate.Watches(user, resource):
 		return q.conclude("orrery status", "No %s is running and connected, and nobody else will %s.", component, task)
 	case q.gate.Paused:
 		return q.conclude("orrery step", "The cluster is paused, and %s.", cmp.Or(q.held(), "the "+component+" has yet to "+task))
 	}
 	return q.conclude("orrery trace --follow "+ref(last.Kind, last.Name), "The %s has yet to %s.", component, task)
-}
-
-func (q *inquiry) watches(user, resource string) bool {
-	return slices.ContainsFunc(q.gate.Watchers, func(w inside.Watcher) bool { return w.User == user && w.Resource == resource })
 }
 
 // held says what is waiting at the gate, of the objects on the way down and of what they own, or returns "".

@@ -117,7 +117,7 @@ func (z zone) inService(key loop.Key, below []string) (records []dns.RR) {
 	case len(below) == 0 && service.Spec.ClusterIP != corev1.ClusterIPNone:
 		records = addresses(network.IPv4(service.Spec.ClusterIP))
 	default:
-		for _, backend := range ready(z.slicesOf(key)) {
+		for _, backend := range network.Listed(z.slicesOf(key), 0, true) {
 			if len(below) == 0 || below[0] == hostOf(backend) {
 				records = append(records, addresses(backend.Address.Addr())...)
 			}
@@ -158,20 +158,13 @@ func (z zone) pointers(ip netip.Addr) (records []dns.RR) {
 		records = append(records, &dns.PTR{Hdr: header(dns.TypePTR), Ptr: nameOf(loop.KeyOf(service))})
 	}
 	for _, slice := range z.slicesAt(ip.String()) {
-		for _, backend := range ready([]*discoveryv1.EndpointSlice{slice}) {
+		for _, backend := range network.Listed([]*discoveryv1.EndpointSlice{slice}, 0, true) {
 			if key := loop.ServiceOf(slice); backend.Address.Addr() == ip && z.service(key) != nil {
 				records = append(records, &dns.PTR{Hdr: header(dns.TypePTR), Ptr: hostOf(backend) + "." + nameOf(key)})
 			}
 		}
 	}
 	return dns.Dedup(records, nil)
-}
-
-func ready(all []*discoveryv1.EndpointSlice) (backends []network.Backend) {
-	for _, slice := range all {
-		backends = append(backends, network.BackendsIn(slice, 0)...)
-	}
-	return slices.DeleteFunc(backends, func(b network.Backend) bool { return !b.Ready })
 }
 
 func nameOf(service loop.Key) string {
