@@ -60,6 +60,11 @@ func Run(ctx context.Context, options Options) error {
 	resourcequota.Add(process, resources)
 	namespace.Add(process, resources)
 	garbagecollector.Add(process, resources)
+	for _, add := range pending {
+		add(process)
+	}
 	process.Run(ctx)
 	return nil
 }
+
+var pending []func(*loop.Process)

@@ -10,6 +10,7 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	networkingv1 "k8s.io/api/networking/v1"
 	policyv1 "k8s.io/api/policy/v1"
+	storagev1 "k8s.io/api/storage/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/fields"
 	"k8s.io/apimachinery/pkg/runtime"
@@ -70,6 +71,14 @@ func (p *Process) NetworkPolicies() Cache[*networkingv1.NetworkPolicy] {
 
 func (p *Process) Claims() Cache[*corev1.PersistentVolumeClaim] {
 	return typedCache(p, p.client.CoreV1().RESTClient(), "persistentvolumeclaims", &corev1.PersistentVolumeClaim{}, "")
+}
+
+func (p *Process) Volumes() Cache[*corev1.PersistentVolume] {
+	return typedCache(p, p.client.CoreV1().RESTClient(), "persistentvolumes", &corev1.PersistentVolume{}, "")
+}
+
+func (p *Process) StorageClasses() Cache[*storagev1.StorageClass] {
+	return typedCache(p, p.client.StorageV1().RESTClient(), "storageclasses", &storagev1.StorageClass{}, "")
 }
 
 func (p *Process) ResourceQuotas() Cache[*corev1.ResourceQuota] {

@@ -24,7 +24,7 @@ func DefaultRoles() []DefaultRole {
 	everyone := groups(pki.Authenticated, pki.Unauthenticated)
 	clusterInfo := allow("get", "", "configmaps")
 	clusterInfo.ResourceNames = []string{"cluster-info"}
-	return []DefaultRole{
+	return append([]DefaultRole{
 		{"", "cluster-admin", Everything, groups(pki.Masters)},
 		{"", "admin", admin, nil},
 		{"", "edit", edit, nil},
@@ -45,8 +45,13 @@ func DefaultRoles() []DefaultRole {
 		{"", "orrery:observer", observer, nil},
 		{"", "orrery:stepper", stepper, nil},
 		{"", "orrery:supervisor", supervisor, nil},
-	}
+	}, pendingRoles...)
 }
+
+var (
+	pendingControllerRules rules
+	pendingRoles           []DefaultRole
+)
 
 const (
 	read           = "get list watch"
@@ -152,6 +157,7 @@ func controllerManager() rules {
 		recordEvents,
 		followGate,
 	}
+	all = append(all, pendingControllerRules...)
 	stored, emptied := map[string]string{}, map[string]string{} // the resources of each group
 	for _, kind := range kinds.All {
 		if !kind.Answered {
