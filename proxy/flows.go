@@ -45,6 +45,10 @@ func destinations(part nft.Part, chain string) (all []netip.AddrPort) {
 		switch rule.Do {
 		case nft.DNAT:
 			all = append(all, rule.Address)
+		case nft.Draw:
+			for _, choice := range part.Sets[rule.Target].Choices {
+				all = append(all, choice.Address)
+			}
 		case nft.Goto:
 			all = append(all, destinations(part, rule.Target)...)
 		}

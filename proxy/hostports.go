@@ -28,11 +28,12 @@ func (n node) hostPortRules(pod *corev1.Pod) (nft.Part, cause.Reason) {
 			}
 			chain := podChain("hostport", pod) + fmt.Sprintf("/%s/%d", strings.ToLower(string(port.Protocol)), port.HostPort)
 			to := netip.AddrPortFrom(party.IP, uint16(port.ContainerPort))
-			part.Chains[chain] = append(n.hairpin(party.IP), nft.Rule{Protocol: port.Protocol, Do: nft.DNAT, Address: to})
+			part.Chains[chain] = []nft.Rule{{Protocol: port.Protocol, Do: nft.DNAT, Address: to}}
+			n.allowHairpin(part, party.IP)
 			part.Entries[nft.Key{Protocol: port.Protocol, Port: uint16(port.HostPort)}] = chain
 		}
 	}
-	return part, cause.Because("it has %s", story.Count(len(part.Entries), "host port"))
+	return part, cause.Because("it has %s", story.Count(len(part.Chains), "host port"))
 }
 
 func podChain(kind string, pod *corev1.Pod) string { return kind + "/" + shortName(pod) }

@@ -19,9 +19,9 @@ import (
 
 // A connection to a Service goes through these chains. Finding the first is one look-up, however many there are.
 //
-//	to a ClusterIP ────────────────────────────────▶ service/NS/NAME/tcp/80 ──▶ endpoint/NS/NAME/tcp/80/IP/PORT
-//	to a node port or ─▶ external/NS/NAME/tcp/80 ──▶ picks an endpoint          changes the destination
-//	an external address  hides the sender
+//	to a ClusterIP ────────────────────────────────▶ service/NS/NAME/tcp/80
+//	to a node port or ─▶ external/NS/NAME/tcp/80 ──▶ draws an endpoint from the map of the same name,
+//	an external address  hides the sender            and makes that the destination
 
 const wrongPort = "wrong-port"
 
@@ -37,7 +37,9 @@ func (n node) baseRules() nft.Part {
 		nft.Rule{To: network.ServiceRange, Do: nft.Drop, Comment: "no Service has this address"})
 	part.Add(wrongPort, nft.Rule{Protocol: corev1.ProtocolTCP, Do: nft.Refuse},
 		nft.Rule{Do: nft.Refuse, Comment: "the Service has no such port"})
-	part.Add(nft.Postrouting, nft.Rule{Marked: true, Do: nft.Masquerade, Comment: "so that the answer comes back through this node"})
+	part.Add(nft.Postrouting,
+		nft.Rule{Marked: true, Do: nft.Masquerade, Comment: "so that the answer comes back through this node"},
+		nft.Rule{ToItself: true, Do: nft.Masquerade, Comment: "the pod is calling itself"})
 	return part
 }
 
@@ -120,50 +122,49 @@ func (p servicePort) external() string {
 	return name
 }
 
-// picker chooses an endpoint. Of three it takes the first by a chance of 1 in 3, else the second by 1 in 2, else the last.
+// picker chooses an endpoint. Its rules stay as they are while pods come and go, unless clients are to stick to them.
 func (p servicePort) picker(local bool) string {
 	name, usable := p.chain("service"), p.usable(local)
+	last := nft.Rule{Protocol: p.port.Protocol, Do: nft.Refuse, Comment: "no endpoint is ready"}
 	if local {
 		name = p.chain("local")
 	}
-	var known, fresh []nft.Rule
-	for i, backend := range usable {
-		chain, clients := p.endpoint(backend)
-		if clients != "" {
-			known = append(known, nft.Rule{FromSet: clients, Do: nft.Goto, Target: chain, Comment: "this client has been there before"})
-		}
-		fresh = append(fresh, nft.Rule{OneIn: len(usable) - i, Do: nft.Goto, Target: chain, Comment: backend.Pod})
+	if local && len(p.usable(false)) > 0 {
+		last = nft.Rule{Do: nft.Drop, Comment: "no endpoint is on this node"}
 	}
-	switch {
-	case len(usable) > 0:
-		p.Chains[name] = append(known, fresh...)
-	case len(p.usable(false)) > 0:
-		p.Chains[name] = []nft.Rule{{Do: nft.Drop, Comment: "no endpoint is on this node"}}
-	default:
-		p.Chains[name] = []nft.Rule{{Protocol: p.port.Protocol, Do: nft.Refuse, Comment: "no endpoint is ready"}}
+	choices := make([]nft.Choice, len(usable))
+	for i, backend := range usable {
+		choices[i] = nft.Choice{Address: backend.Address, Comment: backend.Pod}
+		p.allowHairpin(p.Part, backend.Address.Addr())
+	}
+	if config := p.service.Spec.SessionAffinityConfig; config != nil && config.ClientIP != nil {
+		seconds := ptr.Deref(config.ClientIP.TimeoutSeconds, corev1.DefaultClientIPServiceAffinitySeconds)
+		p.Chains[name] = append(p.sticky(choices, seconds), last)
+	} else {
+		p.Sets[name] = nft.Set{Choices: choices}
+		p.Chains[name] = []nft.Rule{{Protocol: p.port.Protocol, Do: nft.Draw, Target: name}, last}
 	}
 	return name
 }
 
-// endpoint also returns the set of the clients that stick to it, under sessionAffinity.
-func (p servicePort) endpoint(backend network.Backend) (name, clients string) {
-	at := fmt.Sprintf("/%s/%d", backend.Address.Addr(), backend.Address.Port())
-	name = p.chain("endpoint") + at
-	rules := p.hairpin(backend.Address.Addr())
-	if config := p.service.Spec.SessionAffinityConfig; config != nil && config.ClientIP != nil {
-		seconds := ptr.Deref(config.ClientIP.TimeoutSeconds, corev1.DefaultClientIPServiceAffinitySeconds)
-		clients = fmt.Sprintf("%s%s/%ds", p.chain("clients"), at, seconds) // a set's timeout cannot be changed
+// sticky is for sessionAffinity. Each endpoint has a chain, which remembers its clients in a set. Of three endpoints,
+// a new client gets the first by a chance of 1 in 3, else the second by 1 in 2, else the last.
+func (p servicePort) sticky(endpoints []nft.Choice, seconds int32) []nft.Rule {
+	var known, fresh []nft.Rule
+	for i, endpoint := range endpoints {
+		at := fmt.Sprintf("/%s/%d", endpoint.Address.Addr(), endpoint.Address.Port())
+		chain, clients := p.chain("endpoint")+at, fmt.Sprintf("%s%s/%ds", p.chain("clients"), at, seconds) // a timeout cannot be changed
 		p.Sets[clients] = nft.Set{Timeout: time.Duration(seconds) * time.Second}
-		rules = append(rules, nft.Rule{Do: nft.Remember, Target: clients})
+		p.Chains[chain] = []nft.Rule{{Do: nft.Remember, Target: clients}, {Protocol: p.port.Protocol, Do: nft.DNAT, Address: endpoint.Address}}
+		known = append(known, nft.Rule{FromSet: clients, Do: nft.Goto, Target: chain, Comment: "this client has been there before"})
+		fresh = append(fresh, nft.Rule{OneIn: len(endpoints) - i, Do: nft.Goto, Target: chain, Comment: endpoint.Comment})
 	}
-	p.Chains[name] = append(rules, nft.Rule{Protocol: p.port.Protocol, Do: nft.DNAT, Address: backend.Address, Comment: backend.Pod})
-	return name, clients
+	return append(known, fresh...)
 }
 
-// hairpin is for a pod that is sent to itself. It would drop a packet that comes in from its own address.
-func (n node) hairpin(ip netip.Addr) []nft.Rule {
-	if !n.pods.Contains(ip) {
-		return nil
+// allowHairpin is for a pod that is sent to itself. It would drop a packet that comes in from its own address.
+func (n node) allowHairpin(part nft.Part, ip netip.Addr) {
+	if n.pods.Contains(ip) {
+		part.Entries[nft.Key{IP: ip, Hairpin: true}] = nft.Hairpins
 	}
-	return []nft.Rule{{From: nft.Only(ip), Do: nft.Mark, Comment: "the pod is calling itself"}}
 }

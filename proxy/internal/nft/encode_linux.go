@@ -44,8 +44,12 @@ func tests(r Rule) (p program) {
 	if r.Marked {
 		p = append(p, &expr.Meta{Key: expr.MetaKeyMARK, Register: register}, mask(word(MarkBit), word(0)), compare(expr.CmpOpNeq, word(0)))
 	}
+	if r.ToItself {
+		p = append(p, loadAddress(sourceOffset, register), loadAddress(destinationOffset, secondWord),
+			&expr.Lookup{SourceRegister: register, SetName: Hairpins})
+	}
 	if r.OneIn > 1 {
-		p = append(p, &expr.Numgen{Register: register, Type: unix.NFT_NG_RANDOM, Modulus: uint32(r.OneIn)}, compare(expr.CmpOpEq, word(0)))
+		p = append(p, random(r.OneIn), compare(expr.CmpOpEq, word(0)))
 	}
 	return p
 }
@@ -53,11 +57,11 @@ func tests(r Rule) (p program) {
 func addressIn(offset uint32, prefix netip.Prefix, set string) program {
 	switch {
 	case set != "":
-		return program{loadAddress(offset), &expr.Lookup{SourceRegister: register, SetName: set}}
+		return program{loadAddress(offset, register), &expr.Lookup{SourceRegister: register, SetName: set}}
 	case prefix.IsSingleIP():
-		return program{loadAddress(offset), compare(expr.CmpOpEq, prefix.Addr().AsSlice())}
+		return program{loadAddress(offset, register), compare(expr.CmpOpEq, prefix.Addr().AsSlice())}
 	case prefix.Bits() > 0:
-		return program{loadAddress(offset), mask(net.CIDRMask(prefix.Bits(), 32), word(0)), compare(expr.CmpOpEq, prefix.Addr().AsSlice())}
+		return program{loadAddress(offset, register), mask(net.CIDRMask(prefix.Bits(), 32), word(0)), compare(expr.CmpOpEq, prefix.Addr().AsSlice())}
 	}
 	return nil
 }
@@ -80,6 +84,12 @@ func action(r Rule) program {
 		return append(loadKey(r.Target), &expr.Lookup{SourceRegister: register, SetName: r.Target, IsDestRegSet: true})
 	case DNAT:
 		return append(address, &expr.NAT{Type: expr.NATTypeDestNAT, Family: unix.NFPROTO_IPV4, RegAddrMin: register, RegProtoMin: 2})
+	case Draw:
+		return program{
+			random(lots), &expr.Byteorder{SourceRegister: register, DestRegister: register, Op: expr.ByteorderHton, Len: 4, Size: 4},
+			&expr.Lookup{SourceRegister: register, DestRegister: register, SetName: r.Target, IsDestRegSet: true},
+			&expr.NAT{Type: expr.NATTypeDestNAT, Family: unix.NFPROTO_IPV4, RegAddrMin: register, RegProtoMin: secondWord},
+		}
 	case Intercept:
 		return slices.Concat(address, program{&expr.TProxy{Family: unix.NFPROTO_IPV4, RegAddr: register, RegPort: 2}}, mark)
 	case Mark:
@@ -88,7 +98,7 @@ func action(r Rule) program {
 		return program{&expr.Masq{FullyRandom: true}}
 	case Remember:
 		return program{
-			loadAddress(sourceOffset),
+			loadAddress(sourceOffset, register),
 			&expr.Dynset{SrcRegKey: register, SetName: r.Target, Operation: unix.NFT_DYNSET_OP_UPDATE},
 		}
 	default:
@@ -103,15 +113,18 @@ var verdicts = map[Action]expr.VerdictKind{
 func loadKey(chainMap string) program {
 	switch chainMap {
 	case ByAddressAndPort:
-		return program{loadAddress(destinationOffset), loadProtocol(secondWord), loadPort(thirdWord)}
+		return program{loadAddress(destinationOffset, register), loadProtocol(secondWord), loadPort(thirdWord)}
 	case ByPort:
 		return program{loadProtocol(register), loadPort(secondWord)}
 	}
-	return program{loadAddress(destinationOffset)}
+	return program{loadAddress(destinationOffset, register)}
 }
 
 // encodeKey returns the map that a key is in, and the key as loadKey would have loaded it.
 func encodeKey(key Key) (chainMap string, encoded []byte) {
+	if key.Hairpin {
+		return Hairpins, slices.Concat(key.IP.AsSlice(), key.IP.AsSlice())
+	}
 	if key.Port == 0 {
 		return ByAddress, key.IP.AsSlice()
 	}
@@ -122,8 +135,12 @@ func encodeKey(key Key) (chainMap string, encoded []byte) {
 	return ByPort, encoded
 }
 
-func loadAddress(offset uint32) expr.Any {
-	return &expr.Payload{DestRegister: register, Base: expr.PayloadBaseNetworkHeader, Offset: offset, Len: 4}
+func loadAddress(offset, into uint32) expr.Any {
+	return &expr.Payload{DestRegister: into, Base: expr.PayloadBaseNetworkHeader, Offset: offset, Len: 4}
+}
+
+func random(below int) expr.Any {
+	return &expr.Numgen{Register: register, Type: unix.NFT_NG_RANDOM, Modulus: uint32(below)}
 }
 
 func loadProtocol(into uint32) expr.Any { return &expr.Meta{Key: expr.MetaKeyL4PROTO, Register: into} }

@@ -10,7 +10,6 @@ import (
 	"strings"
 
 	"github.com/google/nftables"
-	"github.com/google/nftables/expr"
 	"github.com/google/nftables/userdata"
 	"github.com/mdlayher/netlink"
 	conntrack "github.com/vishvananda/netlink"
@@ -67,12 +66,6 @@ var hooks = map[string]nftables.Chain{
 	Forward:     {Type: nftables.ChainTypeFilter, Hooknum: nftables.ChainHookForward, Priority: nftables.ChainPriorityFilter},
 }
 
-var keyTypes = map[string]nftables.SetDatatype{
-	ByAddressAndPort: nftables.MustConcatSetType(nftables.TypeIPAddr, nftables.TypeInetProto, nftables.TypeInetService),
-	ByPort:           nftables.MustConcatSetType(nftables.TypeInetProto, nftables.TypeInetService),
-	ByAddress:        nftables.TypeIPAddr,
-}
-
 func (k *Kernel) chains(table string) (names []string) {
 	all, _ := k.conn.ListChainsOfTableFamily(nftables.TableFamilyIPv4) // if that fails, so will the commit
 	for _, chain := range all {
@@ -111,16 +104,7 @@ func (k *Kernel) commit(table string, c *change, whole bool) error {
 			t.addRule(name, rule)
 		}
 	}
-	for _, key := range c.oldEntries {
-		name, encoded := encodeKey(key)
-		t.check(t.SetDeleteElements(t.chainMap(name), []nftables.SetElement{{Key: encoded}}))
-	}
-	for key, chain := range c.entries {
-		name, encoded := encodeKey(key)
-		t.check(t.SetAddElements(t.chainMap(name), []nftables.SetElement{
-			{Key: encoded, VerdictData: &expr.Verdict{Kind: expr.VerdictGoto, Chain: chain}},
-		}))
-	}
+	t.changeEntries(c.oldEntries, c.entries)
 	t.remove(c.oldChains, c.oldSets)
 	if err := cmp.Or(t.Flush(), t.err); err != nil {
 		first, _, _ := strings.Cut(err.Error(), "\n")
@@ -135,7 +119,7 @@ func (t *transaction) clear(c *change, chains []string) {
 	sets, _ := t.GetSets(t.table) // fails if there is no table yet
 	t.FlushTable(t.AddTable(t.table))
 	for _, set := range sets {
-		if _, wanted := c.sets[set.Name]; set.IsMap {
+		if _, wanted := c.sets[set.Name]; keyTypes[set.Name].Bytes > 0 {
 			t.FlushSet(set)
 		} else if !wanted {
 			c.oldSets = append(c.oldSets, set.Name)
@@ -149,33 +133,18 @@ func (t *transaction) clear(c *change, chains []string) {
 	for _, chain := range sortedKeys(c.chains) {
 		for _, rule := range c.chains[chain] {
 			if rule.Do == Dispatch {
-				t.check(t.AddSet(t.chainMap(rule.Target), nil))
+				t.check(t.AddSet(t.shared(rule.Target), nil))
+			} else if rule.ToItself {
+				t.check(t.AddSet(t.shared(Hairpins), nil))
 			}
 		}
-	}
-}
-
-func (t *transaction) fillSet(name string, set Set) {
-	remembers := set.Timeout > 0
-	target := &nftables.Set{
-		Table: t.table, Name: name, KeyType: nftables.TypeIPAddr, Dynamic: remembers, HasTimeout: remembers, Timeout: set.Timeout,
-	}
-	if t.check(t.AddSet(target, nil)); !remembers {
-		t.FlushSet(target)
-	}
-	for members := range slices.Chunk(set.Members, 1000) { // a message's attribute has at most 64 KiB
-		elements := make([]nftables.SetElement, len(members))
-		for i, member := range members {
-			elements[i].Key = member.AsSlice()
-		}
-		t.check(t.SetAddElements(target, elements))
 	}
 }
 
 func (t *transaction) addRule(chain string, rule Rule) {
 	var comment []byte
 	if rule.Comment != "" {
-		comment = userdata.AppendString(nil, userdata.TypeComment, rule.Comment[:min(len(rule.Comment), 127)]) // nft's own limit
+		comment = userdata.AppendString(nil, userdata.TypeComment, short(rule.Comment))
 	}
 	t.AddRule(&nftables.Rule{Table: t.table, Chain: t.chain(chain), Exprs: append(tests(rule), action(rule)...), UserData: comment})
 }
@@ -198,10 +167,6 @@ func (t *transaction) chain(name string) *nftables.Chain {
 	return &chain
 }
 
-func (t *transaction) chainMap(name string) *nftables.Set {
-	return &nftables.Set{Table: t.table, Name: name, IsMap: true, KeyType: keyTypes[name], DataType: nftables.TypeVerdict}
-}
-
 func (t *transaction) check(err error) { t.err = cmp.Or(t.err, err) }
 
 // sortedKeys puts the chains that belong to no object first, where a reader of the ruleset begins.
@@ -212,3 +177,6 @@ func sortedKeys(chains map[string][]Rule) []string {
 		return cmp.Or(cmp.Compare(restOfA, restOfB), cmp.Compare(a, b))
 	})
 }
+
+// short keeps a comment within nft's own limit.
+func short(comment string) string { return comment[:min(len(comment), 127)] }

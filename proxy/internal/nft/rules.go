@@ -22,7 +22,8 @@ type Rule struct {
 	Port, EndPort  uint16 // the destination's; it needs a protocol
 	Established    bool   // it belongs to a connection that has been let through
 	Marked         bool
-	OneIn          int // by chance
+	ToItself       bool // it goes to the address that it comes from, and that is in the set Hairpins
+	OneIn          int  // by chance
 
 	Do      Action
 	Target  string         // a chain, a set or a map, as the action needs
@@ -43,6 +44,7 @@ const (
 	Goto       // a chain, for good
 	Dispatch   // look the packet up in a map of chains
 	DNAT       // change where the connection goes
+	Draw       // the same, to one of a set's choices, at random; if there is none, go on
 	Mark       // and go on to the next rule
 	Masquerade // change where it comes from, to this machine
 	Remember   // add the sender to a set, and go on
@@ -68,24 +70,42 @@ const (
 	ByAddress        = "cluster-ips"
 )
 
-// A Key is an entry of one of those maps. Which one follows from what it has.
+// Hairpins is a set that all parts share, as they do those maps. It has each of its addresses paired with itself,
+// because a rule cannot compare two fields of a packet.
+const Hairpins = "hairpins"
+
+// A Key is an entry of one of those four. Which one follows from what it has.
 type Key struct {
 	IP       netip.Addr
 	Protocol corev1.Protocol
 	Port     uint16
+	Hairpin  bool
 }
 
-// A Set holds addresses: its members or, with a timeout, those that a rule has remembered lately.
+// A Set holds addresses: its members; or, with a timeout, those that a rule has remembered lately; or choices to Draw from.
+//
+// To change what a set holds is cheap. After a change of rules, the kernel checks the whole table again.
 type Set struct {
 	Members []netip.Addr
 	Timeout time.Duration
+	Choices []Choice // not nil, for such a set
+}
+
+// A Choice has the same chance as the others of its set.
+type Choice struct {
+	Address netip.AddrPort
+	Comment string
+}
+
+func (s Set) equal(other Set) bool {
+	return s.Timeout == other.Timeout && slices.Equal(s.Members, other.Members) && slices.Equal(s.Choices, other.Choices)
 }
 
 // A Part is all that one owner has in a table. Only the keys can clash with another's.
 type Part struct {
 	Chains  map[string][]Rule
 	Sets    map[string]Set
-	Entries map[Key]string // the chain to go to
+	Entries map[Key]string // the chain to go to; for a hairpin, Hairpins
 }
 
 // NewPart returns an empty part that can be added to.
@@ -97,7 +117,7 @@ func (p Part) Add(chain string, rules ...Rule) { p.Chains[chain] = append(p.Chai
 // Equal reports whether two parts would make the same rules.
 func (p Part) Equal(other Part) bool {
 	return maps.EqualFunc(p.Chains, other.Chains, slices.Equal) && maps.Equal(p.Entries, other.Entries) &&
-		maps.EqualFunc(p.Sets, other.Sets, func(a, b Set) bool { return a.Timeout == b.Timeout && slices.Equal(a.Members, b.Members) })
+		maps.EqualFunc(p.Sets, other.Sets, Set.equal)
 }
 
 // Only returns the prefix that holds one address.

@@ -93,7 +93,7 @@ func (t *Table) note(c *change, owner string, part Part) {
 		}
 	}
 	for name, set := range part.Sets {
-		if before, ok := old.Sets[name]; !ok || !slices.Equal(before.Members, set.Members) {
+		if before, ok := old.Sets[name]; !ok || !before.equal(set) {
 			c.sets[name] = set
 		}
 	}

@@ -61,6 +61,7 @@ func TestChangesAddUp(t *testing.T) {
 	address := func() netip.Addr { return netip.AddrFrom4([4]byte{10, 0, 0, byte(random.IntN(3))}) }
 	parts := map[string]Part{"": NewPart()}
 	parts[""].Add(Prerouting, Rule{Do: Dispatch, Target: ByAddress})
+	parts[""].Add(Postrouting, Rule{ToItself: true, Do: Masquerade})
 	gradual, whole := NewTable("gradual", k), NewTable("whole", k)
 	if err := gradual.Reset(parts); err != nil {
 		t.Fatal(err)
@@ -71,7 +72,13 @@ func TestChangesAddUp(t *testing.T) {
 			chain, set := fmt.Sprint(owner, "/", random.IntN(3)), fmt.Sprint(owner, "/members")
 			part.Sets[set], part.Sets[chain] = Set{Members: []netip.Addr{address()}}, Set{Timeout: time.Hour}
 			part.Add(chain, Rule{Do: Remember, Target: chain}, Rule{FromSet: set, Do: Goto, Target: chain + "/end", Comment: address().String()})
-			part.Add(chain+"/end", Rule{Do: Drop})
+			choices := []Choice{}
+			for range random.IntN(4) {
+				choices = append(choices, Choice{Address: netip.AddrPortFrom(address(), 80)})
+			}
+			part.Sets[chain+"/end"] = Set{Choices: choices}
+			part.Add(chain+"/end", Rule{Protocol: "TCP", Do: Draw, Target: chain + "/end"}, Rule{Do: Drop})
+			part.Entries[Key{IP: address(), Hairpin: true}] = Hairpins
 			part.Entries[Key{IP: address()}] = chain // which another owner may want too
 		}
 		parts[owner] = part
