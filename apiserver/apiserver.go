@@ -137,7 +137,10 @@ func (s *server) serve(ctx context.Context, options Options, tlsConfig *tls.Conf
 	if err := s.createSystemObjects(ctx); err != nil {
 		return err
 	}
-	if err := s.installPolicy(ctx, options); err != nil {
+	var installing errgroup.Group // side by side, so that they share etcd's syncs
+	installing.Go(func() error { return s.installPolicy(ctx, options) })
+	installing.Go(func() error { return s.offerStorageClasses(ctx) })
+	if err := installing.Wait(); err != nil {
 		return err
 	}
 	web := &http.Server{

@@ -46,7 +46,7 @@ func serveGroup(w http.ResponseWriter, r *request) error {
 
 // groups returns the named groups. The core group, whose name is empty, is older than groups and lives under /api.
 func groups() (groups []metav1.APIGroup) {
-	for _, kind := range kinds.All {
+	for _, kind := range kinds.Served() {
 		if kind.Group == "" {
 			continue
 		}
@@ -66,7 +66,7 @@ func serveResources(w http.ResponseWriter, r *request) error {
 	list := metav1.APIResourceList{
 		TypeMeta: metav1.TypeMeta{APIVersion: "v1", Kind: "APIResourceList"}, GroupVersion: r.resource.GroupVersion().String(),
 	}
-	for _, kind := range kinds.All {
+	for _, kind := range kinds.Served() {
 		if kind.GroupVersion() != r.resource.GroupVersion() {
 			continue
 		}

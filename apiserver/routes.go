@@ -60,6 +60,9 @@ func (s *server) serveObjects(w http.ResponseWriter, r *request) error {
 	if r.kind.Answered || r.sub == kinds.Token {
 		return s.answer(w, r)
 	}
+	if r.kind.IsMeasured() {
+		return s.serveMetrics(w, r)
+	}
 	switch r.verb {
 	case "get":
 		return s.get(w, r)
@@ -103,7 +106,7 @@ func (r *request) findKind() error {
 	if r.kind.Answered && (r.name != "" || everywhere) {
 		return errNotFound
 	}
-	if !slices.Contains(verbs, r.verb) {
+	if !slices.Contains(verbs, r.verb) || r.kind.IsMeasured() && !slices.Contains(r.kind.Verbs(), r.verb) {
 		return errNotAllowed
 	}
 	return nil

@@ -8,7 +8,7 @@ import (
 
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 
-"github.com/orrery-k8s/orrery/internal/apitest"
+	"github.com/orrery-k8s/orrery/internal/apitest"
 )
 
 // In the bodies below, ' stands for ".
@@ -217,7 +217,7 @@ func (c target) testValidation(t *testing.T) {
 			if resource.Namespaced {
 				path += "/namespaces/" + namespace
 			}
-			if list.GroupVersion != "events.k8s.io/v1" {
+			if list.GroupVersion != "events.k8s.io/v1" && slices.Contains(resource.Verbs, "create") {
 				paths[resource.Name] = path + "/" + resource.Name
 			}
 		}

@@ -68,6 +68,7 @@ type kubelet struct {
 	services  loop.Cache[*corev1.Service]
 	manifests manifests
 	notes     notebook
+	meter     meter
 	admission sync.Mutex
 }
 

@@ -12,12 +12,13 @@ import (
 
 	"github.com/orrery-k8s/orrery/internal/loop"
 	"github.com/orrery-k8s/orrery/internal/pki"
+	"github.com/orrery-k8s/orrery/internal/pods"
 
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/client-go/util/cert"
 )
 
-// newServer returns the task that answers the API server's requests for logs, exec, attach and port-forward.
+// newServer returns the task that answers the API server's requests for logs, exec, attach, port-forward and metrics.
 func (k *kubelet) newServer() (serve func(context.Context), err error) {
 	if k.options.Listener == nil {
 		return func(context.Context) {}, nil
@@ -32,6 +33,7 @@ func (k *kubelet) newServer() (serve func(context.Context), err error) {
 	routes.Handle("/exec/{namespace}/{pod}/{container}", k.aboutPod(k.serveExec))
 	routes.Handle("/attach/{namespace}/{pod}/{container}", k.aboutPod(k.serveAttach))
 	routes.Handle("/portForward/{namespace}/{pod}", k.aboutPod(k.servePortForward))
+	routes.HandleFunc("GET "+pods.UsagePath, k.serveUsage)
 	server := &http.Server{Handler: onlyTheAPIServer(routes), ReadHeaderTimeout: 10 * time.Second, ErrorLog: log.New(io.Discard, "", 0)}
 	listener := tls.NewListener(k.options.Listener, &tls.Config{
 		MinVersion: tls.VersionTLS13, Certificates: []tls.Certificate{own}, ClientCAs: authority, ClientAuth: tls.VerifyClientCertIfGiven,

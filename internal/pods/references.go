@@ -88,6 +88,9 @@ func CheckStandsAlone(spec *corev1.PodSpec) error {
 	if references := References(spec); len(references) > 0 {
 		return fmt.Errorf("a mirror pod may not reference %ss", strings.ToLower(references[0].Kind))
 	}
+	if slices.ContainsFunc(spec.Volumes, func(v corev1.Volume) bool { return v.PersistentVolumeClaim != nil || v.Ephemeral != nil }) {
+		return errors.New("a mirror pod may not reference persistentvolumeclaims")
+	}
 	if len(Tokens(spec)) > 0 {
 		return errors.New("a mirror pod may not use ServiceAccountToken volume projections")
 	}

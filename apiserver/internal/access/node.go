@@ -14,6 +14,7 @@ import (
 	"github.com/orrery-k8s/orrery/internal/pki"
 	"github.com/orrery-k8s/orrery/internal/pods"
 	"github.com/orrery-k8s/orrery/internal/rights"
+	"github.com/orrery-k8s/orrery/internal/volumes"
 )
 
 // Whoever breaks out of a container has its node's certificate, so a node gets no more than its own pods need. No role
@@ -27,6 +28,7 @@ var kubeletRules = rules{
 	allow("get list watch", "", "services"),
 	allow("get list watch create delete", "", "pods"),
 	allow("get list watch", "", "configmaps secrets"),
+	allow("get", "", "persistentvolumeclaims persistentvolumes"),
 	allow("create", "", "serviceaccounts/token"),
 	allow("get create update patch", coordinationv1.GroupName, "leases"),
 	recordEvents,
@@ -40,8 +42,21 @@ func (z *Authorizer) asKubelet(who pki.Identity, a rights.Action) (allowed bool,
 	if !isKubelet || !slices.ContainsFunc(kubeletRules, a.AllowedBy) {
 		return false, ""
 	}
-	reason = trespass(node, a, func() bool { return z.needs.has(z.Cache, need{node, a.Resource, a.Namespace, a.Name}) })
+	reason = trespass(node, a, func() bool { return z.needed(need{node, a.Resource, a.Namespace, a.Name}) })
 	return reason == "", reason
+}
+
+// needed reports whether a node has a need. It needs a PersistentVolume if it needs the claim that has it.
+func (z *Authorizer) needed(n need) bool {
+	if n.resource == "persistentvolumes" {
+		volume := z.Cache.Get(kinds.PersistentVolume, "", n.name)
+		if volume == nil || volume.Object.(*corev1.PersistentVolume).Spec.ClaimRef == nil {
+			return false
+		}
+		claim := volume.Object.(*corev1.PersistentVolume).Spec.ClaimRef
+		n = need{n.node, "persistentvolumeclaims", claim.Namespace, claim.Name}
+	}
+	return z.needs.has(z.Cache, n)
 }
 
 // trespass returns why an action is none of a node's business, or "". needed reports whether its pods use the object.
@@ -67,11 +82,11 @@ func trespass(node string, a rights.Action, needed func() bool) string {
 			return "can only list/watch pods with spec.nodeName field selector"
 		}
 		fallthrough
-	case "configmaps", "secrets", "serviceaccounts/token":
+	case "configmaps", "secrets", "serviceaccounts/token", "persistentvolumeclaims", "persistentvolumes":
 		switch {
 		case a.Name == "":
 			return "No Object name found"
-		case a.Namespace == "":
+		case a.Namespace == "" && a.Resource != "persistentvolumes":
 			return "can only read namespaced object of this type"
 		case !needed():
 			return fmt.Sprintf("no relationship found between node '%s' and this object", node)
@@ -131,6 +146,9 @@ func needsOf(pod *corev1.Pod) []need {
 	}
 	for _, source := range pods.References(&pod.Spec) {
 		all = append(all, need{node, strings.ToLower(source.Kind) + "s", pod.Namespace, source.Name})
+	}
+	for _, claim := range volumes.ClaimNames(pod) {
+		all = append(all, need{node, "persistentvolumeclaims", pod.Namespace, claim})
 	}
 	return append(all, need{node, "serviceaccounts/token", pod.Namespace, pod.Spec.ServiceAccountName})
 }

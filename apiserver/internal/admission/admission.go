@@ -29,6 +29,7 @@ var mutating = []step{
 	{"Priority", onCreate(priority)},
 	{"DefaultTolerationSeconds", onCreate(defaultTolerationSeconds)},
 	{"DefaultStorageClass", onCreate(defaultStorageClass)},
+	{"StorageObjectInUseProtection", onCreate(protectStorage)},
 	{"DefaultIngressClass", onCreate(defaultIngressClass)},
 	{"ClusterIPAllocator", onWrite(allocateClusterIP)},
 	{"NodePortAllocator", onWrite(allocateNodePorts)},
@@ -40,6 +41,7 @@ var validating = []step{
 	{"LimitRanger", onWrite(claimWithinRanges)},
 	{"Priority", onWrite(oneDefaultPriority)},
 	{"Priority", keepSystemPriorities},
+	{"PersistentVolumeClaimResize", onWrite(mayResize)},
 	{"ResourceQuota", resourceQuota}, // last, so that it counts only what nothing else refuses
 }
 

@@ -97,9 +97,11 @@ type Kind struct {
 
 // Find returns the kind that is served at a resource, or nil.
 func Find(resource schema.GroupVersionResource) *Kind {
-	for _, kind := range All {
-		if kind.GroupVersion().WithResource(kind.Resource) == resource {
-			return kind
+	for _, table := range [][]*Kind{All, Measured} {
+		for _, kind := range table {
+			if kind.GroupVersion().WithResource(kind.Resource) == resource {
+				return kind
+			}
 		}
 	}
 	return nil
@@ -136,6 +138,9 @@ func (k *Kind) Singular() string { return strings.ToLower(k.Kind) }
 func (k *Kind) Verbs() []string {
 	if k.Answered {
 		return []string{"create"}
+	}
+	if k.IsMeasured() {
+		return []string{"get", "list"}
 	}
 	if k.NoBulkDelete {
 		return []string{"create", "delete", "get", "list", "patch", "update", "watch"}

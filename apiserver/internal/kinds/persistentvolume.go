@@ -35,6 +35,7 @@ var PersistentVolume = &Kind{
 		onCreate: func(pv *persistentVolume) {
 			pv.Status = corev1.PersistentVolumeStatus{Phase: corev1.VolumePending, LastPhaseTransitionTime: new(pv.CreationTimestamp)}
 		},
+		warnings:       volumeWarnings,
 		validate:       validatePersistentVolume,
 		validateUpdate: validatePersistentVolumeUpdate,
 		columns: []column[*persistentVolume]{

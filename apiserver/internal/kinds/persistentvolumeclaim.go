@@ -33,6 +33,7 @@ var PersistentVolumeClaim = &Kind{
 		},
 		onUpdate:       func(pvc, _ *claim) { mirrorDataSource(&pvc.Spec) },
 		validate:       func(c check, pvc *claim) { validateClaimSpec(c.at("spec"), &pvc.Spec) },
+		warnings:       claimWarnings,
 		validateUpdate: validateClaimUpdate,
 		columns: []column[*claim]{
 			name[*claim](),

@@ -25,6 +25,7 @@ var StorageClass = &Kind{
 			orDefault(&class.ReclaimPolicy, new(corev1.PersistentVolumeReclaimDelete))
 			orDefault(&class.VolumeBindingMode, new(storagev1.VolumeBindingImmediate))
 		},
+		warnings: classWarnings,
 		validate: validateStorageClass,
 		validateUpdate: func(c check, class, old *storageClass) {
 			c.at("parameters").forbiddenIf(!maps.Equal(class.Parameters, old.Parameters), "updates to parameters are forbidden.")
@@ -43,9 +44,12 @@ var StorageClass = &Kind{
 	},
 }
 
+// DefaultClassAnnotation marks the default StorageClass.
+const DefaultClassAnnotation = "storageclass.kubernetes.io/is-default-class"
+
 // DefaultStorageClass reports whether a class is marked as the one for claims that name none.
 func DefaultStorageClass(class *storageClass) bool {
-	return class.Annotations["storageclass.kubernetes.io/is-default-class"] == "true" ||
+	return class.Annotations[DefaultClassAnnotation] == "true" ||
 		class.Annotations["storageclass.beta.kubernetes.io/is-default-class"] == "true"
 }
 

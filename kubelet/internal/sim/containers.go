@@ -187,3 +187,10 @@ func (r *Runtime) ContainerStatus(
 	}
 	return &runtimeapi.ContainerStatusResponse{Status: proto.CloneOf(c.status)}, nil
 }
+
+// ListContainerStats has nothing to tell, since a simulated container uses nothing.
+func (r *Runtime) ListContainerStats(
+	context.Context, *runtimeapi.ListContainerStatsRequest, ...grpc.CallOption,
+) (*runtimeapi.ListContainerStatsResponse, error) {
+	return &runtimeapi.ListContainerStatsResponse{}, nil
+}
