@@ -12,12 +12,16 @@ linters:
           deny:
             - {pkg: k8s.io/kubernetes, desc: that is what we are writing}
             - {pkg: k8s.io/apiserver, desc: that is what we are writing}
+        operator:
+          files: ["**/examples/operator/**"]
+          deny:
+            - {pkg: github.com/orrery-k8s/orrery, desc: it has to run on any Kubernetes}
         components:
           files: ["**/scheduler/**", "**/controllers/**", "**/kubelet/**", "**/proxy/**", "**/cluster/**", "**/store/**", "${base-path}/internal/**", "!$test", "!**/apitest/**"]
           deny:
             - {pkg: "github.com/orrery-k8s/orrery/store$", desc: only the API server reaches etcd}
         apart:
-          files: ["!${base-path}/cmd/**", "!**/apitest/**", "!$test"]
+          files: ["!${base-path}/cmd/**", "!**/apitest/**", "!**/orrerytest/**", "!$test"]
           deny:
             - {pkg: "github.com/orrery-k8s/orrery/apiserver$", desc: components share nothing but the API}
             - {pkg: "github.com/orrery-k8s/orrery/scheduler$", desc: components share nothing but the API}
@@ -37,7 +41,7 @@ formatters:
   settings:
     golines: {max-len: 140, tab-len: 4, reformat-tags: false}
     goimports:
-      local-prefixes: [github.com/orrery-k8s/orrery]
+      local-prefixes: [github.com/orrery-k8s/orrery, example.com/appservice-operator]
 
 issues:
   max-issues-per-linter: 0

@@ -3,6 +3,7 @@ package apitest
 
 import (
 	"context"
+	"io"
 	"net"
 	"os"
 	"path/filepath"
@@ -14,6 +15,7 @@ import (
 	"k8s.io/client-go/rest"
 
 	"github.com/orrery-k8s/orrery/apiserver"
+	"github.com/orrery-k8s/orrery/internal/cable"
 	"github.com/orrery-k8s/orrery/internal/pki"
 )
 
@@ -22,38 +24,54 @@ type Server struct {
 	Config  *rest.Config // the admin's
 	Client  kubernetes.Interface
 	DataDir string
+	CAFile  string
 
 	t       testing.TB
 	ca      pki.Pair
+	dir     string
 	address string
 	options apiserver.Options
 	Stop    func()
 }
 
 // Start starts a server with empty data.
-func Start(t testing.TB) *Server {
+func Start(t testing.TB) *Server { return StartLogging(t, nil) }
+
+// StartLogging is Start for a server whose log is wanted.
+func StartLogging(t testing.TB, log io.Writer) *Server {
 	dir, err := os.MkdirTemp("", "api") // short, for the sake of etcd's socket
 	Check(t, err)
 	t.Cleanup(func() { Check(t, os.RemoveAll(dir)) })
-	s := &Server{t: t, address: "127.0.0.1:0", DataDir: filepath.Join(dir, "etcd")}
+	s := &Server{t: t, address: "127.0.0.1:0", dir: dir, DataDir: filepath.Join(dir, "etcd")}
 	s.ca, err = pki.NewAuthority()
 	Check(t, err)
-	own, err := s.ca.Server("apiserver", "127.0.0.1")
+	s.CAFile = s.write("ca.crt", s.ca.Cert)
+	s.options = apiserver.Options{DataDir: s.DataDir, ClientCAFile: s.CAFile, DialNode: cable.ToNodes(nil), Log: log}
+	s.options.CertFile, s.options.KeyFile = s.ServerCert("apiserver", "127.0.0.1")
+	toKubelets, err := s.ca.Client(pki.Identity{User: pki.KubeletClient})
 	Check(t, err)
-	write := func(name string, data []byte) string {
-		Check(t, os.WriteFile(filepath.Join(dir, name), data, 0o600))
-		return filepath.Join(dir, name)
-	}
-	s.options = apiserver.Options{
-		DataDir:      s.DataDir,
-		CertFile:     write("crt", own.Cert),
-		KeyFile:      write("key", own.Key),
-		ClientCAFile: write("ca", s.ca.Cert),
-	}
+	s.options.KubeletClientCertFile, s.options.KubeletClientKeyFile = s.writePair(pki.KubeletClient, toKubelets)
 	s.Resume()
 	s.Config = s.ConfigFor(pki.Admin)
 	s.Client = kubernetes.NewForConfigOrDie(s.Config)
 	return s
+}
+
+// ServerCert returns the files of a new certificate for a server.
+func (s *Server) ServerCert(name string, hosts ...string) (certFile, keyFile string) {
+	pair, err := s.ca.Server(name, hosts...)
+	Check(s.t, err)
+	return s.writePair(name, pair)
+}
+
+func (s *Server) writePair(name string, pair pki.Pair) (certFile, keyFile string) {
+	return s.write(name+".crt", pair.Cert), s.write(name+".key", pair.Key)
+}
+
+func (s *Server) write(name string, data []byte) (path string) {
+	path = filepath.Join(s.dir, name)
+	Check(s.t, os.WriteFile(path, data, 0o600))
+	return path
 }
 
 // Resume starts a stopped server again, on the same port and data.

@@ -1,0 +1,120 @@
+package orrerytest
+
+import (
+	"errors"
+	"fmt"
+	"io"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+	"testing"
+
+	"golang.org/x/text/encoding/unicode"
+	"golang.org/x/text/transform"
+	"k8s.io/apimachinery/pkg/api/meta"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+	"k8s.io/apimachinery/pkg/runtime"
+	"k8s.io/apimachinery/pkg/runtime/schema"
+	"k8s.io/apimachinery/pkg/util/yaml"
+	"k8s.io/client-go/dynamic"
+	"k8s.io/client-go/rest"
+
+	"github.com/orrery-k8s/orrery/internal/apitest"
+)
+
+var definitions = schema.GroupVersionResource{Group: "apiextensions.k8s.io", Version: "v1", Resource: "customresourcedefinitions"}
+
+// InstallCRDs creates the CustomResourceDefinitions in a folder's .yaml, .yml and .json files, and waits until they are
+// served. It passes over subfolders and other documents, such as a kustomization, and fails if there is no definition.
+func InstallCRDs(t testing.TB, config *rest.Config, dir string) {
+	t.Helper()
+	found, err := readFolder(dir)
+	apitest.Check(t, err)
+	client, err := dynamic.NewForConfig(config)
+	apitest.Check(t, err)
+	for _, d := range found {
+		if _, err := client.Resource(definitions).
+			Create(t.Context(), d.Unstructured, metav1.CreateOptions{FieldValidation: "Strict"}); err != nil {
+			t.Fatalf("%s: %v", d.file, err)
+		}
+		apitest.Await(t, d.GetName()+" to be Established", func() bool {
+			stored, err := client.Resource(definitions).Get(t.Context(), d.GetName(), metav1.GetOptions{})
+			apitest.Check(t, err)
+			var state struct {
+				Status struct{ Conditions []metav1.Condition }
+			}
+			apitest.Check(t, runtime.DefaultUnstructuredConverter.FromUnstructured(stored.Object, &state))
+			if names := meta.FindStatusCondition(
+				state.Status.Conditions,
+				"NamesAccepted",
+			); names != nil &&
+				names.Status == metav1.ConditionFalse {
+				t.Fatalf("%s: the names of %s are not accepted: %s", d.file, d.GetName(), names.Message)
+			}
+			return meta.IsStatusConditionTrue(state.Status.Conditions, "Established")
+		})
+	}
+}
+
+type definition struct {
+	*unstructured.Unstructured
+	file string
+}
+
+func readFolder(dir string) (found []definition, _ error) {
+	entries, err := os.ReadDir(dir)
+	if err != nil {
+		return nil, err
+	}
+	for _, entry := range entries {
+		file := filepath.Join(dir, entry.Name())
+		hidden := strings.HasPrefix(entry.Name(), ".") // editors and macOS leave such files beside the real ones
+		if entry.IsDir() || hidden || !slices.Contains([]string{".yaml", ".yml", ".json"}, strings.ToLower(filepath.Ext(file))) {
+			continue
+		}
+		more, err := readFile(file)
+		if err != nil {
+			return nil, fmt.Errorf("%s: %w", file, err)
+		}
+		found = append(found, more...)
+	}
+	if len(found) == 0 {
+		return nil, fmt.Errorf("no .yaml, .yml or .json file in %s has a CustomResourceDefinition", dir)
+	}
+	return found, nil
+}
+
+func readFile(path string) (found []definition, _ error) {
+	file, err := os.Open(path)
+	if err != nil {
+		return nil, err
+	}
+	defer file.Close()
+	documents := yaml.NewYAMLOrJSONDecoder(transform.NewReader(file, unicode.BOMOverride(unicode.UTF8.NewDecoder())), 4096)
+	for {
+		var document any
+		if err := documents.Decode(&document); errors.Is(err, io.EOF) {
+			return found, nil
+		} else if err != nil {
+			return nil, err
+		}
+		found = append(found, definitionsIn(document, path)...)
+	}
+}
+
+func definitionsIn(document any, file string) (found []definition) {
+	fields, _ := document.(map[string]any)
+	object := &unstructured.Unstructured{Object: fields}
+	// Either sign is enough, so that a slip in the other is refused and not passed over.
+	if object.GetKind() == "CustomResourceDefinition" || object.GroupVersionKind().Group == definitions.Group && !object.IsList() {
+		object.SetResourceVersion("") // it may have been saved from another cluster
+		return []definition{{object, file}}
+	}
+	items, _ := fields["items"].([]any)
+	for _, item := range items {
+		found = append(found, definitionsIn(item, file)...)
+	}
+	return found
+}

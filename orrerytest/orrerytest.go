@@ -1,0 +1,108 @@
+// Package orrerytest gives a Go test a Kubernetes cluster of its own, within the test's process.
+//
+//	config := orrerytest.Start(t)
+//	orrerytest.InstallCRDs(t, config, "config/crd/bases")
+//
+// The cluster has the API server, the controllers, the scheduler and two simulated nodes. So Deployments become ready,
+// owned objects are collected, and namespaces finish deleting. It needs no binaries, no downloads and no root, and
+// tests can run in parallel. The functions that take a test end it when they fail.
+//
+// Its counterpart is controller-runtime's envtest, which has the API server alone. Left out: the network. Services get
+// addresses and endpoints, but no packets flow, load balancers stay pending, and a webhook has to be named by its URL.
+package orrerytest
+
+import (
+	"bytes"
+	"context"
+	"net"
+	"os"
+	"path/filepath"
+	"slices"
+	"testing"
+
+	corev1 "k8s.io/api/core/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/client-go/kubernetes"
+	"k8s.io/client-go/rest"
+
+	"github.com/orrery-k8s/orrery/controllers"
+	"github.com/orrery-k8s/orrery/internal/apitest"
+	"github.com/orrery-k8s/orrery/internal/folder"
+	"github.com/orrery-k8s/orrery/internal/pki"
+	"github.com/orrery-k8s/orrery/internal/pods"
+	"github.com/orrery-k8s/orrery/kubelet"
+	"github.com/orrery-k8s/orrery/scheduler"
+)
+
+const (
+	nodes    = 2
+	logShown = 200 // lines
+)
+
+// Start returns an administrator's config for a new cluster that is ready to run pods. The cluster ends with the test,
+// and leaves nothing behind. If the test fails, its output gets the cluster's last writes.
+func Start(t testing.TB) *rest.Config {
+	t.Helper()
+	log, err := os.Create(filepath.Join(t.TempDir(), "apiserver.log"))
+	apitest.Check(t, err)
+	t.Cleanup(func() { apitest.Check(t, log.Close()) })
+	server := apitest.StartLogging(t, log)
+
+	manager := controllers.Options{Config: server.ConfigFor(pki.Identity{User: pki.ControllerManager})}
+	apitest.Go(t, func(ctx context.Context) error { return controllers.Run(ctx, manager) })
+	scheduling := scheduler.Options{Config: server.ConfigFor(pki.Identity{User: pki.Scheduler})}
+	apitest.Go(t, func(ctx context.Context) error { return scheduler.Run(ctx, scheduling) })
+	for n := range nodes {
+		startNode(t, server, folder.Node(n+1))
+	}
+	empowerActors(t, server.Client)
+	apitest.Await(t, "the cluster to be ready", func() bool { return ready(t.Context(), server.Client) })
+	showOnFailure(t, log)
+
+	config := rest.CopyConfig(server.Config)
+	config.WarningHandler = nil // a warning may be the only sign of a field that is not acted on
+	return config
+}
+
+func startNode(t testing.TB, server *apitest.Server, node folder.Node) {
+	listener, err := net.Listen("tcp", "127.0.0.1:0")
+	apitest.Check(t, err)
+	t.Cleanup(func() { _ = listener.Close() }) // in case the kubelet never came to serve
+	options := kubelet.Options{
+		Config: server.ConfigFor(pki.Node(node.Name())), NodeName: node.Name(), NodeIP: node.IP(), PodCIDR: node.PodRange(),
+		Listener: listener, ClientCAFile: server.CAFile,
+	}
+	options.CertFile, options.KeyFile = server.ServerCert(node.Name(), node.Name(), node.IP().String())
+	apitest.Go(t, func(ctx context.Context) error { return kubelet.Run(ctx, options) })
+}
+
+// ready wants every namespace furnished, and not only the default one, so that none of that is left for a test to step.
+func ready(ctx context.Context, client kubernetes.Interface) bool {
+	core := client.CoreV1()
+	all, err := core.Nodes().List(ctx, metav1.ListOptions{})
+	unfit := func(node corev1.Node) bool { return !pods.NodeReady(&node) || len(node.Spec.Taints) > 0 }
+	if err != nil || len(all.Items) < nodes || slices.ContainsFunc(all.Items, unfit) {
+		return false
+	}
+	namespaces, err := core.Namespaces().List(ctx, metav1.ListOptions{})
+	return err == nil && !slices.ContainsFunc(namespaces.Items, func(namespace corev1.Namespace) bool {
+		_, accountErr := core.ServiceAccounts(namespace.Name).Get(ctx, "default", metav1.GetOptions{})
+		_, authorityErr := core.ConfigMaps(namespace.Name).Get(ctx, pods.RootCA, metav1.GetOptions{})
+		return accountErr != nil || authorityErr != nil
+	})
+}
+
+// showOnFailure leaves out what the log has so far, which is the same for every cluster.
+func showOnFailure(t testing.TB, log *os.File) {
+	start, err := log.Stat()
+	apitest.Check(t, err)
+	t.Cleanup(func() {
+		if !t.Failed() {
+			return
+		}
+		text, err := os.ReadFile(log.Name())
+		apitest.Check(t, err)
+		lines := slices.Collect(bytes.Lines(text[start.Size():]))
+		t.Logf("the API server's log ends:\n%s", bytes.Join(lines[max(len(lines)-logShown, 0):], nil))
+	})
+}
