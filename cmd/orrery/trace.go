@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"io"
 	"os"
+	"slices"
 	"time"
 
 	"github.com/spf13/cobra"
@@ -25,7 +26,7 @@ func traceCommand() *cobra.Command {
 	c, asJSON := connectedAbout(cmd), outputFlag(cmd)
 	follow := cmd.Flags().BoolP("follow", "f", false, "go on as things happen; the object need not exist yet")
 	cmd.RunE = func(cmd *cobra.Command, args []string) error {
-		_, object, err := c.resolve(args)
+		resource, object, err := c.resolve(args)
 		if err != nil {
 			return err
 		}
@@ -33,7 +34,11 @@ func traceCommand() *cobra.Command {
 		if err != nil {
 			return err
 		}
-		result := traced{Hops: trace.Of(object, journal.Items)}
+		traceOf := func(records []cause.Record) []trace.Hop {
+			gate, _ := c.inside.Status(cmd.Context()) // who may not see who is watching gets fewer edges inferred
+			return trace.Of(object, records, trace.Operators(gate, resource.Resource))
+		}
+		result := traced{Hops: traceOf(journal.Items)}
 		if !trace.Whole(object, result.Hops) {
 			result.Compacted = journal.Compacted
 		}
@@ -44,7 +49,7 @@ func traceCommand() *cobra.Command {
 			if !*asJSON && len(result.Hops) > 0 {
 				showCompacted(os.Stdout, result.Compacted)
 			}
-			return followTrace(cmd.Context(), c.inside, object, journal, *asJSON)
+			return followTrace(cmd.Context(), c.inside, object, journal, traceOf, *asJSON)
 		case len(result.Hops) == 0 && result.Compacted == 0:
 			return fmt.Errorf("nothing is recorded of %s: check its name and namespace", object)
 		case *asJSON:
@@ -62,14 +67,20 @@ func showTrace(w io.Writer, object inside.Object, result traced) {
 		if l.Parent == 0 && i > 0 {
 			row(w, "", "", "", "")
 		}
-		row(w, fmt.Sprint(l.Revision), took(l.Hop), l.Rails+" "+l.Actor+" "+l.Action(object.Namespace), remarkOn(l.Record))
+		row(w, fmt.Sprint(l.Revision), took(l.Hop), l.Rails+" "+l.Actor+" "+l.Action(object.Namespace), remarkOnHop(l.Hop))
+	}
+	if slices.ContainsFunc(result.Hops, func(hop trace.Hop) bool { return hop.Inferred }) {
+		fmt.Fprintln(w, "\n○ An operator does not say what woke it, so its cause is inferred from the order of the writes.")
 	}
 }
 
 // followTrace prints hops as they come. A tree cannot be drawn before it has grown, so each names its parent.
-func followTrace(ctx context.Context, client inside.Client, object inside.Object, journal inside.Records, asJSON bool) error {
+func followTrace(
+	ctx context.Context, client inside.Client, object inside.Object, journal inside.Records,
+	traceOf func([]cause.Record) []trace.Hop, asJSON bool,
+) error {
 	for shown := map[int64]bool{}; ; {
-		for _, hop := range trace.Of(object, journal.Items) {
+		for _, hop := range traceOf(journal.Items) {
 			parent := ""
 			if hop.Parent != 0 {
 				parent = fmt.Sprint("← ", hop.Parent)
@@ -80,7 +91,7 @@ func followTrace(ctx context.Context, client inside.Client, object inside.Object
 				printJSON(hop)
 			default:
 				line(os.Stdout, "%-5d %-7s %-9s %-21s  %-50s  %s", hop.Revision, parent, took(hop), hop.Actor, hop.Action(object.Namespace),
-					remarkOn(hop.Record))
+					remarkOnHop(hop))
 			}
 			shown[hop.Revision] = true
 		}
@@ -92,6 +103,13 @@ func followTrace(ctx context.Context, client inside.Client, object inside.Object
 		}
 		journal.Items, journal.Through = append(journal.Items, news.Items...), news.Through
 	}
+}
+
+func remarkOnHop(hop trace.Hop) string {
+	if hop.Inferred {
+		return "(cause inferred)"
+	}
+	return remarkOn(hop.Record)
 }
 
 // took returns the time of day for a root, and otherwise how long the hop took.

@@ -1,7 +1,7 @@
 // Package trace makes the tree of causes around one object out of the journal.
 //
-// Each record names the revisions that woke its actor, so the edges are recorded and none is guessed from times. A
-// write that names none, such as a user's, is a root.
+// Each record names the revisions that woke its actor, so the edges are recorded. An operator names none, so its
+// edges are inferred (infer.go), and marked. Any other write that names none, such as a user's, is a root.
 package trace
 
 import (
@@ -19,12 +19,28 @@ type Hop struct {
 	cause.Record
 	Parent int64         `json:"parent,omitempty"` // the latest of its causes that is in the trace
 	Took   time.Duration `json:"nanoseconds"`      // since its parent
+
+	Inferred bool `json:"inferred,omitempty"` // its cause was not recorded, and is the likeliest
 }
 
 // Of returns the trace of an object, in the order of revisions. It has what happened to the object and to all that
 // it owns, what led to that, and what followed from it. Of an object that has an owner it leaves out what followed,
-// since a pod's trace would otherwise take in the rest of its rollout.
-func Of(object inside.Object, journal []cause.Record) []Hop {
+// since a pod's trace would otherwise take in the rest of its rollout. operators are those that watch its kind.
+func Of(object inside.Object, journal []cause.Record, operators []inside.Watcher) []Hop {
+	var known []charge
+	for _, operator := range operators {
+		known = append(known, charge{operator.Actor, object.Kind})
+	}
+	inferred, journal := infer(journal, known), slices.Clone(journal)
+	for i, r := range journal {
+		if inferred[r.Revision] != 0 {
+			journal[i].Causes = []int64{inferred[r.Revision]}
+		}
+	}
+	return along(object, journal, inferred)
+}
+
+func along(object inside.Object, journal []cause.Record, inferred map[int64]int64) []Hop {
 	chosen, family, ownerless := map[int64]cause.Record{}, map[string]bool{}, true
 	for _, r := range journal {
 		if object.Is(r) && !family[r.UID] { // only the latest object of that name
@@ -47,7 +63,7 @@ func Of(object inside.Object, journal []cause.Record) []Hop {
 	}
 	hops := []Hop{}
 	for _, revision := range slices.Sorted(maps.Keys(chosen)) {
-		hop := Hop{Record: chosen[revision], Parent: latest(chosen[revision], chosen)}
+		hop := Hop{Record: chosen[revision], Parent: latest(chosen[revision], chosen), Inferred: inferred[revision] != 0}
 		if hop.Parent != 0 {
 			hop.Took = hop.Time.Sub(chosen[hop.Parent].Time)
 		}
@@ -80,7 +96,7 @@ type Line struct {
 }
 
 // Draw lays a trace out as git does its history. A hop's cause is the dot above it on the same rail. The longest
-// branch stays on its rail, so that a long chain does not wander off to the right.
+// branch stays on its rail, so that a long chain does not wander off to the right. A hollow dot's cause is inferred.
 //
 //	● created Deployment
 //	● created ReplicaSet
@@ -96,7 +112,11 @@ func Draw(hops []Hop) (lines []Line) {
 	}
 	var draw func(hop Hop, first, rails string)
 	draw = func(hop Hop, first, rails string) {
-		lines = append(lines, Line{hop, first + "●"})
+		dot := "●"
+		if hop.Inferred {
+			dot = "○"
+		}
+		lines = append(lines, Line{hop, first + dot})
 		next := children[hop.Revision]
 		if len(next) == 0 {
 			return
