@@ -61,6 +61,11 @@ func (q *inquiry) refusedToPod(pod *corev1.Pod) error {
 	if len(refusals) == 0 || pod.DeletionTimestamp != nil {
 		return nil
 	}
+	return q.refusedAboveAll(refusals)
+}
+
+// refusedAboveAll concludes with a 403, and keeps what has been found so far as a detail.
+func (q *inquiry) refusedAboveAll(refusals []inside.Refusal) error {
 	found := q.Cause
 	q.Details = nil
 	err := q.refused(refusals)

@@ -44,6 +44,7 @@ type inquiry struct {
 	Asker
 	Explanation
 	ctx       context.Context
+	resource  schema.GroupVersionResource // of the object that was asked about
 	namespace string
 	gate      inside.GateStatus
 	seen      []inside.Object // on the way down
@@ -53,7 +54,7 @@ type inquiry struct {
 // Explain says why an object is as it is.
 func (a Asker) Explain(ctx context.Context, resource schema.GroupVersionResource, object inside.Object) (Explanation, error) {
 	gate, gateErr := inside.ClientOf(a.Client).Status(ctx)
-	q := &inquiry{Asker: a, ctx: ctx, namespace: object.Namespace, gate: gate}
+	q := &inquiry{Asker: a, ctx: ctx, resource: resource, namespace: object.Namespace, gate: gate}
 	meta, err := a.Metadata.Resource(resource).Namespace(object.Namespace).Get(ctx, object.Name, metav1.GetOptions{})
 	switch explain := explainers[object.Kind]; {
 	case gateErr != nil && !apierrors.IsForbidden(err): // of two missing rights, that to the object is the one to name
@@ -62,15 +63,17 @@ func (a Asker) Explain(ctx context.Context, resource schema.GroupVersionResource
 		err = q.gone(object, err)
 	case err != nil:
 	case meta.DeletionTimestamp != nil && len(meta.Finalizers) > 0:
-		err = q.finalizing(object.Kind, meta)
+		err = q.finalizing(object, meta)
 	case explain != nil:
 		err = explain(q, object.Name)
 	case cause.Routine(object.Kind):
 		q.state(object.Kind, object.Name, "exists")
 		err = q.conclude("kubectl describe "+ref(object.Kind, object.Name), "No causes are kept for Leases and Events.")
+	case custom(resource.Group):
+		err = q.operated(object, meta)
 	default:
 		q.state(object.Kind, object.Name, "exists")
-		err = q.asWritten(object.Kind, object.Name)
+		err = q.firstOf(object, q.wakesItself, q.well)
 	}
 	if held := q.held(); held != "" && !strings.Contains(q.Cause, held) {
 		q.Details = append(q.Details, "Meanwhile the cluster is paused, and "+held+".")
@@ -139,6 +142,18 @@ func (q *inquiry) asWritten(kind, name string) error {
 	return q.conclude("orrery trace "+ref(kind, name), nothingWrong+" It is so because %s", q.told(record))
 }
 
+// firstOf asks one question after another, until one comes to a conclusion.
+func (q *inquiry) firstOf(object inside.Object, questions ...func(inside.Object) error) error {
+	for _, ask := range questions {
+		if err := ask(object); err != nil || q.Cause != "" {
+			return err
+		}
+	}
+	return nil
+}
+
+func (q *inquiry) well(object inside.Object) error { return q.asWritten(object.Kind, object.Name) }
+
 func (q *inquiry) gone(object inside.Object, notFound error) error {
 	began, err := q.last(object.Kind, object.Name, func(r cause.Record) bool { return r.Verb == cause.BeganToDelete })
 	ended, endErr := q.last(object.Kind, object.Name, func(r cause.Record) bool { return r.Verb == cause.Deleted })
@@ -150,19 +165,6 @@ func (q *inquiry) gone(object inside.Object, notFound error) error {
 	}
 	q.state(object.Kind, object.Name, "no longer exists")
 	return q.conclude("orrery history "+ref(object.Kind, object.Name), "%s", q.told(began))
-}
-
-func (q *inquiry) finalizing(kind string, meta metav1.Object) error {
-	q.state(kind, meta.GetName(), "is being deleted")
-	for _, finalizer := range meta.GetFinalizers() {
-		if finalizer == metav1.FinalizerDeleteDependents || finalizer == metav1.FinalizerOrphanDependents {
-			return q.conclude("orrery trace "+ref(kind, meta.GetName()),
-				"It has the finalizer %s, which the garbage collector removes once it has dealt with the dependents.", finalizer)
-		}
-	}
-	return q.conclude("kubectl edit "+ref(kind, meta.GetName()),
-		"It stays until its finalizers are removed, even if deleted by force, and it has %s. Whoever added one has to remove it.",
-		strings.Join(meta.GetFinalizers(), ", "))
 }
 
 // awaits explains an object that is waiting for a component. If that component is not watching, it is not running.

@@ -1,0 +1,75 @@
+package why
+
+import (
+	"cmp"
+	"fmt"
+	"slices"
+	"strconv"
+	"strings"
+
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+
+	"github.com/orrery-k8s/orrery/internal/cause"
+	"github.com/orrery-k8s/orrery/internal/inside"
+	"github.com/orrery-k8s/orrery/internal/trace"
+)
+
+func (q *inquiry) finalizing(object inside.Object, meta metav1.Object) error {
+	q.state(object.Kind, object.Name, "is being deleted")
+	q.owners = append(q.owners, string(meta.GetUID()))
+	finalizers, it := meta.GetFinalizers(), ref(object.Kind, object.Name)
+	for _, finalizer := range finalizers {
+		if finalizer == metav1.FinalizerDeleteDependents || finalizer == metav1.FinalizerOrphanDependents {
+			return q.conclude("orrery trace "+it,
+				"It has the finalizer %s, which the garbage collector removes once it has dealt with the dependents.", finalizer)
+		}
+	}
+	err := q.conclude("kubectl edit "+it,
+		"It stays until its finalizers are removed, even if deleted by force, and it has %s. Whoever added one has to remove it.",
+		strings.Join(finalizers, ", "))
+	if q.held() != "" {
+		q.Try = "orrery step"
+		return err
+	}
+	history, _ := inside.ClientOf(q.Client).History(q.ctx, object) // who may not see it gets the rest of the answer
+	var foreign bool
+	for _, finalizer := range finalizers {
+		if adder := adderOf(finalizer, history); !strings.Contains(finalizer, "kubernetes.io/") { // those are the cluster's own
+			foreign, q.Details = true, append(q.Details, prospects(finalizer, adder, q.operators(), q.resource.Resource))
+		}
+	}
+	if !foreign {
+		return err
+	}
+	q.Details = append(q.Details, "Removing one by hand skips the cleaning up that it stands for.")
+	return cmp.Or(err, q.lacksARight())
+}
+
+// adderOf returns the latest write that added a finalizer, or an empty one.
+func adderOf(finalizer string, history inside.History) cause.Record {
+	adds := func(c inside.Change) bool {
+		name := strconv.Quote(finalizer)
+		return c.Path == "metadata.finalizers" && strings.Contains(c.New, name) && !strings.Contains(c.Old, name)
+	}
+	for _, version := range slices.Backward(history.Versions) {
+		if slices.ContainsFunc(version.Changes, adds) {
+			return version.Record
+		}
+	}
+	return cause.Record{}
+}
+
+// prospects says whether anyone is likely to remove a finalizer.
+func prospects(finalizer string, adder cause.Record, operators []inside.Watcher, resource string) string {
+	known := adder.Revision != 0 && trace.Foreign(adder.Actor, adder.User)
+	switch {
+	case known && slices.ContainsFunc(operators, func(w inside.Watcher) bool { return w.Actor == adder.Actor }):
+		return fmt.Sprintf("%s added %s and is running, but has not removed it. "+
+			"Its reconciler has to look for a deletionTimestamp: see its log.", adder.Actor, finalizer)
+	case known:
+		return fmt.Sprintf("%s added %s, and is not running: it does not watch %s.", adder.Actor, finalizer, resource)
+	case len(operators) == 0:
+		return fmt.Sprintf("Nobody will remove %s: no operator watches %s.", finalizer, resource)
+	}
+	return fmt.Sprintf("%s watches %s, but is not known to have added %s.", operators[0].Actor, resource, finalizer)
+}
