@@ -1,0 +1,1 @@
+resources: [bases/demo.example.com_appservices.yaml]

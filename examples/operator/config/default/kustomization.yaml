@@ -1,0 +1,2 @@
+# The operator in a pod.
+resources: [../manager, ../webhook]
