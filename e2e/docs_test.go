@@ -9,6 +9,8 @@ import (
 	"testing"
 
 	"github.com/orrery-k8s/orrery/internal/apitest"
+	"github.com/orrery-k8s/orrery/internal/inside"
+	"github.com/orrery-k8s/orrery/internal/pki"
 )
 
 func TestDemo(t *testing.T) {
@@ -45,7 +47,7 @@ func TestByHand(t *testing.T) {
 		`default-scheduler +bound Pod default/web-\S+: 1 of 1 node fit`,
 		`kubelet +started container hello of Pod default/web-`,
 	} {
-		expect(t, terminals[i](), line)
+		apitest.Await(t, line, func() bool { return regexp.MustCompile(line).MatchString(terminals[i]()) })
 	}
 }
 
@@ -54,12 +56,17 @@ func TestCurl(t *testing.T) {
 	for _, runtime := range []string{"sim", "containerd"} {
 		t.Run(runtime, func(t *testing.T) {
 			t.Parallel()
-			env := "ORRERY_DIR=" + up(t, runtime)
+			dir := up(t, runtime)
+			env, gate := "ORRERY_DIR="+dir, inside.ClientOf(clientOf(t, dir, "test"))
 			blocks := codeBlocks(t, "docs/api.md", "sh")
 			setUp, watch := blocks[0], blocks[1]
 			script := filepath.Join(t.TempDir(), "watch.sh")
 			apitest.Check(t, os.WriteFile(script, []byte(setUp+watch), 0o600))
 			watched := startInTerminal(t, "sh "+script, env)
+			apitest.Await(t, "the watch to begin", func() bool {
+				status, err := gate.Status(t.Context())
+				return err == nil && status.Watches(pki.Admin.User, "pods")
+			})
 			expect(t, shell(t, setUp+strings.Join(blocks[2:], ""), env),
 				`"kind": "Deployment"`, `"kind": "Scale"`, `"reason": "Conflict"`, `"reason": "Invalid"`, `FieldManagerConflict`, `Orrery-Revision|orrery-revision`,
 				`^serving v1`, `"status": "Success",\n +"code": 201`, `"status": "Success",\n +"details"`)

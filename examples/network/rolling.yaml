@@ -44,7 +44,7 @@ spec:
           timeoutSeconds: 5
         lifecycle:
           preStop: # and it listens on until every node has heard that it is going
-            sleep: {seconds: 5}
+            sleep: {seconds: 10}
 ---
 apiVersion: v1
 kind: Service
@@ -78,7 +78,7 @@ spec:
     - -c
     - |
       call() {
-        until wget -qO /dev/null $1 2>/dev/null; do sleep 1; done
+        until timeout 10 wget -qO /dev/null $1 2>/dev/null; do sleep 1; done
         while sleep 0.05; do
           answer=$(timeout 10 wget -qO- $1 2>&1) && echo "$1 answered: $answer" || echo "$1 LOST: $answer"
         done

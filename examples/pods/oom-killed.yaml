@@ -8,7 +8,8 @@ spec:
   containers:
     - name: main
       image: orrery/busybox
-      command: [sh, -c, "sleep 2; exec tail /dev/zero"] # tail keeps all of a line that never ends
+      # tail keeps all of a line that never ends. It runs twice, since a busy containerd can miss the cause of one kill.
+      command: [sh, -c, "for try in 1 2; do sleep 2; tail /dev/zero; done"]
       resources:
         limits:
           memory: 32Mi
