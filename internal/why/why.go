@@ -64,13 +64,13 @@ func (a Asker) Explain(ctx context.Context, resource schema.GroupVersionResource
 	case err != nil:
 	case meta.DeletionTimestamp != nil && len(meta.Finalizers) > 0:
 		err = q.finalizing(object, meta)
+	case custom(resource.Group): // whose kind may be called like a built-in one
+		err = q.operated(object, meta)
 	case explain != nil:
 		err = explain(q, object.Name)
 	case cause.Routine(object.Kind):
 		q.state(object.Kind, object.Name, "exists")
 		err = q.conclude("kubectl describe "+ref(object.Kind, object.Name), "No causes are kept for Leases and Events.")
-	case custom(resource.Group):
-		err = q.operated(object, meta)
 	default:
 		q.state(object.Kind, object.Name, "exists")
 		err = q.firstOf(object, q.wakesItself, q.well)

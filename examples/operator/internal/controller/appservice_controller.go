@@ -2,6 +2,7 @@
 package controller
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -66,6 +67,9 @@ func (r *AppServiceReconciler) sync(ctx context.Context, app *v1alpha1.AppServic
 		return err
 	}
 	seen, err := r.apply(ctx, app)
+	if apierrors.IsConflict(err) {
+		return err
+	}
 	status := statusOf(app, seen, err)
 	readyReplicas.WithLabelValues(app.Namespace, app.Name).Set(float64(status.ReadyReplicas))
 
@@ -74,20 +78,17 @@ func (r *AppServiceReconciler) sync(ctx context.Context, app *v1alpha1.AppServic
 		return err
 	}
 	app.Status = status
-	return errors.Join(err, r.Status().Update(ctx, app))
+	return cmp.Or(client.IgnoreNotFound(r.Status().Update(ctx, app)), err)
 }
 
 // apply says what the Deployment and the Service should be. The API server stores nothing if they are so already.
 func (r *AppServiceReconciler) apply(ctx context.Context, app *v1alpha1.AppService) (observation, error) {
-	for kind, existing := range map[string]client.Object{"Deployment": &appsv1.Deployment{}, "Service": &corev1.Service{}} {
-		switch err := r.Get(ctx, client.ObjectKeyFromObject(app), existing); {
-		case client.IgnoreNotFound(err) != nil:
-			return observation{}, err
-		case err == nil && !metav1.IsControlledBy(existing, app):
-			return observation{}, fmt.Errorf("%w by a %s that this AppService does not own", errNameTaken, kind)
-		}
+	deploymentVersion, deploymentErr := r.versionOf(ctx, app, "Deployment", &appsv1.Deployment{})
+	serviceVersion, serviceErr := r.versionOf(ctx, app, "Service", &corev1.Service{})
+	if err := cmp.Or(deploymentErr, serviceErr); err != nil {
+		return observation{}, err
 	}
-	deployment, service := deploymentFor(app), serviceFor(app)
+	deployment, service := deploymentFor(app).WithResourceVersion(deploymentVersion), serviceFor(app).WithResourceVersion(serviceVersion)
 	if err := r.Apply(ctx, deployment, fieldOwner, client.ForceOwnership); err != nil {
 		return observation{}, err
 	}
@@ -95,6 +96,16 @@ func (r *AppServiceReconciler) apply(ctx context.Context, app *v1alpha1.AppServi
 		return observation{}, err
 	}
 	return observe(deployment, service), nil // Apply has filled them in from the answers
+}
+
+// versionOf makes sure that an object is the AppService's to write, or does not exist. That holds only for the version
+// that it returns: without it, an apply could take back what has just been orphaned.
+func (r *AppServiceReconciler) versionOf(ctx context.Context, app *v1alpha1.AppService, kind string, obj client.Object) (string, error) {
+	err := r.Get(ctx, client.ObjectKeyFromObject(app), obj)
+	if err == nil && !metav1.IsControlledBy(obj, app) {
+		return "", fmt.Errorf("%w by a %s that this AppService does not own", errNameTaken, kind)
+	}
+	return obj.GetResourceVersion(), client.IgnoreNotFound(err)
 }
 
 // finalize deletes the Service, so that its address is closed before the pods stop. The garbage collector does the
