@@ -26,7 +26,7 @@ modules:
 test: modules
 	go test -count=1 $$(go list ./... | grep -v /e2e)
 	go -C examples/operator test -count=1 ./internal/...
-	cd e2e && go test -count=1 -parallel 4
+	cd e2e && go test -count=1 -parallel 4 -timeout 20m
 
 lint:
 	golangci-lint run
