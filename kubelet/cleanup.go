@@ -28,7 +28,7 @@ func (w *podWorker) tidy(ctx context.Context) error {
 	}
 	w.notes.retire()
 	if w.pod.DeletionTimestamp == nil {
-		return errors.Join(w.removeVolumes(), w.removeOldRuns(ctx))
+		return errors.Join(w.removeVolumes(ctx), w.removeOldRuns(ctx))
 	}
 	ctx = loop.Because(ctx, "its containers have stopped")
 	if err := w.removeAll(ctx); err != nil || *w.pod.DeletionGracePeriodSeconds == 0 {
@@ -49,7 +49,7 @@ func (k *kubelet) deleteAtOnce(ctx context.Context, pod *corev1.Pod) error {
 
 // removeAll removes all that the node has of a pod, once it has stopped.
 func (w *podWorker) removeAll(ctx context.Context) error {
-	if err := errors.Join(w.host.RemoveAll(w.podDir()), w.host.RemoveAll(w.logDir(w.key, w.pod.UID))); err != nil {
+	if err := errors.Join(w.removeWithDisks(ctx, w.podDir()), w.host.RemoveAll(w.logDir(w.key, w.pod.UID))); err != nil {
 		return err
 	}
 	for _, sandbox := range w.state.sandboxes {

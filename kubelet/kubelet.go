@@ -4,9 +4,9 @@
 // runtime what there is, decides what is missing (actions.go), does it, and reports (status.go). It keeps no record of
 // its containers: their labels say whose they are, so a new kubelet finds them as they run.
 //
-// A pod's way through the other files: admit, volumes (with tokens), start (with images, config, dns, env, mounts, security and resources),
-// probes, stop, cleanup. server.go answers for logs and exec, static.go reads pods from files, and node.go says that the
-// node is alive.
+// A pod's way through the other files: admit, volumes (with tokens, claims and attached), start (with images, config,
+// dns, env, mounts, security and resources), probes, stop, cleanup. server.go answers for logs, exec and usage, static.go
+// reads pods from files, and node.go says that the node is alive.
 //
 // Kubernetes' counterpart has the same name. docs/differences.md says what is left out.
 package kubelet
@@ -46,6 +46,9 @@ type Options struct {
 	// SimulatedImages names the images that a simulated node has, beside the built-in ones. It may be nil.
 	SimulatedImages func() []string
 
+	// SimulatedNodeDir and SimulatedNetworkDir are where a simulated node's PersistentVolumes outlive it. They may be empty.
+	SimulatedNodeDir, SimulatedNetworkDir string
+
 	// ManifestDir is a folder of pods to run without being told by the API server. It may be empty, or missing.
 	ManifestDir string
 
@@ -66,6 +69,7 @@ type kubelet struct {
 	version   *runtimeapi.VersionResponse
 	pods      loop.Cache[*corev1.Pod]
 	services  loop.Cache[*corev1.Service]
+	nodes     loop.Cache[*corev1.Node] // only its own
 	manifests manifests
 	notes     notebook
 	meter     meter
@@ -91,6 +95,8 @@ func Run(ctx context.Context, options Options) error {
 	k.Workers = 4 * maxPods // a pod that takes its 30 s to stop must not hold up another
 	k.pods.OnChange(func(old, now *corev1.Pod, _ int64) { k.notes.interruptIfDeleted(cmp.Or(old, now), now) })
 	loop.For(k.Loop, k.pods) // second, or a deletion could interrupt the very turn that it woke
+	k.nodes = process.NodesWhere("metadata.name=" + options.NodeName)
+	k.nodes.OnChange(k.nodeChanged)
 	serve, err := k.newServer()
 	if err != nil {
 		return err
@@ -105,6 +111,7 @@ func Run(ctx context.Context, options Options) error {
 func (k *kubelet) openRuntime() (err error) {
 	if k.simulated() {
 		node := sim.New(k.options.NodeName, k.options.NodeIP, k.options.PodCIDR, k.options.SimulatedImages)
+		node.KeepDisks(k.options.SimulatedNodeDir, k.options.SimulatedNetworkDir)
 		k.runtime, k.host, k.options.RootDir, k.options.PodLogDir = node, node, "/var/lib/kubelet", "/var/log/pods"
 		return nil
 	}

@@ -13,6 +13,7 @@ import (
 	runtimeapi "k8s.io/cri-api/pkg/apis/runtime/v1"
 	"k8s.io/utils/ptr"
 
+	"github.com/orrery-k8s/orrery/internal/volumes"
 	"github.com/orrery-k8s/orrery/kubelet/internal/host"
 )
 
@@ -34,12 +35,16 @@ func (w *podWorker) mounts(
 			return nil, fmt.Errorf("cannot find volume %q to mount into container %q", mount.Name, container.Name)
 		}
 		volume := &w.pod.Spec.Volumes[j]
+		if volumes.ClaimName(w.pod, volume) != "" && !w.notes.volumes[volume.Name].mounted { // as when the kubelet is new, and cut off
+			return nil, fmt.Errorf("volume %q is not mounted yet", volume.Name)
+		}
 		source, err := w.subPath(container, i, w.volumeDir(volume), env)
 		if err != nil {
 			return nil, err
 		}
 		mounts = append(mounts, &runtimeapi.Mount{
-			HostPath: source, ContainerPath: path.Join("/", mount.MountPath), Readonly: mount.ReadOnly || projected(volume),
+			HostPath: source, ContainerPath: path.Join("/", mount.MountPath),
+			Readonly:    mount.ReadOnly || projected(volume) || w.notes.volumes[volume.Name].readOnly,
 			Propagation: propagations[ptr.Deref(mount.MountPropagation, corev1.MountPropagationNone)],
 		})
 	}

@@ -23,7 +23,7 @@ func (k *kubelet) nodeStatus(old corev1.NodeStatus, trouble error, now time.Time
 	status.Capacity = corev1.ResourceList{}
 	maps.Copy(status.Capacity, old.Capacity) // an administrator may have added resources of their own
 	maps.Copy(status.Capacity, k.capacity())
-	status.Allocatable = status.Capacity
+	status.Allocatable, status.VolumesInUse = status.Capacity, k.disksInUse()
 	status.Addresses = []corev1.NodeAddress{
 		{Type: corev1.NodeInternalIP, Address: k.options.NodeIP.String()}, {Type: corev1.NodeHostName, Address: k.options.NodeName},
 	}

@@ -3,6 +3,7 @@ package kubelet
 import (
 	"cmp"
 	"context"
+	"errors"
 	"fmt"
 	"maps"
 	"path"
@@ -13,15 +14,17 @@ import (
 	"github.com/orrery-k8s/orrery/internal/loop"
 	"github.com/orrery-k8s/orrery/internal/pods"
 	"github.com/orrery-k8s/orrery/internal/timing"
+	"github.com/orrery-k8s/orrery/internal/volumes"
 	"github.com/orrery-k8s/orrery/kubelet/internal/host"
 
 	corev1 "k8s.io/api/core/v1"
 )
 
 type volumeNotes struct {
-	mounted bool
-	files   map[string]host.File // what it was last filled with
-	trouble string
+	mounted  bool
+	readOnly bool
+	files    map[string]host.File // what it was last filled with
+	trouble  string
 }
 
 // mountVolumes makes the folders that the pod's containers will see, and keeps their files up to date. It reports
@@ -32,7 +35,7 @@ func (w *podWorker) mountVolumes(ctx context.Context) (ok bool) {
 		volume := &w.pod.Spec.Volumes[i]
 		err := w.mountVolume(ctx, volume)
 		notes, trouble := w.notes.volumes[volume.Name], ""
-		if err != nil && w.patient.Err() == nil {
+		if err != nil && w.patient.Err() == nil && !errors.Is(err, errNotAttached) {
 			trouble = fmt.Sprintf("MountVolume.SetUp failed for volume %q : %v", volume.Name, err)
 			w.WakeAfter(w.key, w.Speed.Of(timing.FirstBackOff))
 		}
@@ -53,6 +56,10 @@ func (w *podWorker) mountVolume(ctx context.Context, volume *corev1.Volume) erro
 		return nil
 	case !slices.Contains(pods.VolumeTypes, pods.VolumeType(volume)):
 		return fmt.Errorf("Orrery has no volumes of the type %s", pods.VolumeType(volume))
+	case volumes.ClaimName(w.pod, volume) != "" && before.mounted:
+		return nil
+	case volumes.ClaimName(w.pod, volume) != "":
+		return w.mountClaim(ctx, volume)
 	case volume.HostPath != nil && !before.mounted: // it is there already, or should be
 		err := w.host.CheckHostPath(volume.HostPath.Path, *volume.HostPath.Type)
 		w.notes.volumes[volume.Name] = volumeNotes{mounted: err == nil, trouble: before.trouble}
@@ -132,6 +139,6 @@ func (w *podWorker) folderOf(volume *corev1.Volume) host.Volume {
 	return folder
 }
 
-func (w *podWorker) removeVolumes() error {
-	return cmp.Or(w.host.RemoveAll(path.Join(w.podDir(), subPathsDir)), w.host.RemoveAll(path.Join(w.podDir(), "volumes")))
+func (w *podWorker) removeVolumes(ctx context.Context) error {
+	return cmp.Or(w.host.RemoveAll(path.Join(w.podDir(), subPathsDir)), w.removeWithDisks(ctx, path.Join(w.podDir(), "volumes")))
 }

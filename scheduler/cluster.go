@@ -7,6 +7,7 @@ import (
 	"sync"
 
 	corev1 "k8s.io/api/core/v1"
+	storagev1 "k8s.io/api/storage/v1"
 	"k8s.io/apimachinery/pkg/labels"
 	"k8s.io/apimachinery/pkg/types"
 
@@ -24,6 +25,11 @@ type cluster struct {
 	namespaces map[string]labels.Set
 	placed     map[types.UID]*podInfo
 	particular map[types.UID]*podInfo // those of them that have affinity to other pods, or against
+	claimants  map[types.UID]*podInfo // and those that have claims
+
+	claims  map[loop.Key]*corev1.PersistentVolumeClaim
+	volumes map[loop.Key]*corev1.PersistentVolume
+	classes map[loop.Key]*storagev1.StorageClass
 
 	queue   queue
 	decided map[types.UID]choice // and not yet written
@@ -32,7 +38,9 @@ type cluster struct {
 func newCluster() *cluster {
 	return &cluster{
 		byName: map[string]*nodeInfo{}, namespaces: map[string]labels.Set{},
-		placed: map[types.UID]*podInfo{}, particular: map[types.UID]*podInfo{}, queue: newQueue(), decided: map[types.UID]choice{},
+		placed: map[types.UID]*podInfo{}, particular: map[types.UID]*podInfo{}, claimants: map[types.UID]*podInfo{},
+		claims: map[loop.Key]*corev1.PersistentVolumeClaim{}, volumes: map[loop.Key]*corev1.PersistentVolume{},
+		classes: map[loop.Key]*storagev1.StorageClass{}, queue: newQueue(), decided: map[types.UID]choice{},
 	}
 }
 
@@ -52,18 +60,25 @@ func (c *cluster) place(pod *corev1.Pod) (choice, bool) {
 	defer c.mu.Unlock()
 	for c.queue.inLine[pod.UID] != nil {
 		next := newPodInfo(c.queue.pop())
-		next.survey = c.survey(next)
-		chosen := schedulePod(next, c.nodes)
-		if c.decided[next.UID], next.survey = chosen, (survey{}); chosen.node == "" {
+		if c.decided[next.UID] = c.assume(next, c.nodes); !next.assumed {
 			c.queue.waiting[next.UID] = next.Pod
-		} else {
-			next.assumed = true
-			c.enter(next, chosen.node)
 		}
 	}
 	chosen, ok := c.decided[pod.UID]
 	delete(c.decided, pod.UID)
 	return chosen, ok
+}
+
+// assume chooses among some nodes, and enters the pod if one will do.
+func (c *cluster) assume(pod *podInfo, nodes []*nodeInfo) choice {
+	pod.survey, pod.storage = c.survey(pod), c.storageOf(pod)
+	chosen := schedulePod(pod, nodes)
+	if pod.assumed = chosen.node != ""; pod.assumed {
+		pod.matches, _ = pod.storage.on(c.node(chosen.node))
+		c.enter(pod, chosen.node)
+	}
+	pod.survey, pod.storage = survey{}, storage{}
+	return chosen
 }
 
 // addPod enters a pod that the API server says is on a node, whoever put it there. Like those that follow, it returns
@@ -133,7 +148,7 @@ func (c *cluster) setNode(name string, node *corev1.Node) []loop.Key {
 		info.allocatable = amountsOf(node.Status.Allocatable)
 		c.nodes = slices.Insert(c.nodes, i, info)
 	}
-	return c.queue.retryAll()
+	return append(c.preparing(), c.queue.retryAll()...)
 }
 
 func (c *cluster) node(name string) *nodeInfo {
@@ -148,6 +163,9 @@ func (c *cluster) enter(pod *podInfo, node string) {
 	if c.node(node).count(pod, +1); len(pod.terms) > 0 {
 		c.particular[pod.UID] = pod
 	}
+	if pod.claims != nil {
+		c.claimants[pod.UID] = pod
+	}
 }
 
 // erase forgets a pod, and reports whether it had a node.
@@ -160,5 +178,6 @@ func (c *cluster) erase(uid types.UID) bool {
 	delete(c.decided, uid)
 	delete(c.placed, uid)
 	delete(c.particular, uid)
+	delete(c.claimants, uid)
 	return pod != nil
 }

@@ -14,14 +14,18 @@ import (
 
 // A choice is a node, or none, and the reason.
 type choice struct {
-	node string
-	why  cause.Reason
+	node  string
+	why   cause.Reason
+	asked bool // whether the pod's volumes have been asked for
 }
 
 // schedulePod is the whole decision: which nodes could run the pod, and which of those is best.
 func schedulePod(pod *podInfo, nodes []*nodeInfo) choice {
 	if len(nodes) == 0 {
 		return choice{why: cause.Because("no nodes available to schedule pods")}
+	}
+	if pod.storage.refusal != "" {
+		return choice{why: cause.Because("0/%d nodes are available: %s.", len(nodes), pod.storage.refusal)}
 	}
 	fitting, objections := findNodesThatFitPod(pod, nodes)
 	if len(fitting) == 0 {
@@ -36,7 +40,7 @@ func schedulePod(pod *podInfo, nodes []*nodeInfo) choice {
 	if second.nodeInfo != nil {
 		why += fmt.Sprintf(", %s %.0f", second.Name, second.score)
 	}
-	return choice{best.Name, cause.Because("%s", why)}
+	return choice{node: best.Name, why: cause.Because("%s", why)}
 }
 
 // findNodesThatFitPod runs the filters. A node is out at the first that objects, so its other faults go unmentioned.

@@ -28,6 +28,8 @@ var filters = []filter{
 	nodeAffinity,
 	nodePorts,
 	nodeResourcesFit,
+	volumeRestrictions,
+	volumeBinding,
 	interPodAffinity,
 }
 

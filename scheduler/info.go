@@ -11,6 +11,7 @@ import (
 	resourcehelper "k8s.io/component-helpers/resource"
 	"k8s.io/component-helpers/scheduling/corev1/nodeaffinity"
 
+	"github.com/orrery-k8s/orrery/internal/loop"
 	"github.com/orrery-k8s/orrery/internal/pods"
 )
 
@@ -59,10 +60,13 @@ type podInfo struct {
 	hostPorts         []pods.HostPort
 	terms             []term // about other pods
 	survey            survey // of those, while it is being decided
+	claims            []loop.Key
+	storage           storage // of those, while it is being decided
 	owner             types.UID
 
 	node    string
-	assumed bool // chosen, but not yet seen bound
+	assumed bool    // chosen, but not yet seen bound
+	matches []match // for its claims, meanwhile
 }
 
 func newPodInfo(pod *corev1.Pod) *podInfo {
@@ -76,7 +80,7 @@ func newPodInfo(pod *corev1.Pod) *podInfo {
 	if a := pod.Spec.Affinity; a != nil && a.NodeAffinity != nil {
 		info.preferences, _ = nodeaffinity.NewPreferredSchedulingTerms(a.NodeAffinity.PreferredDuringSchedulingIgnoredDuringExecution)
 	}
-	info.terms, info.hostPorts = termsOf(pod), pods.HostPorts(&pod.Spec)
+	info.terms, info.hostPorts, info.claims = termsOf(pod), pods.HostPorts(&pod.Spec), loop.ClaimsOf(pod)
 	info.requests[corev1.ResourcePods] = 1
 	info.resources = slices.Sorted(maps.Keys(info.requests))
 	if owner := metav1.GetControllerOfNoCopy(pod); owner != nil {

@@ -3,7 +3,7 @@
 // It starts nothing and talks to no node. It writes a node's name into the pod, and that node's kubelet notices. It
 // goes by what pods request, and never by what they use.
 //
-// Kubernetes' counterpart is kube-scheduler. Left out: preemption, topology spread constraints, volumes, and looking
+// Kubernetes' counterpart is kube-scheduler. Left out: preemption, topology spread constraints, and looking
 // at only some of the nodes in a large cluster.
 package scheduler
 
@@ -51,6 +51,9 @@ func Run(ctx context.Context, options Options) error {
 	s.pods.OnChange(s.podChanged)
 	process.Nodes().OnChange(s.nodeChanged)
 	process.Namespaces().OnChange(s.namespaceChanged)
+	followStorage(s.cluster, process.Claims(), s.cluster.claims, s.wakeAll)
+	followStorage(s.cluster, process.Volumes(), s.cluster.volumes, s.wakeAll)
+	followStorage(s.cluster, process.StorageClasses(), s.cluster.classes, s.wakeAll)
 	process.Run(ctx)
 	return nil
 }
@@ -76,6 +79,9 @@ func (s *scheduler) scheduleOne(ctx context.Context, key loop.Key) error {
 }
 
 func (s *scheduler) bind(ctx context.Context, pod *corev1.Pod, choice choice) error {
+	if done, err := s.bindClaims(ctx, pod, choice); !done {
+		return err
+	}
 	err := s.Client.CoreV1().Pods(pod.Namespace).Bind(ctx, &corev1.Binding{
 		ObjectMeta: metav1.ObjectMeta{Name: pod.Name, UID: pod.UID},
 		Target:     corev1.ObjectReference{Kind: "Node", Name: choice.node},
@@ -114,8 +120,8 @@ func (s *scheduler) reportUnschedulable(ctx context.Context, pod *corev1.Pod, ch
 	return nil
 }
 
-// A pod that fits nowhere is not tried again on a timer. It is tried when room is freed, a node changes, a pod that it
-// seeks arrives, or it changes itself.
+// A pod that fits nowhere is not tried again on a timer. It is tried when room is freed, a node or the storage
+// changes, a pod that it seeks arrives, or it changes itself.
 
 func (s *scheduler) podChanged(old, now *corev1.Pod, revision int64) {
 	switch {

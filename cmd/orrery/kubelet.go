@@ -73,6 +73,7 @@ func setDefaults(options *kubelet.Options, f *folder.Folder, node folder.Node) e
 	}
 	manifests := filepath.Join(root, folder.ManifestDir)
 	options.SimulatedImages, options.ManifestDir = f.LoadedImages, cmp.Or(options.ManifestDir, manifests)
+	options.SimulatedNodeDir, options.SimulatedNetworkDir = root, f.NetworkDiskDir()
 	name, _, err := f.KubeletCert(node)
 	if options.CertFile == "" {
 		options.CertFile, options.KeyFile = f.CertFiles(name)

@@ -61,11 +61,11 @@ func dnsCommand() *cobra.Command {
 }
 
 func cloudControllerCommand() *cobra.Command {
-	cmd := &cobra.Command{Use: "cloud-controller", Args: cobra.NoArgs, Short: "Serve node ports, load balancers and Ingresses on the host"}
+	cmd := &cobra.Command{Use: "cloud-controller", Args: cobra.NoArgs, Short: "Serve node ports, load balancers and Ingresses, and make disks"}
 	return atTheRouter(cmd, pki.CloudController, func(ctx context.Context, c *client, network *os.File) error {
 		return cloud.Run(ctx, cloud.Options{
 			Config: c.config, Network: network, Addresses: c.folder.HostAddresses(), Publish: c.folder.Publish,
-			Offline: c.folder.Offline, Log: os.Stdout,
+			DiskDir: c.folder.DiskDir(), NodesDir: c.folder.NodesDir(), Offline: c.folder.Offline, Log: os.Stdout,
 		})
 	})
 }

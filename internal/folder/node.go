@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"net/netip"
 	"os"
+	"path/filepath"
 )
 
 // MaxNodes is the highest number that a node can have.
@@ -21,7 +22,19 @@ const (
 
 // NodeDir returns the folder that is a node's root file system. Pods can change what is in it, so whoever writes there
 // from outside does so through os.Root.
-func (f *Folder) NodeDir(n Node) string { return f.Path(Private, "nodes", n.Name()) }
+func (f *Folder) NodeDir(n Node) string { return filepath.Join(f.NodesDir(), n.Name()) }
+
+// NodesDir returns the folder that holds those.
+func (f *Folder) NodesDir() string { return f.Path(Private, "nodes") }
+
+// DiskDir returns the provisioner's folder.
+func (f *Folder) DiskDir() string { return f.Path(Private, "disks") }
+
+// NetworkDisks is the folder in that which every node shares.
+const NetworkDisks = "network"
+
+// NetworkDiskDir returns its path.
+func (f *Folder) NetworkDiskDir() string { return filepath.Join(f.DiskDir(), NetworkDisks) }
 
 const partitionSuffix = ".partitioned"
 

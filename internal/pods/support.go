@@ -13,7 +13,7 @@ import (
 // This file says what the kubelet can do for a pod. The API server warns of the rest, and the kubelet refuses it.
 
 // VolumeTypes are the kinds of volume that can be mounted.
-var VolumeTypes = []string{"emptyDir", "hostPath", "configMap", "secret", "downwardAPI", "projected"}
+var VolumeTypes = []string{"emptyDir", "hostPath", "configMap", "secret", "downwardAPI", "projected", "persistentVolumeClaim", "ephemeral"}
 
 // VolumeType returns the name of a volume's source.
 func VolumeType(volume *corev1.Volume) string {

@@ -16,12 +16,6 @@ import (
 	"github.com/orrery-k8s/orrery/internal/pods"
 )
 
-// The provisioners that Orrery has. The second is also the CSI driver that its volumes name.
-const (
-	LocalDisk   = "local.orrery.dev"
-	NetworkDisk = "network.orrery.dev"
-)
-
 // The finalizers that keep a claim while a pod uses it, and a volume while a claim does.
 const (
 	ClaimProtection  = "kubernetes.io/pvc-protection"
@@ -52,11 +46,6 @@ func ClaimNames(pod *corev1.Pod) (names []string) {
 // Type returns the name of a volume's source.
 func Type(volume *corev1.PersistentVolume) string {
 	return strings.Join(pods.SetFields(volume.Spec.PersistentVolumeSource), ", ")
-}
-
-// OnNetwork reports whether a volume is one of Orrery's network disks.
-func OnNetwork(volume *corev1.PersistentVolume) bool {
-	return volume.Spec.CSI != nil && volume.Spec.CSI.Driver == NetworkDisk
 }
 
 // Block reports whether a mode asks for a device, and not for a file system.

@@ -77,17 +77,23 @@ func (q *inquiry) podCause(pod *corev1.Pod) error {
 
 func (q *inquiry) unscheduled(pod *corev1.Pod) error {
 	self, scheduled := ref("Pod", pod.Name), pods.Condition(&pod.Status, corev1.PodScheduled)
+	if scheduled.Reason == corev1.PodReasonUnschedulable { // the verdicts are the scheduler's own, as it recorded them
+		verdict, err := q.lastOf(pod, func(r cause.Record) bool { return r.Sentence == scheduled.Message })
+		if q.Details = verdict.Details; err != nil {
+			return err
+		}
+	}
+	if explained, err := q.byStorage(pod); explained {
+		return err
+	}
 	switch gates, name := pod.Spec.SchedulingGates, pod.Spec.SchedulerName; {
 	case len(gates) > 0:
 		return q.conclude("kubectl edit "+self, "No scheduler looks at it until its scheduling gate %s is removed.", gates[0].Name)
 	case scheduled.Reason == corev1.PodReasonUnschedulable:
-		// The verdicts are the scheduler's own, as it recorded them.
-		verdict, err := q.lastOf(pod, func(r cause.Record) bool { return r.Sentence == scheduled.Message })
-		q.Details = verdict.Details
 		if name == corev1.DefaultSchedulerName && !q.gate.Watches(pki.Scheduler, "pods") {
 			q.Details = append(q.Details, "That was its last word. No scheduler is running and connected now.")
 		}
-		return cmp.Or(err, q.conclude("kubectl describe nodes", "The scheduler found no node for it: %s", scheduled.Message))
+		return q.conclude("kubectl describe nodes", "The scheduler found no node for it: %s", scheduled.Message)
 	case name != corev1.DefaultSchedulerName:
 		return q.conclude("kubectl get -o yaml "+self,
 			"It asks for the scheduler %q, so the default one leaves it alone, and no other has bound it.", name)
@@ -135,7 +141,11 @@ func (q *inquiry) unready(pod *corev1.Pod) error {
 	// Of a volume or a sandbox that cannot be made, the status says only ContainerCreating.
 	describe := "kubectl describe " + ref("Pod", pod.Name)
 	if pods.Condition(&pod.Status, corev1.PodReadyToStartContainers).Status != corev1.ConditionTrue {
-		if failure := q.lastEvent(pod, func(e corev1.Event) bool { return e.Reason == "FailedMount" }); failure != "" {
+		if explained, err := q.byStorage(pod); explained {
+			return err
+		}
+		failed := func(e corev1.Event) bool { return e.Reason == "FailedMount" || e.Reason == "FailedAttachVolume" }
+		if failure := q.lastEvent(pod, failed); failure != "" {
 			return q.conclude(describe, "No container starts until every volume is there (FailedMount): %s", failure)
 		}
 	}
@@ -159,11 +169,11 @@ func (q *inquiry) lastOf(pod *corev1.Pod, passes func(cause.Record) bool) (cause
 	return q.last("Pod", pod.Name, func(r cause.Record) bool { return r.UID == string(pod.UID) && passes(r) })
 }
 
-// lastEvent returns the message of the latest Event about a pod that passes a test. It is "" if there is none, or if
+// lastEvent returns the message of the latest Event about an object that passes a test. It is "" if there is none, or if
 // the caller may not read Events.
-func (q *inquiry) lastEvent(pod *corev1.Pod, passes func(corev1.Event) bool) string {
-	aboutPod := metav1.ListOptions{FieldSelector: "involvedObject.uid=" + string(pod.UID)}
-	events, err := q.Client.CoreV1().Events(q.namespace).List(q.ctx, aboutPod)
+func (q *inquiry) lastEvent(obj metav1.Object, passes func(corev1.Event) bool) string {
+	about := metav1.ListOptions{FieldSelector: "involvedObject.uid=" + string(obj.GetUID())}
+	events, err := q.Client.CoreV1().Events(q.namespace).List(q.ctx, about)
 	if err != nil {
 		return ""
 	}

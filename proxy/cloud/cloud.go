@@ -1,9 +1,10 @@
-// Package cloud is what a cloud gives a cluster: ways in from outside, and a way out. Here, "outside" is the host.
+// Package cloud is what a cloud gives a cluster: ways in from outside, a way out, and disks. Here, "outside" is the host.
 //
 //	host ──▶ a node's ExternalIP:nodePort ──▶ that node        nodes.go
 //	host ──▶ a LoadBalancer's address ──────▶ a node's port    balancers.go
 //	host ──▶ the Ingress address:80 ────────▶ a pod            ingress.go, routes.go
 //	pod ───▶ any other address ─────────────▶ the host's way   gateway_linux.go
+//	claim ─▶ a PersistentVolume ────────────▶ a host's folder  provisioner.go, disks.go
 //
 // The addresses are on the host's loopback, where no other machine can reach them, and no route or firewall rule is
 // needed. Kubernetes' counterparts are a cloud-controller-manager, and an Ingress controller such as ingress-nginx.
@@ -37,6 +38,9 @@ type Options struct {
 	Addresses netip.Prefix
 	// Publish, if set, is an address of the host's that all load balancers and the Ingress controller share instead.
 	Publish netip.Addr
+
+	// DiskDir is where network disks are made, and NodesDir has each node's root under its name. Without them no disk is.
+	DiskDir, NodesDir string
 
 	Offline bool // whether pods must not reach the outside
 	Log     io.Writer
@@ -79,6 +83,9 @@ func Run(ctx context.Context, options Options) error {
 	c.addNodes(process)
 	c.addBalancers(process)
 	c.addIngress(process)
+	if options.DiskDir != "" {
+		c.addProvisioner(process)
+	}
 	process.Run(ctx)
 	return nil
 }

@@ -60,7 +60,7 @@ func Init(ctx context.Context, f *folder.Folder, node folder.Node) error {
 		return err
 	}
 	unix.Umask(umask)
-	if err := errors.Join(unix.Sethostname([]byte(node.Name())), changeRoot(f.NodeDir(node), host)); err != nil {
+	if err := errors.Join(unix.Sethostname([]byte(node.Name())), changeRoot(f.NodeDir(node), f.NetworkDiskDir(), host)); err != nil {
 		return err
 	}
 	signal.Ignore(syscall.SIGCHLD) // has the kernel reap the orphans, such as containerd's shims

@@ -10,6 +10,8 @@ import (
 	"path/filepath"
 
 	"golang.org/x/sys/unix"
+
+	"github.com/orrery-k8s/orrery/internal/volumes"
 )
 
 // A node has no image to boot from. It borrows the host's programs, libraries and certificate authorities, read-only.
@@ -29,7 +31,7 @@ type loan struct {
 type loans []loan
 
 // borrow takes hold of all that a node needs, while the host's files can still be named.
-func borrow(host Host) (all loans, err error) {
+func borrow(host Host, networkDisks string) (all loans, err error) {
 	take := func(source, target string, attributes uint64) {
 		tree, treeErr := cloneTree(source, attributes)
 		if treeErr == nil {
@@ -55,6 +57,8 @@ func borrow(host Host) (all loans, err error) {
 	}
 	take(host.CNIDir, cniPlugins, unix.MOUNT_ATTR_RDONLY)
 	take(cgroupMount, cgroupMount, 0)
+	err = errors.Join(err, os.MkdirAll(networkDisks, 0o755))
+	take(networkDisks, volumes.NetworkDir, 0)
 	return all, err
 }
 

@@ -17,11 +17,11 @@ import (
 // node's, and nothing else of the host's can be named.
 //
 // It touches the folder only after the change, when no link that a pod has left there can lead out of it.
-func changeRoot(dir string, host Host) error {
+func changeRoot(dir, networkDisks string, host Host) error {
 	if err := mount("", "/", "", unix.MS_REC|unix.MS_PRIVATE, ""); err != nil { // from here on, no mount reaches the host
 		return err
 	}
-	loans, err := borrow(host)
+	loans, err := borrow(host, networkDisks)
 	if err != nil {
 		return err
 	}

@@ -35,8 +35,8 @@ func Add(p *loop.Process) {
 	loop.For(c.ofVolumes, c.volumes)
 	p.Pods().OnChange(func(old, now *corev1.Pod, revision int64) {
 		if pod := cmp.Or(now, old); now == nil || pod.DeletionTimestamp != nil {
-			for _, name := range volumes.ClaimNames(pod) {
-				c.ofClaims.Wake(loop.Key{Namespace: pod.Namespace, Name: name}, revision)
+			for _, key := range loop.ClaimsOf(pod) {
+				c.ofClaims.Wake(key, revision)
 			}
 		}
 	})

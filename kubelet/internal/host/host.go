@@ -30,6 +30,10 @@ type Host interface {
 	MakeSubPath(volume, subPath string) error
 	// PinSubPath makes a part of a volume appear at another path. What happens to its name later changes nothing there.
 	PinSubPath(volume, subPath, at string) error
+	// CheckDisk makes sure that a PersistentVolume's folder is there.
+	CheckDisk(source string) error
+	// MountDisk makes that folder appear at a path of a pod's.
+	MountDisk(Disk) error
 
 	WriteFile(path string, file File) error
 	Open(path string) (io.ReadSeekCloser, error)
@@ -57,6 +61,16 @@ type Volume struct {
 	Group       *int64   // the pod's fsGroup
 	MountPoints []string // where other volumes go within it
 }
+
+// A Disk is a folder that outlives the pods that use it.
+type Disk struct {
+	Source, At string
+	Group      *int64 // the pod's fsGroup, which is given all that is in the folder
+	TrustRoot  bool   // whether that is left out if the group has the folder itself
+}
+
+// NoDisk is the error for a disk that is not there.
+func NoDisk(source string) error { return fmt.Errorf("path %q does not exist", source) }
 
 // A File is one to be written.
 type File struct {

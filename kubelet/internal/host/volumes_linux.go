@@ -67,8 +67,12 @@ func (linux) PinSubPath(volume, subPath, at string) error {
 		return os.NewSyscallError("opening "+subPath, err)
 	}
 	defer unix.Close(fd)
-	opened := fmt.Sprint("/proc/self/fd/", fd)
-	info, err := os.Stat(opened)
+	return bind(fmt.Sprint("/proc/self/fd/", fd), at)
+}
+
+// bind makes a file or a folder appear at another path too.
+func bind(source, at string) error {
+	info, err := os.Stat(source)
 	if err := cmp.Or(err, os.MkdirAll(filepath.Dir(at), 0o750)); err != nil {
 		return err
 	}
@@ -81,7 +85,7 @@ func (linux) PinSubPath(volume, subPath, at string) error {
 	if err != nil {
 		return err
 	}
-	return os.NewSyscallError("mounting "+subPath, unix.Mount(opened, at, "", unix.MS_BIND, ""))
+	return os.NewSyscallError("mounting "+source, unix.Mount(source, at, "", unix.MS_BIND, ""))
 }
 
 // MakeSubPath makes the folder as open to all as the volume is.

@@ -18,6 +18,7 @@ var (
 	ErrIsDir    = errors.New("Is a directory")
 	ErrNotDir   = errors.New("Not a directory")
 	ErrBusy     = errors.New("Device or resource busy")
+	ErrFull     = errors.New("No space left on device")
 )
 
 // One lock guards all files, since mounts share them between trees.
@@ -28,6 +29,7 @@ type File struct {
 	content  []byte
 	dropped  int              // bytes from before the content
 	children map[string]*File // nil unless it is a folder
+	keeper   *keeper          // nil unless it is in a folder that is kept
 }
 
 // NewFile returns a file that has no name yet.
@@ -38,29 +40,25 @@ func NewDir() *File { return &File{children: map[string]*File{}} }
 
 // IsDir reports whether it is a folder.
 func (f *File) IsDir() bool {
-	mu.Lock()
-	defer mu.Unlock()
+	defer f.lock(false)()
 	return f.children != nil
 }
 
 // Names returns what is in a folder.
 func (f *File) Names() []string {
-	mu.Lock()
-	defer mu.Unlock()
+	defer f.lock(false)()
 	return slices.Sorted(maps.Keys(f.children))
 }
 
 // Become gives a file or a folder the content of another.
 func (f *File) Become(other *File) {
-	mu.Lock()
-	defer mu.Unlock()
-	*f = *other
+	defer f.lock(true)()
+	f.content, f.dropped, f.children = other.content, other.dropped, other.children
 }
 
 // Append adds to a file, of which only the last bytes are kept if it grows past a limit.
 func (f *File) Append(data []byte, limit int) {
-	mu.Lock()
-	defer mu.Unlock()
+	defer f.lock(true)()
 	f.content = append(f.content, data...)
 	excess := max(len(f.content)-limit, 0)
 	f.content, f.dropped = f.content[excess:], f.dropped+excess
@@ -68,15 +66,13 @@ func (f *File) Append(data []byte, limit int) {
 
 // Since returns what has been appended after an offset, and the offset of the end.
 func (f *File) Since(offset int) (data []byte, end int) {
-	mu.Lock()
-	defer mu.Unlock()
+	defer f.lock(false)()
 	return f.content[min(max(offset-f.dropped, 0), len(f.content)):], f.dropped + len(f.content)
 }
 
 // Bytes returns the content, which must not be changed.
 func (f *File) Bytes() []byte {
-	mu.Lock()
-	defer mu.Unlock()
+	defer f.lock(false)()
 	return f.content
 }
 
@@ -124,16 +120,14 @@ func (t Tree) Mount(at string, file *File, readOnly bool) {
 
 // Find returns the file at a path, or nil.
 func (t Tree) Find(name string) *File {
-	mu.Lock()
-	defer mu.Unlock()
+	defer t.lock(name, false)()
 	within, names := t.split(name)
 	return within.walk(names)
 }
 
 // Make returns the file at a path, to be written to. If there is none, it puts "fresh" there, and makes the folders above.
 func (t Tree) Make(name string, fresh *File) (*File, error) {
-	mu.Lock()
-	defer mu.Unlock()
+	defer t.lock(name, true)()
 	within, names := t.split(name)
 	if within.readOnly {
 		return nil, ErrReadOnly
@@ -143,10 +137,15 @@ func (t Tree) Make(name string, fresh *File) (*File, error) {
 		switch {
 		case at.children == nil:
 			return nil, ErrNotDir
+		case at.keeper.refusal() != nil:
+			return nil, at.keeper.refusal()
 		case at.children[name] == nil && i == len(names)-1:
 			at.children[name] = fresh
 		case at.children[name] == nil:
 			at.children[name] = NewDir()
+		}
+		if at.keeper != nil {
+			at.children[name].adopt(at.keeper)
 		}
 		at = at.children[name]
 	}
@@ -155,8 +154,7 @@ func (t Tree) Make(name string, fresh *File) (*File, error) {
 
 // Remove takes a name away.
 func (t Tree) Remove(name string) error {
-	mu.Lock()
-	defer mu.Unlock()
+	defer t.lock(name, true)()
 	switch within, names := t.split(name); {
 	case within.walk(names) == nil:
 		return ErrNotExist
@@ -168,6 +166,17 @@ func (t Tree) Remove(name string) error {
 		delete(within.walk(names[:len(names)-1]).children, names[len(names)-1])
 		return nil
 	}
+}
+
+// lock is that of the last file on a path that exists.
+func (t Tree) lock(name string, changes bool) (unlock func()) {
+	mu.Lock()
+	within, names := t.split(name)
+	last := within.File
+	for i := 0; i < len(names) && last.children[names[i]] != nil; i++ {
+		last = last.children[names[i]]
+	}
+	return last.keeper.begin(changes)
 }
 
 // split returns the innermost mount that a path is in, and the rest of the way.

@@ -1,4 +1,4 @@
-// Package sim is a container runtime that starts no process and touches no file.
+// Package sim is a container runtime that starts no process, and whose containers can name no file of the host's.
 //
 // The kubelet cannot tell it from containerd, so everything above CRI is the real thing, without root and on any
 // system. A "container" is a goroutine that acts out its command (package shell). docs/sim.md has the rules.
@@ -31,6 +31,8 @@ type Runtime struct {
 	loaded   func() []string
 	disk     memfs.Tree
 	network  network
+
+	nodeDir, networkDir string // of the host's
 
 	mu         sync.Mutex
 	sandboxes  map[string]*sandbox

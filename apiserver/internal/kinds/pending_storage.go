@@ -1,0 +1,7 @@
+package kinds
+
+func init() {
+	delete(idleKinds, "PersistentVolume")
+	delete(idleKinds, "PersistentVolumeClaim")
+	delete(idleKinds, "StorageClass")
+}

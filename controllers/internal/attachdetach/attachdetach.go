@@ -1,0 +1,138 @@
+// Package attachdetach moves network disks to the nodes of the pods that use them. It is what enforces ReadWriteOnce,
+// which means one node, and any number of pods on it.
+//
+// It writes what a node has into the Node's status.volumesAttached, and the kubelet mounts nothing else. The kubelet
+// writes what it has mounted into status.volumesInUse, and that is not taken away.
+//
+// Kubernetes' counterpart is pkg/controller/volume/attachdetach. Left out: VolumeAttachments, by which it asks a CSI driver.
+package attachdetach
+
+import (
+	"cmp"
+	"context"
+	"slices"
+	"strings"
+	"sync"
+	"time"
+
+	corev1 "k8s.io/api/core/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+
+	"github.com/orrery-k8s/orrery/internal/loop"
+	"github.com/orrery-k8s/orrery/internal/pods"
+	"github.com/orrery-k8s/orrery/internal/timing"
+	"github.com/orrery-k8s/orrery/internal/volumes"
+)
+
+type controller struct {
+	*loop.Loop
+	nodes     loop.Cache[*corev1.Node]
+	claims    loop.Cache[*corev1.PersistentVolumeClaim]
+	volumes   loop.Cache[*corev1.PersistentVolume]
+	volumesOf func(disk string) []*corev1.PersistentVolume
+	users     func(claim loop.Key) []*corev1.Pod
+	unwanted  sync.Map // by disk: since when each node has had it with no pod for it
+}
+
+// Add adds the controller to a process. Its keys are the names that nodes have for disks.
+func Add(p *loop.Process) {
+	c := &controller{nodes: p.Nodes(), claims: p.Claims(), volumes: p.Volumes(), users: p.PodsByClaim()}
+	c.Loop = p.NewLoop("attachdetach-controller", c.reconcile)
+	c.volumesOf = c.volumes.Index("disk", func(v *corev1.PersistentVolume) []string { return []string{string(volumes.AttachedName(v))} })
+	c.volumes.OnChange(func(old, now *corev1.PersistentVolume, revision int64) { c.wakeDisk(cmp.Or(now, old), revision) })
+	c.claims.OnChange(func(old, now *corev1.PersistentVolumeClaim, revision int64) { c.wakeClaim(cmp.Or(now, old), revision) })
+	p.Pods().OnChange(func(old, now *corev1.Pod, revision int64) {
+		for _, key := range loop.ClaimsOf(cmp.Or(now, old)) {
+			c.wakeClaim(c.claims.Get(key), revision)
+		}
+	})
+	c.nodes.OnChange(func(old, now *corev1.Node, revision int64) {
+		for _, node := range []*corev1.Node{cmp.Or(old, now), cmp.Or(now, old)} {
+			for _, name := range disksOf(node) {
+				c.Wake(loop.Key{Name: string(name)}, revision)
+			}
+		}
+	})
+}
+
+func disksOf(node *corev1.Node) []corev1.UniqueVolumeName {
+	names := slices.Clone(node.Status.VolumesInUse)
+	for _, attached := range node.Status.VolumesAttached {
+		names = append(names, attached.Name)
+	}
+	return slices.DeleteFunc(names, func(name corev1.UniqueVolumeName) bool {
+		return !strings.HasPrefix(string(name), volumes.AttachedPrefix)
+	})
+}
+
+func (c *controller) wakeClaim(claim *corev1.PersistentVolumeClaim, revision int64) {
+	if claim != nil {
+		c.wakeDisk(c.volumes.Get(loop.Key{Name: claim.Spec.VolumeName}), revision)
+	}
+}
+
+func (c *controller) wakeDisk(volume *corev1.PersistentVolume, revision int64) {
+	if name := volumes.AttachedName(volume); name != "" {
+		c.Wake(loop.Key{Name: string(name)}, revision)
+	}
+}
+
+// reconcile makes one change to one node, and that wakes it again.
+func (c *controller) reconcile(ctx context.Context, key loop.Key) error {
+	d := c.look(corev1.UniqueVolumeName(key.Name))
+	next := d.decide(c.overdue(key, d))
+	if next.node == nil {
+		for _, pod := range next.blocked {
+			c.Events.Event(pod, corev1.EventTypeWarning, "FailedAttachVolume", d.multiAttachError(pod))
+		}
+		return nil
+	}
+	node := next.node.DeepCopy()
+	node.Status.VolumesAttached = slices.DeleteFunc(node.Status.VolumesAttached, func(v corev1.AttachedVolume) bool { return v.Name == d.name })
+	if next.attach {
+		node.Status.VolumesAttached = append(node.Status.VolumesAttached, corev1.AttachedVolume{Name: d.name})
+	}
+	if _, err := c.Client.CoreV1().Nodes().UpdateStatus(loop.With(ctx, next.why), node, metav1.UpdateOptions{}); err != nil {
+		return err
+	}
+	for _, pod := range d.podsOn(node.Name) {
+		c.Events.Eventf(pod, corev1.EventTypeNormal, "SuccessfulAttachVolume", "AttachVolume.Attach succeeded for volume %q ", d.volume)
+	}
+	return nil
+}
+
+func (c *controller) look(name corev1.UniqueVolumeName) disk {
+	d := disk{name: name, volume: strings.TrimPrefix(string(name), volumes.AttachedPrefix), shared: true, nodes: c.nodes.All()}
+	for _, volume := range c.volumesOf(string(name)) { // a user may have written a second for the same disk
+		d.volume, d.shared = volume.Name, d.shared && volumes.Shared(volume.Spec.AccessModes)
+		if claim := c.claims.Get(loop.ClaimOf(volume)); claim != nil && claim.Spec.VolumeName == volume.Name {
+			d.pods = append(d.pods, slices.DeleteFunc(c.users(loop.KeyOf(claim)), pods.Finished)...)
+		}
+	}
+	slices.SortFunc(d.pods, func(a, b *corev1.Pod) int {
+		return cmp.Or(a.CreationTimestamp.Compare(b.CreationTimestamp.Time), cmp.Compare(a.Name, b.Name))
+	})
+	return d
+}
+
+// overdue returns the nodes that have held on to a disk for too long without a pod that uses it.
+func (c *controller) overdue(key loop.Key, d disk) (nodes []string) {
+	stored, _ := c.unwanted.LoadAndDelete(key)
+	before, _ := stored.(map[string]time.Time)
+	since, now := map[string]time.Time{}, time.Now()
+	for _, node := range d.holders() {
+		if d.podsOn(node.Name) != nil {
+			continue
+		}
+		since[node.Name] = cmp.Or(before[node.Name], now)
+		if left := c.Clock().Deadline(since[node.Name], timing.ForcedDetach, now).Sub(now); left > 0 {
+			c.WakeAfter(key, left)
+		} else {
+			nodes = append(nodes, node.Name)
+		}
+	}
+	if len(since) > 0 {
+		c.unwanted.Store(key, since)
+	}
+	return nodes
+}

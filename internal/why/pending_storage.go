@@ -1,0 +1,6 @@
+package why
+
+func init() {
+	explainers["PersistentVolumeClaim"] = (*inquiry).claim
+	explainers["PersistentVolume"] = (*inquiry).volume
+}

@@ -1,0 +1,96 @@
+package kubelet
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"path"
+
+	corev1 "k8s.io/api/core/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/util/validation"
+	"k8s.io/component-helpers/storage/ephemeral"
+	"k8s.io/utils/ptr"
+
+	"github.com/orrery-k8s/orrery/internal/cause"
+	"github.com/orrery-k8s/orrery/internal/loop"
+	"github.com/orrery-k8s/orrery/internal/volumes"
+	"github.com/orrery-k8s/orrery/kubelet/internal/host"
+)
+
+// mountClaim follows a claim to its PersistentVolume, and makes that volume's folder appear among the pod's own.
+func (w *podWorker) mountClaim(ctx context.Context, volume *corev1.Volume) error {
+	pv, err := w.volumeOf(ctx, volume)
+	if err != nil {
+		return err
+	}
+	source, err := w.sourceOf(ctx, pv)
+	if err != nil {
+		return err
+	}
+	security := w.pod.Spec.SecurityContext
+	readOnly := volume.PersistentVolumeClaim != nil && volume.PersistentVolumeClaim.ReadOnly || pv.Spec.CSI != nil && pv.Spec.CSI.ReadOnly
+	disk := host.Disk{Source: source, At: w.volumeDir(volume)}
+	if pv.Spec.HostPath == nil && !readOnly && w.state.sandbox() == "" {
+		disk.Group = security.FSGroup
+		disk.TrustRoot = ptr.Deref(security.FSGroupChangePolicy, "") == corev1.FSGroupChangeOnRootMismatch
+	}
+	mount := func() error { return w.host.MountDisk(disk) }
+	if w.state.sandbox() != "" { // the kubelet is new, and the volume is not
+		err = mount()
+	} else if err = w.host.CheckDisk(source); err == nil { // or every try would be a step
+		ctx = loop.Because(ctx, "its claim is bound to PersistentVolume %s, which is at %s", pv.Name, source)
+		err = w.call(ctx, "", cause.Mounted, "volume "+volume.Name, mount)
+	}
+	if err == nil {
+		w.notes.volumes[volume.Name] = volumeNotes{mounted: true, readOnly: readOnly}
+	}
+	return err
+}
+
+// volumeOf asks the API server, since a node may read a claim and its volume but not watch them.
+func (w *podWorker) volumeOf(ctx context.Context, volume *corev1.Volume) (*corev1.PersistentVolume, error) {
+	ctx, cancel := w.UnlessHung(ctx)
+	defer cancel()
+	name := volumes.ClaimName(w.pod, volume)
+	claim, err := w.Client.CoreV1().PersistentVolumeClaims(w.key.Namespace).Get(ctx, name, metav1.GetOptions{})
+	switch {
+	case err != nil:
+		err = fmt.Errorf("failed to fetch PVC from API server: %w", err)
+	case !volumes.Bound(claim) || claim.Status.Phase == corev1.ClaimLost:
+		err = errors.New("PVC is not bound")
+	case volume.Ephemeral != nil:
+		err = ephemeral.VolumeIsForPod(w.pod, claim)
+	}
+	if err != nil {
+		return nil, fmt.Errorf("error processing PVC %s/%s: %w", w.key.Namespace, name, err)
+	}
+	pv, err := w.Client.CoreV1().PersistentVolumes().Get(ctx, claim.Spec.VolumeName, metav1.GetOptions{})
+	switch {
+	case err != nil:
+		return nil, err
+	case !volumes.KeptFor(claim, pv):
+		return nil, fmt.Errorf("PersistentVolume %s is bound to another claim", pv.Name)
+	case volumes.Block(pv.Spec.VolumeMode):
+		return nil, fmt.Errorf("volume %s has volumeMode Block, but is specified in volumeMounts", volume.Name)
+	case !volumes.Reaches(pv, cmp.Or(w.ownNode(), w.newNode())): // nodeName gets a pod past the scheduler
+		return nil, fmt.Errorf("NodeAffinity check failed for volume %q : no matching NodeSelectorTerms", pv.Name)
+	}
+	return pv, nil
+}
+
+// sourceOf returns where on the node a PersistentVolume is.
+func (w *podWorker) sourceOf(ctx context.Context, pv *corev1.PersistentVolume) (string, error) {
+	switch source := pv.Spec.PersistentVolumeSource; {
+	case source.HostPath != nil:
+		return source.HostPath.Path, w.host.CheckHostPath(source.HostPath.Path, *source.HostPath.Type)
+	case source.Local != nil:
+		return source.Local.Path, nil
+	case !volumes.OnNetwork(pv):
+		return "", fmt.Errorf("Orrery cannot mount PersistentVolume %s, whose source is %s", pv.Name, volumes.Type(pv))
+	case validation.IsDNS1123Subdomain(source.CSI.VolumeHandle) != nil:
+		return "", fmt.Errorf("%q is no network disk's name", source.CSI.VolumeHandle)
+	}
+	return path.Join(volumes.NetworkDir, pv.Spec.CSI.VolumeHandle), w.useDisk(ctx, pv)
+}

@@ -1,0 +1,152 @@
+package cloud
+
+import (
+	"context"
+	"errors"
+	"slices"
+
+	corev1 "k8s.io/api/core/v1"
+	storagev1 "k8s.io/api/storage/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	helpers "k8s.io/component-helpers/storage/volume"
+
+	"github.com/orrery-k8s/orrery/internal/loop"
+	"github.com/orrery-k8s/orrery/internal/volumes"
+)
+
+// A provisioner makes a disk and a PersistentVolume for each claim that is marked for it, and deletes both when the
+// volume is released. Kubernetes has none of its own. Its counterpart is a CSI driver with the external-provisioner.
+type provisioner struct {
+	disks            disks
+	making, deleting *loop.Loop
+	nodes            loop.Cache[*corev1.Node]
+	claims           loop.Cache[*corev1.PersistentVolumeClaim]
+	volumes          loop.Cache[*corev1.PersistentVolume]
+	classes          loop.Cache[*storagev1.StorageClass]
+}
+
+// keepsDisk is the finalizer that keeps a PersistentVolume until its disk has been dealt with.
+const keepsDisk = helpers.PVDeletionProtectionFinalizer
+
+func (c *cloud) addProvisioner(process *loop.Process) {
+	p := &provisioner{
+		disks: disks{c.DiskDir, c.NodesDir},
+		nodes: c.nodes, claims: process.Claims(), volumes: process.Volumes(), classes: process.StorageClasses(),
+	}
+	p.making, p.deleting = process.NewLoop("disk-provisioner", p.provision), process.NewLoop("disk-provisioner", p.reclaim)
+	loop.For(p.making, p.claims)
+	loop.For(p.deleting, p.volumes)
+	p.volumes.OnChange(func(old, now *corev1.PersistentVolume, revision int64) {
+		if now == nil {
+			p.making.Wake(loop.ClaimOf(old), revision)
+		}
+	})
+}
+
+func ours(provisioner string) bool {
+	return provisioner == volumes.LocalDisk || provisioner == volumes.NetworkDisk
+}
+
+func (p *provisioner) provision(ctx context.Context, key loop.Key) error {
+	claim := p.claims.Get(key)
+	if claim == nil || claim.Spec.VolumeName != "" || claim.DeletionTimestamp != nil ||
+		!ours(claim.Annotations[helpers.AnnStorageProvisioner]) || p.volumes.Get(loop.Key{Name: diskName(claim)}) != nil {
+		return nil
+	}
+	class, node := p.classes.Get(loop.Key{Name: volumes.ClassName(claim)}), claim.Annotations[helpers.AnnSelectedNode]
+	volume, err := volumeFor(claim, class, p.nodes.Get(loop.Key{Name: node}))
+	if err == nil {
+		err = p.disks.make(volume)
+	}
+	if err == nil {
+		ctx = loop.Because(ctx, "it has made %s for the claim %s", describe(volume), claim.Name)
+		_, err = p.making.Client.CoreV1().PersistentVolumes().Create(ctx, volume, metav1.CreateOptions{})
+	}
+	if err != nil {
+		p.making.Events.Eventf(claim, corev1.EventTypeWarning, "ProvisioningFailed",
+			"failed to provision volume with StorageClass %q: %v", volumes.ClassName(claim), err)
+		return err
+	}
+	p.making.Events.Eventf(claim, corev1.EventTypeNormal, "ProvisioningSucceeded", "Successfully provisioned volume %s", volume.Name)
+	return nil
+}
+
+// diskName follows from the claim, so a second try after a crash makes no second disk.
+func diskName(claim *corev1.PersistentVolumeClaim) string { return "pvc-" + string(claim.UID) }
+
+// volumeFor returns the volume that a claim should get, or why it can get none. The class and the node may be nil.
+func volumeFor(claim *corev1.PersistentVolumeClaim, class *storagev1.StorageClass, node *corev1.Node) (*corev1.PersistentVolume, error) {
+	switch local := class != nil && class.Provisioner == volumes.LocalDisk; {
+	case class == nil || !ours(class.Provisioner):
+		return nil, errors.New("the class does not exist, or has another provisioner")
+	case claim.Spec.Selector != nil:
+		return nil, errors.New("a claim with a selector wants a volume that exists already")
+	case claim.Spec.DataSourceRef != nil:
+		return nil, errors.New("nothing can be copied into a new volume: leave dataSource out")
+	case volumes.Block(claim.Spec.VolumeMode):
+		return nil, errors.New("there are no block devices: leave volumeMode out")
+	case local && volumes.Shared(claim.Spec.AccessModes):
+		return nil, errors.New("a node's own disk cannot be shared with other nodes: ask for ReadWriteOnce, or for a network disk")
+	case local && node == nil:
+		return nil, errors.New("no node has been selected for the disk, which takes volumeBindingMode: WaitForFirstConsumer and a pod")
+	}
+	volume := &corev1.PersistentVolume{
+		ObjectMeta: metav1.ObjectMeta{
+			Name: diskName(claim), Finalizers: []string{keepsDisk},
+			Annotations: map[string]string{helpers.AnnDynamicallyProvisioned: class.Provisioner},
+		},
+		Spec: corev1.PersistentVolumeSpec{
+			Capacity:    corev1.ResourceList{corev1.ResourceStorage: *claim.Spec.Resources.Requests.Storage()},
+			AccessModes: claim.Spec.AccessModes, ClaimRef: volumes.Reference(claim), NodeAffinity: volumes.Topology(class),
+			StorageClassName: class.Name, PersistentVolumeReclaimPolicy: *class.ReclaimPolicy,
+		},
+	}
+	if volume.Spec.PersistentVolumeSource = sourceOf(class.Provisioner, volume.Name); volume.Spec.Local != nil {
+		volume.Spec.NodeAffinity = volumes.Topology(&storagev1.StorageClass{AllowedTopologies: []corev1.TopologySelectorTerm{{
+			MatchLabelExpressions: []corev1.TopologySelectorLabelRequirement{{Key: corev1.LabelHostname, Values: []string{node.Name}}},
+		}}})
+	}
+	return volume, nil
+}
+
+func describe(volume *corev1.PersistentVolume) string {
+	if volume.Spec.Local != nil {
+		return "a folder on " + volumes.Home(volume)
+	}
+	return "a network disk"
+}
+
+// reclaim deletes the PersistentVolume first, and only if that is still as it was read. So whoever changes the policy to
+// Retain in the last moment keeps the data.
+func (p *provisioner) reclaim(ctx context.Context, key loop.Key) error {
+	volume := p.volumes.Get(key)
+	if volume == nil || volume.Status.Phase == corev1.VolumeBound || !ours(volume.Annotations[helpers.AnnDynamicallyProvisioned]) {
+		return nil
+	}
+	doomed, held := volume.Spec.PersistentVolumeReclaimPolicy == corev1.PersistentVolumeReclaimDelete, slices.Contains(volume.Finalizers, keepsDisk)
+	if volume.DeletionTimestamp == nil {
+		if !doomed || volume.Status.Phase != corev1.VolumeReleased {
+			return nil
+		}
+		if !p.disks.made(volume) {
+			p.deleting.Events.Event(volume, corev1.EventTypeWarning, "VolumeFailedDelete", "the provisioner did not make this volume's disk")
+			return nil
+		}
+		unchanged := metav1.DeleteOptions{Preconditions: &metav1.Preconditions{ResourceVersion: &volume.ResourceVersion}}
+		ctx := loop.Because(ctx, "it is Released, and its reclaim policy is Delete")
+		if err := p.deleting.Client.CoreV1().PersistentVolumes().Delete(ctx, volume.Name, unchanged); err != nil || held {
+			return err
+		}
+	}
+	if ctx = loop.Because(ctx, "its disk is kept"); doomed && p.disks.made(volume) {
+		if err := p.disks.erase(volume); err != nil {
+			p.deleting.Events.Event(volume, corev1.EventTypeWarning, "VolumeFailedDelete", err.Error())
+			return err
+		}
+		ctx = loop.Because(ctx, "it has deleted %s, with all that was in it", describe(volume))
+	}
+	if !held {
+		return nil
+	}
+	return p.deleting.RemoveFinalizer(ctx, corev1.SchemeGroupVersion.WithResource("persistentvolumes"), volume, keepsDisk)
+}
