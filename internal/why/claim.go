@@ -11,6 +11,7 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	helpers "k8s.io/component-helpers/storage/volume"
 
+	"github.com/orrery-k8s/orrery/internal/inside"
 	"github.com/orrery-k8s/orrery/internal/pki"
 	"github.com/orrery-k8s/orrery/internal/volumes"
 )
@@ -125,7 +126,7 @@ func (q *inquiry) awaitsPod(claim *corev1.PersistentVolumeClaim, class *storagev
 func (q *inquiry) protectedClaim(claim *corev1.PersistentVolumeClaim) error {
 	pod, err := q.podWhere(func(pod corev1.Pod) bool { return volumes.Holds(&pod, claim) })
 	if err != nil || !slices.Contains(claim.Finalizers, volumes.ClaimProtection) {
-		return cmp.Or(err, q.finalizing(claimKind, claim))
+		return cmp.Or(err, q.finalizing(inside.Object{Kind: claimKind, Namespace: claim.Namespace, Name: claim.Name}, claim))
 	}
 	if q.state(claimKind, claim.Name, "is being deleted"); pod == nil {
 		return q.awaitsBinder("take its finalizer off")

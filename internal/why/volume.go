@@ -11,6 +11,7 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	helpers "k8s.io/component-helpers/storage/volume"
 
+	"github.com/orrery-k8s/orrery/internal/inside"
 	"github.com/orrery-k8s/orrery/internal/pki"
 	"github.com/orrery-k8s/orrery/internal/pods"
 	"github.com/orrery-k8s/orrery/internal/timing"
@@ -24,7 +25,7 @@ func (q *inquiry) volume(name string) error {
 	}
 	phase, claim := volume.Status.Phase, cmp.Or(volume.Spec.ClaimRef, &corev1.ObjectReference{})
 	if volume.DeletionTimestamp != nil && phase != corev1.VolumeBound {
-		return q.finalizing(volumeKind, volume)
+		return q.finalizing(inside.Object{Kind: volumeKind, Name: name}, volume)
 	}
 	q.state(volumeKind, name, "is %s", phase)
 	switch whose := claim.Namespace + "/" + claim.Name; {
