@@ -149,12 +149,12 @@ func TestWhatTheControlPlaneMayNot(t *testing.T) {
 	s := startTwoNodes(t)
 	both := []try{
 		{"POST " + inDefault + "/pods/a/exec", "cannot create"},
-		{"GET " + inDefault + "/pods/a/log", "cannot get"},
 		{"POST " + inDefault + "/serviceaccounts/a/token {}", "cannot create"},
 		{"POST " + rbacGroup + "/clusterrolebindings {}", "cannot create"},
 		{"POST /apis/orrery.dev/v1/gate/pause", "cannot create"},
 	}
 	expectVerdicts(t, s.ConfigFor(pki.Identity{User: pki.Scheduler}), append(both,
+		try{"GET " + inDefault + "/pods/a/log", "cannot get"},
 		try{"GET " + inDefault + "/secrets/a", "cannot get"},
 		try{"DELETE " + inDefault + "/pods/a", "cannot delete"})...)
 	expectVerdicts(t, s.ConfigFor(pki.Identity{User: pki.ControllerManager}), append(both,

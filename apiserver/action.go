@@ -5,6 +5,7 @@ import (
 	"slices"
 
 	"k8s.io/apimachinery/pkg/fields"
+	"k8s.io/apimachinery/pkg/runtime/schema"
 
 	"github.com/orrery-k8s/orrery/apiserver/internal/kinds"
 	"github.com/orrery-k8s/orrery/internal/cause"
@@ -55,10 +56,14 @@ func getting(kind *kinds.Kind, namespace, name string) rights.Action {
 	return a
 }
 
-// readable returns the records about objects that the caller may get.
+// readable returns the records about objects that the caller may get. If their kind has gone, that takes the right to all kinds.
 func (s *server) readable(r *request, records []cause.Record) []cause.Record {
+	table, named := s.cache.Kinds(), map[string]*kinds.Kind{}
+	anyKind := &kinds.Kind{GroupVersionKind: schema.GroupVersionKind{Group: "*"}, Resource: "*"}
 	return slices.DeleteFunc(append([]cause.Record{}, records...), func(record cause.Record) bool {
-		kind := kinds.Named(record.Kind)
-		return kind == nil || !s.access.Allows(r.user, getting(kind, record.Namespace, record.Name))
+		if named[record.Kind] == nil {
+			named[record.Kind] = cmp.Or(table.Named(record.Kind), anyKind)
+		}
+		return !s.access.Allows(r.user, getting(named[record.Kind], record.Namespace, record.Name))
 	})
 }

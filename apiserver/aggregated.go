@@ -29,7 +29,7 @@ func serveAggregated(w http.ResponseWriter, r *request, groups ...metav1.APIGrou
 		described := discoveryv2.APIGroupDiscovery{ObjectMeta: metav1.ObjectMeta{Name: group.Name}}
 		for _, served := range group.Versions {
 			version := discoveryv2.APIVersionDiscovery{Version: served.Version, Freshness: discoveryv2.DiscoveryFreshnessCurrent}
-			for _, kind := range kinds.Served() {
+			for _, kind := range r.table {
 				if kind.Group == group.Name && kind.Version == served.Version {
 					version.Resources = append(version.Resources, describeResource(kind))
 				}

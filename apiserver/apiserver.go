@@ -29,6 +29,7 @@ import (
 	"github.com/orrery-k8s/orrery/apiserver/internal/ownership"
 	"github.com/orrery-k8s/orrery/apiserver/internal/registry"
 	"github.com/orrery-k8s/orrery/apiserver/internal/token"
+	"github.com/orrery-k8s/orrery/apiserver/internal/webhook"
 	"github.com/orrery-k8s/orrery/internal/story"
 	"github.com/orrery-k8s/orrery/store"
 )
@@ -49,6 +50,8 @@ type Options struct {
 	KubeletClientCertFile, KubeletClientKeyFile string
 	// DialNode connects to a node's address. It may be nil if the server is on the nodes' network.
 	DialNode func(ctx context.Context, network, address string) (net.Conn, error)
+	// DialPod and DialURL connect to a webhook: behind a Service, and at a URL. If nil, they use the server's own network.
+	DialPod, DialURL func(ctx context.Context, network, address string) (net.Conn, error)
 
 	Log io.Writer
 }
@@ -63,6 +66,8 @@ type server struct {
 	gate     *gate.Gate
 	journal  *journal.Journal
 	kubelets *http.Transport
+	webhooks *webhook.Caller
+	openAPI  documents
 	watches  sync.Map // of *query
 	log      story.Log
 }
@@ -99,9 +104,12 @@ func run(ctx context.Context, options Options) error {
 	if s.tokens.Key, err = loadSigningKey(options.TokenKeyFile); err != nil {
 		return err
 	}
+	s.webhooks.DialPod, s.webhooks.DialURL = options.DialPod, options.DialURL
+	defer s.webhooks.Close()
 
 	group, running := errgroup.WithContext(ctx)
 	group.Go(func() error { return s.cache.Follow(running) })
+	group.Go(func() error { return s.keepDefinitions(running) })
 	group.Go(func() error { return s.keepHouse(running) })
 	group.Go(func() error { return s.serve(running, options, tlsConfig) })
 	return group.Wait()
@@ -114,6 +122,7 @@ func newServer(ctx context.Context, etcd *store.Store, log story.Log) (s *server
 	}
 	s.gate, err = gate.Load(ctx, etcd)
 	s.access, s.tokens.Find = &access.Authorizer{Cache: s.cache}, s.find
+	s.webhooks = webhook.NewCaller(s.cache)
 	s.registry = &registry.Registry{Store: etcd, Cache: s.cache, Access: s.access, Gate: s.gate, Log: log, Woken: s.woken}
 	return s, err
 }

@@ -55,15 +55,19 @@ func (write *write) readConfiguration(body []byte) (*unstructured.Unstructured, 
 	if shape := write.Kind.Shape(write.Subresource); config.GroupVersionKind() != shape {
 		return nil, apierrors.NewBadRequest(fmt.Sprintf("invalid object type: %s, where %s is expected", config.GroupVersionKind(), shape))
 	}
-	if err := refuseMonsters(body, runtime.ContentTypeJSON, config.GroupVersionKind()); err != nil {
+	if err := refuseMonsters(body, runtime.ContentTypeJSON, config.GroupVersionKind()); err != nil && write.Kind.Custom == nil {
 		return nil, apierrors.NewBadRequest(err.Error())
 	}
 	if err := write.checkName(config); err != nil {
 		return nil, err
 	}
-	if write.Subresource.Name == "scale" { // whose one field has the same path in every kind that scales
+	if path := write.Subresource.Replicas; path != nil { // a Scale has one field, which stands for one of the object's
+		replicas, found, _ := unstructured.NestedFieldNoCopy(config.Object, "spec", "replicas")
+		config.Object = map[string]any{"metadata": config.Object["metadata"]}
 		config.SetGroupVersionKind(write.Kind.GroupVersionKind)
-		delete(config.Object, "status")
+		if found {
+			return config, unstructured.SetNestedField(config.Object, replicas, path...)
+		}
 	}
 	return config, nil
 }

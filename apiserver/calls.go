@@ -43,7 +43,7 @@ func (s *server) recordCall(r *request) (int64, error) {
 func (s *server) readCall(r *request) (inside.Call, gate.Action, error) {
 	call, err := decodeJSON[inside.Call](r)
 	tooLong := len(call.Namespace)+len(call.Name)+len(call.UID)+len(call.Method) > 512
-	kind := kinds.Named(cmp.Or(call.Kind, "Pod"))
+	kind := kinds.All.Named(cmp.Or(call.Kind, "Pod"))
 	if err != nil || kind == nil || call.Verb.Infinitive() == "" || call.Part == "" || tooLong {
 		return call, gate.Action{}, cmp.Or[error](err, apierrors.NewBadRequest("a call needs a known verb, a part and an object"))
 	}

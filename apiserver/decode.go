@@ -62,15 +62,11 @@ func weigh(body []byte, mediaType string) error {
 // decode reads the object that a write carries, and deals with unknown and repeated fields as the client asked.
 func (write *write) decode(body []byte, mediaType string) (kinds.Object, error) {
 	shape := write.Kind.Shape(write.Subresource)
-	empty, err := scheme.Scheme.New(shape)
-	if err != nil {
-		return nil, err
+	read := readTyped
+	if write.Kind.Custom != nil && write.Subresource.Shape.Empty() {
+		read = write.readCustom
 	}
-	complaints, err := unmarshal(body, mediaType, shape, empty)
-	if err == nil && mediaType == runtime.ContentTypeProtobuf && len(body) > 2*limits.Entries { // only now can lists be told from strings
-		asJSON, _ := json.Marshal(empty)
-		err = weigh(asJSON, runtime.ContentTypeJSON)
-	}
+	sent, complaints, err := read(body, mediaType, shape)
 	switch {
 	case err != nil:
 		return nil, err
@@ -82,7 +78,23 @@ func (write *write) decode(body []byte, mediaType string) (kinds.Object, error) 
 			write.warnings = append(write.warnings, complaint.Error())
 		}
 	}
-	return write.Kind.Take(empty.(kinds.Object)), nil
+	if write.Subresource.Shape.Empty() {
+		sent = write.Kind.Take(sent)
+	}
+	return sent, nil
+}
+
+func readTyped(body []byte, mediaType string, shape schema.GroupVersionKind) (_ kinds.Object, complaints []error, err error) {
+	empty, err := scheme.Scheme.New(shape)
+	if err != nil {
+		return nil, nil, err
+	}
+	complaints, err = unmarshal(body, mediaType, shape, empty)
+	if err == nil && mediaType == runtime.ContentTypeProtobuf && len(body) > 2*limits.Entries { // only now can lists be told from strings
+		asJSON, _ := json.Marshal(empty)
+		err = weigh(asJSON, runtime.ContentTypeJSON)
+	}
+	return empty.(kinds.Object), complaints, err
 }
 
 // unmarshal fills "into" from JSON, YAML or protobuf, and returns its complaints about unknown and repeated fields.
@@ -99,8 +111,10 @@ func unmarshal(body []byte, mediaType string, want schema.GroupVersionKind, into
 	if want.Kind == "DeleteOptions" {
 		want.Group = "" // clients send it under the group of the object, and the scheme knows it under all of them
 	}
-	if err := refuseMonsters(body, mediaType, want); err != nil {
-		return nil, unreadable(want, want, err)
+	if _, untyped := into.(runtime.Unstructured); !untyped { // or it has no quantities
+		if err := refuseMonsters(body, mediaType, want); err != nil {
+			return nil, unreadable(want, want, err)
+		}
 	}
 	decoded, found, err := codec.StrictSerializer.Decode(body, &want, into)
 	if strict, ok := runtime.AsStrictDecodingError(err); ok {
@@ -171,11 +185,7 @@ func unreadable(found, want schema.GroupVersionKind, err error) error {
 		cmp.Or(found.Kind, want.Kind), cmp.Or(found.Version, want.Version), want.Kind, err))
 }
 
-func unsupportedMediaType[T ~string](accepted ...T) error {
-	names := make([]string, len(accepted))
-	for i, name := range accepted {
-		names[i] = string(name)
-	}
+func unsupportedMediaType(accepted ...string) error {
 	return failure(http.StatusUnsupportedMediaType, metav1.StatusReasonUnsupportedMediaType,
-		"the body of the request was in an unknown format - accepted media types include: "+strings.Join(names, ", "))
+		"the body of the request was in an unknown format - accepted media types include: "+strings.Join(accepted, ", "))
 }

@@ -9,7 +9,7 @@ import (
 )
 
 func (s *server) delete(w http.ResponseWriter, r *request) error {
-	write, options, err := beginDelete(r)
+	write, options, err := s.beginDelete(r)
 	if err != nil {
 		return err
 	}
@@ -37,7 +37,7 @@ func (s *server) evict(w http.ResponseWriter, r *request, write *write, options 
 
 // deleteCollection is a list and then one deletion after another. It is no transaction.
 func (s *server) deleteCollection(w http.ResponseWriter, r *request) error {
-	write, options, err := beginDelete(r)
+	write, options, err := s.beginDelete(r)
 	if err != nil {
 		return err
 	}
@@ -60,8 +60,8 @@ func (s *server) deleteCollection(w http.ResponseWriter, r *request) error {
 }
 
 // beginDelete reads DeleteOptions, which clients put either in the query or in the body.
-func beginDelete(r *request) (*write, *metav1.DeleteOptions, error) {
-	write, err := begin(r, "DeleteOptions")
+func (s *server) beginDelete(r *request) (*write, *metav1.DeleteOptions, error) {
+	write, err := s.begin(r, "DeleteOptions")
 	if err != nil {
 		return nil, nil, err
 	}
@@ -81,5 +81,6 @@ func beginDelete(r *request) (*write, *metav1.DeleteOptions, error) {
 
 func (write *write) take(options *metav1.DeleteOptions) error {
 	write.DryRun = write.DryRun || len(options.DryRun) > 0
+	write.Webhooks.DryRun, write.Webhooks.Deletion = write.DryRun, *options
 	return invalidOptions("DeleteOptions", validation.ValidateDeleteOptions(options))
 }

@@ -29,13 +29,13 @@ func serveCoreVersions(w http.ResponseWriter, r *request) error {
 
 func serveGroups(w http.ResponseWriter, r *request) error {
 	if wantsAggregated(r) {
-		return serveAggregated(w, r, groups()...)
+		return serveAggregated(w, r, groups(r.table)...)
 	}
-	return sendJSON(w, r, &metav1.APIGroupList{TypeMeta: metav1.TypeMeta{APIVersion: "v1", Kind: "APIGroupList"}, Groups: groups()})
+	return sendJSON(w, r, &metav1.APIGroupList{TypeMeta: metav1.TypeMeta{APIVersion: "v1", Kind: "APIGroupList"}, Groups: groups(r.table)})
 }
 
 func serveGroup(w http.ResponseWriter, r *request) error {
-	for _, group := range groups() {
+	for _, group := range groups(r.table) {
 		if group.Name == chi.URLParam(r.Request, "group") {
 			group.TypeMeta = metav1.TypeMeta{APIVersion: "v1", Kind: "APIGroup"}
 			return sendJSON(w, r, &group)
@@ -45,18 +45,22 @@ func serveGroup(w http.ResponseWriter, r *request) error {
 }
 
 // groups returns the named groups. The core group, whose name is empty, is older than groups and lives under /api.
-func groups() (groups []metav1.APIGroup) {
-	for _, kind := range kinds.Served() {
+func groups(table kinds.Table) (groups []metav1.APIGroup) {
+	for _, kind := range table {
 		if kind.Group == "" {
 			continue
 		}
 		version := metav1.GroupVersionForDiscovery{GroupVersion: kind.GroupVersion().String(), Version: kind.Version}
 		i := slices.IndexFunc(groups, func(g metav1.APIGroup) bool { return g.Name == kind.Group })
-		if i < 0 { // the version that comes first in the table is the one to prefer
-			i, groups = len(groups), append(groups, metav1.APIGroup{Name: kind.Group, PreferredVersion: version})
+		if i < 0 {
+			i, groups = len(groups), append(groups, metav1.APIGroup{Name: kind.Group})
 		}
-		if !slices.Contains(groups[i].Versions, version) {
-			groups[i].Versions = append(groups[i].Versions, version)
+		if group := &groups[i]; !slices.Contains(group.Versions, version) {
+			group.Versions = append(group.Versions, version)
+			slices.SortFunc(group.Versions, func(a, b metav1.GroupVersionForDiscovery) int { // v2, v1, v1beta1, v1alpha1
+				return apiversion.CompareKubeAwareVersionStrings(b.Version, a.Version)
+			})
+			group.PreferredVersion = group.Versions[0]
 		}
 	}
 	return groups
@@ -66,7 +70,7 @@ func serveResources(w http.ResponseWriter, r *request) error {
 	list := metav1.APIResourceList{
 		TypeMeta: metav1.TypeMeta{APIVersion: "v1", Kind: "APIResourceList"}, GroupVersion: r.resource.GroupVersion().String(),
 	}
-	for _, kind := range kinds.Served() {
+	for _, kind := range r.table {
 		if kind.GroupVersion() != r.resource.GroupVersion() {
 			continue
 		}

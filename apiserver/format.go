@@ -42,7 +42,8 @@ func negotiate(r *request) (format, error) {
 		_, known := runtime.SerializerInfoForMediaType(scheme.Codecs.SupportedMediaTypes(), f.mediaType)
 		convertible := r.sub != nil && r.sub.Shape.Empty() && wish.Params["g"] == metav1.GroupName && wish.Params["v"] == "v1" &&
 			(f.as == asMetadata || f.as == asTable && f.mediaType != runtime.ContentTypeProtobuf)
-		if known && (f.as == "" || convertible) {
+		plain := f.as == "" && (r.kind == nil || r.sub == nil || !r.sub.Shape.Empty() || len(r.kind.Accepts([]string{f.mediaType})) > 0)
+		if known && (plain || convertible) {
 			return f, nil
 		}
 	}
@@ -71,9 +72,15 @@ func (f format) encodeList(items []*cache.Item, place metav1.ListMeta) ([]byte, 
 	if f.as == asTable {
 		return f.encode(f.table(items, place))
 	}
-	kind := f.kind.GroupVersion().WithKind(f.kind.Kind + "List")
-	list, err := scheme.Scheme.New(kind)
-	if err != nil {
+	if f.kind.Custom != nil && f.as == "" {
+		return f.encodeCustomList(items, place)
+	}
+	kind := f.kind.GroupVersion().WithKind(f.kind.ListKind())
+	var list runtime.Object = &metav1.PartialObjectMetadataList{}
+	var err error
+	if f.as == asMetadata {
+		kind = metav1.SchemeGroupVersion.WithKind(asMetadata + "List")
+	} else if list, err = scheme.Scheme.New(kind); err != nil {
 		return nil, err
 	}
 	objects := make([]runtime.Object, len(items))
@@ -83,9 +90,6 @@ func (f format) encodeList(items []*cache.Item, place metav1.ListMeta) ([]byte, 
 			objects[i] = metadataOf(item.Object)
 		}
 	}
-	if f.as == asMetadata {
-		kind, list = metav1.SchemeGroupVersion.WithKind(asMetadata+"List"), &metav1.PartialObjectMetadataList{}
-	}
 	list.GetObjectKind().SetGroupVersionKind(kind)
 	*list.(metav1.ListMetaAccessor).GetListMeta().(*metav1.ListMeta) = place
 	if f.as == "" && f.mediaType == runtime.ContentTypeJSON {
@@ -93,6 +97,19 @@ func (f format) encodeList(items []*cache.Item, place metav1.ListMeta) ([]byte, 
 	}
 	if err := meta.SetList(list, objects); err != nil {
 		return nil, err
+	}
+	return f.encode(list)
+}
+
+// encodeCustomList differs in that each item does repeat its kind and version.
+func (f format) encodeCustomList(items []*cache.Item, place metav1.ListMeta) (_ []byte, err error) {
+	list := &metav1.List{ListMeta: place, Items: make([]runtime.RawExtension, len(items))}
+	list.SetGroupVersionKind(f.kind.GroupVersion().WithKind(f.kind.ListKind()))
+	asJSON := format{request: f.request, mediaType: runtime.ContentTypeJSON}
+	for i, item := range items {
+		if list.Items[i].Raw, err = asJSON.encodeItem(item); err != nil {
+			return nil, err
+		}
 	}
 	return f.encode(list)
 }

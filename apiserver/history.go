@@ -40,11 +40,12 @@ func (s *server) records(r *request) (records inside.Records, err error) {
 // objectOf returns the object that a request's query names, if the caller may get it.
 func (s *server) objectOf(r *request) (*kinds.Kind, inside.Object, error) {
 	query := r.URL.Query()
-	kind := kinds.Named(query.Get("kind"))
+	table := s.cache.Kinds()
+	kind := table.Named(query.Get("kind"))
 	if kind == nil {
 		return nil, inside.Object{}, apierrors.NewBadRequest(fmt.Sprintf("there is no kind %q", query.Get("kind")))
 	}
-	object := inside.Object{Kind: kind.Kind, Name: query.Get("name")}
+	object := inside.Object{Kind: table.Title(kind), Name: query.Get("name")}
 	if kind.Namespaced {
 		object.Namespace = query.Get("namespace")
 	}
@@ -92,7 +93,7 @@ func (s *server) versionAt(ctx context.Context, kind *kinds.Kind, object inside.
 		return nil, failure(http.StatusNotFound, metav1.StatusReasonNotFound,
 			fmt.Sprintf("%s did not exist at revision %d", object, revision))
 	}
-	return cache.Decode(kind, entry)
+	return cache.Decode(kind.Stored(), entry)
 }
 
 func (s *server) history(ctx context.Context, kind *kinds.Kind, object inside.Object) (inside.History, error) {
@@ -100,7 +101,7 @@ func (s *server) history(ctx context.Context, kind *kinds.Kind, object inside.Ob
 	if err != nil {
 		return inside.History{}, err
 	}
-	if cause.Routine(kind.Kind) {
+	if cause.Routine(object.Kind) {
 		return inside.History{}, apierrors.NewBadRequest("no history is listed for Leases and Events")
 	}
 	history := inside.History{Versions: []inside.Version{}}

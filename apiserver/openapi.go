@@ -18,53 +18,59 @@ import (
 	"github.com/orrery-k8s/orrery/apiserver/internal/openapi"
 )
 
-// A document is made when it is first asked for, and kept.
+// A document is made when it is first asked for, and kept until the kinds that it describes have changed.
 type document struct {
-	data []byte
-	hash string
-	err  error
+	kinds kinds.Table
+	data  []byte
+	hash  string
+	err   error
 }
 
-func newDocument(data []byte, err error) document {
-	return document{data, fmt.Sprintf("%X", sha256.Sum256(data)), err}
+type documents struct {
+	mu     sync.Mutex
+	byName map[string]document
 }
 
-// openAPIV3 has a document for each group, by its path.
-var openAPIV3 = sync.OnceValue(func() map[string]document {
-	documents := map[string]document{}
-	for _, kind := range kinds.All {
-		if path := strings.TrimPrefix(kind.Prefix(), "/"); documents[path].hash == "" {
-			group := slices.DeleteFunc(slices.Clone(kinds.All), func(other *kinds.Kind) bool { return other.Prefix() != kind.Prefix() })
-			documents[path] = newDocument(json.Marshal(openapi.V3(group)))
-		}
+func (all *documents) get(name string, about kinds.Table, encode func() ([]byte, error)) document {
+	all.mu.Lock()
+	defer all.mu.Unlock()
+	if all.byName == nil {
+		all.byName = map[string]document{}
 	}
-	return documents
-})
-
-var openAPIV2 = sync.OnceValue(func() document { return newDocument(json.Marshal(openapi.V2(kinds.All))) })
-
-var openAPIV2Protobuf = sync.OnceValue(func() document {
-	parsed, err := openapiv2.ParseDocument(openAPIV2().data)
-	if err != nil {
-		return document{err: err}
+	if !slices.Equal(all.byName[name].kinds, about) {
+		data, err := encode()
+		all.byName[name] = document{about, data, fmt.Sprintf("%X", sha256.Sum256(data)), err}
 	}
-	return newDocument(proto.Marshal(parsed))
-})
+	return all.byName[name]
+}
+
+// v3 returns a document for each version of each group, by its path.
+func (all *documents) v3(table kinds.Table) map[string]document {
+	groups, described := map[string]kinds.Table{}, map[string]document{}
+	for _, kind := range table {
+		path := strings.TrimPrefix(kind.Prefix(), "/")
+		groups[path] = append(groups[path], kind)
+	}
+	for path, group := range groups {
+		described[path] = all.get(path, group, func() ([]byte, error) { return json.Marshal(openapi.V3(group)) })
+	}
+	return described
+}
 
 // serveOpenAPIIndex puts each document's hash into its URL, so that kubectl can keep it on disk for good.
-func serveOpenAPIIndex(w http.ResponseWriter, r *request) error {
+func (s *server) serveOpenAPIIndex(w http.ResponseWriter, r *request) error {
 	type link struct {
 		URL string `json:"serverRelativeURL"`
 	}
 	paths := map[string]link{}
-	for path, document := range openAPIV3() {
+	for path, document := range s.openAPI.v3(r.table) {
 		paths[path] = link{"/openapi/v3/" + path + "?hash=" + document.hash}
 	}
 	return sendJSON(w, r, map[string]map[string]link{"paths": paths})
 }
 
-func serveOpenAPIV3(w http.ResponseWriter, r *request) error {
-	document, ok := openAPIV3()[chi.URLParam(r.Request, "*")]
+func (s *server) serveOpenAPIV3(w http.ResponseWriter, r *request) error {
+	document, ok := s.openAPI.v3(r.table)[chi.URLParam(r.Request, "*")]
 	if !ok {
 		return errNotFound
 	}
@@ -75,11 +81,18 @@ func serveOpenAPIV3(w http.ResponseWriter, r *request) error {
 }
 
 // serveOpenAPIV2 is for older clients, and for kubectl when it checks a file of kind List. They want protobuf.
-func serveOpenAPIV2(w http.ResponseWriter, r *request) error {
-	if strings.Contains(r.Header.Get("Accept"), "protobuf") {
-		return openAPIV2Protobuf().send(w, r, "application/com.github.proto-openapi.spec.v2.v1.0+protobuf")
+func (s *server) serveOpenAPIV2(w http.ResponseWriter, r *request) error {
+	plain := s.openAPI.get("v2", r.table, func() ([]byte, error) { return json.Marshal(openapi.V2(r.table)) })
+	if !strings.Contains(r.Header.Get("Accept"), "protobuf") {
+		return plain.send(w, r, runtime.ContentTypeJSON)
 	}
-	return openAPIV2().send(w, r, runtime.ContentTypeJSON)
+	return s.openAPI.get("v2 as protobuf", r.table, func() ([]byte, error) {
+		parsed, err := openapiv2.ParseDocument(plain.data)
+		if err != nil {
+			return nil, err
+		}
+		return proto.Marshal(parsed)
+	}).send(w, r, "application/com.github.proto-openapi.spec.v2.v1.0+protobuf")
 }
 
 func (d document) send(w http.ResponseWriter, r *request, mediaType string) error {

@@ -5,6 +5,7 @@ import (
 	"encoding/json"
 	"errors"
 	"net/http"
+	"slices"
 
 	jsonpatch "gopkg.in/evanphx/json-patch.v4"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
@@ -29,7 +30,7 @@ func init() {
 // patch is an update that the server works out from the current object. So unlike a PUT it cannot be stale, unless it
 // names a resourceVersion itself.
 func (s *server) patch(w http.ResponseWriter, r *request) error {
-	write, err := begin(r, "PatchOptions")
+	write, err := s.begin(r, "PatchOptions")
 	if err != nil {
 		return err
 	}
@@ -45,12 +46,12 @@ func (s *server) patch(w http.ResponseWriter, r *request) error {
 	if types.PatchType(mediaType) == types.ApplyPatchType {
 		return s.apply(w, r, write, body, ptr.Deref(options.Force, false))
 	}
-	apply, err := parsePatch(types.PatchType(mediaType), body)
+	apply, err := parsePatch(r.kind, types.PatchType(mediaType), body)
 	if err != nil {
 		return err
 	}
 	item, err := s.registry.Update(r.Context(), write.Request, func(current kinds.Object) (kinds.Object, error) {
-		current = r.kind.Show(current)
+		current = r.kind.ShowThrough(r.sub, current)
 		before, err := json.Marshal(current)
 		if err != nil {
 			return nil, err
@@ -94,8 +95,14 @@ func (apply patcher) safely(before []byte, obj kinds.Object) (after []byte, err 
 
 // parsePatch knows three kinds of patch. They differ in what they do to a list: a JSON patch edits it by position, a
 // merge patch replaces it, and a strategic merge patch merges it by the key that the Go type's tags name.
-func parsePatch(kind types.PatchType, body []byte) (apply patcher, err error) {
-	switch kind {
+func parsePatch(kind *kinds.Kind, sort types.PatchType, body []byte) (apply patcher, err error) {
+	known := kind.Accepts([]string{
+		string(types.JSONPatchType), string(types.MergePatchType), string(types.ApplyPatchType), string(types.StrategicMergePatchType),
+	})
+	if !slices.Contains(known, string(sort)) {
+		return nil, unsupportedMediaType(known...)
+	}
+	switch sort {
 	case types.JSONPatchType:
 		var operations jsonpatch.Patch
 		operations, err = jsonpatch.DecodePatch(body)
@@ -103,7 +110,7 @@ func parsePatch(kind types.PatchType, body []byte) (apply patcher, err error) {
 	case types.MergePatchType:
 		err = json.Unmarshal(body, new(map[string]json.RawMessage))
 		apply = func(before []byte, _ kinds.Object) ([]byte, error) { return jsonpatch.MergePatch(before, body) }
-	case types.StrategicMergePatchType:
+	default:
 		err = json.Unmarshal(body, new(map[string]json.RawMessage))
 		apply = func(before []byte, obj kinds.Object) ([]byte, error) {
 			if err := limits.CheckMerge(before, body); err != nil {
@@ -111,8 +118,6 @@ func parsePatch(kind types.PatchType, body []byte) (apply patcher, err error) {
 			}
 			return strategicpatch.StrategicMergePatch(before, body, obj)
 		}
-	default:
-		return nil, unsupportedMediaType(types.JSONPatchType, types.MergePatchType, types.ApplyPatchType, types.StrategicMergePatchType)
 	}
 	if err != nil {
 		return nil, apierrors.NewBadRequest("error decoding patch: " + err.Error())

@@ -7,6 +7,7 @@ import (
 
 	"k8s.io/apimachinery/pkg/runtime/schema"
 
+	"github.com/orrery-k8s/orrery/apiserver/internal/admission"
 	"github.com/orrery-k8s/orrery/apiserver/internal/kinds"
 	"github.com/orrery-k8s/orrery/internal/cause"
 	"github.com/orrery-k8s/orrery/internal/pki"
@@ -23,8 +24,11 @@ type request struct {
 	namespace, name string
 	subresource     string
 
-	kind *kinds.Kind // set by findKind
-	sub  *kinds.Subresource
+	table kinds.Table
+	kind  *kinds.Kind // set by findKind
+	sub   *kinds.Subresource
+
+	webhooks *admission.Webhooks // set for a write
 }
 
 // parseRequest reads the method and the path, without asking whether any such thing exists:

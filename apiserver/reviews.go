@@ -10,6 +10,7 @@ import (
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
+	"github.com/orrery-k8s/orrery/apiserver/internal/access"
 	"github.com/orrery-k8s/orrery/apiserver/internal/kinds"
 	"github.com/orrery-k8s/orrery/apiserver/internal/token"
 	"github.com/orrery-k8s/orrery/internal/pki"
@@ -19,7 +20,7 @@ import (
 // answer serves what is posted like an object and never stored: the reviews, and requests for tokens. Since these
 // change nothing, a pause does not hold them.
 func (s *server) answer(w http.ResponseWriter, r *request) error {
-	write, sent, err := receiveQuestion(r)
+	write, sent, err := s.receiveQuestion(r)
 	if err == nil {
 		err = s.cache.CatchUp(r.Context())
 	}
@@ -35,8 +36,8 @@ func (s *server) answer(w http.ResponseWriter, r *request) error {
 }
 
 // receiveQuestion is receive for a body that need not repeat the name in the URL.
-func receiveQuestion(r *request) (*write, kinds.Object, error) {
-	write, err := begin(r, "CreateOptions")
+func (s *server) receiveQuestion(r *request) (*write, kinds.Object, error) {
+	write, err := s.begin(r, "CreateOptions")
 	if err != nil {
 		return nil, nil, err
 	}
@@ -61,7 +62,7 @@ func (s *server) fillInStatus(r *request, sent kinds.Object) (err error) {
 	case *authenticationv1.TokenReview:
 		q.Status, err = s.reviewToken(q.Spec)
 	case *authenticationv1.SelfSubjectReview:
-		q.CreationTimestamp, q.Status.UserInfo = metav1.Now(), userInfo(r.user)
+		q.CreationTimestamp, q.Status.UserInfo = metav1.Now(), access.UserInfo(r.user)
 	case *authorizationv1.SubjectAccessReview:
 		q.Status, err = s.reviewAccess(q.ObjectMeta, q.Spec)
 	case *authorizationv1.LocalSubjectAccessReview:
@@ -86,7 +87,7 @@ func (s *server) reviewToken(spec authenticationv1.TokenReviewSpec) (status auth
 	if who, audiences, err := s.tokens.Verify(spec.Token, orAPIServer(spec.Audiences), time.Now()); err != nil {
 		status.Error = err.Error()
 	} else {
-		status.Authenticated, status.User, status.Audiences = true, userInfo(who), audiences
+		status.Authenticated, status.User, status.Audiences = true, access.UserInfo(who), audiences
 	}
 	return status, nil
 }
@@ -96,14 +97,6 @@ func orAPIServer(audiences []string) []string {
 		return []string{token.Audience}
 	}
 	return audiences
-}
-
-func userInfo(who pki.Identity) authenticationv1.UserInfo {
-	info := authenticationv1.UserInfo{Username: who.User, UID: who.UID, Groups: who.Groups, Extra: map[string]authenticationv1.ExtraValue{}}
-	for key, values := range who.Extra {
-		info.Extra[key] = values
-	}
-	return info
 }
 
 type verdict = authorizationv1.SubjectAccessReviewStatus

@@ -33,17 +33,17 @@ func (s *server) routes() chi.Router {
 		router.Get(path, s.handle(s.serveHealth))
 	}
 
-	router.Get("/api", s.handle(serveCoreVersions))
-	router.Get("/apis", s.handle(serveGroups))
-	router.Get("/apis/{group}", s.handle(serveGroup))
-	router.Get("/openapi/v2", s.handle(serveOpenAPIV2))
-	router.Get("/openapi/v3", s.handle(serveOpenAPIIndex))
-	router.Get("/openapi/v3/*", s.handle(serveOpenAPIV3))
+	router.Get("/api", s.handle(s.withTable(serveCoreVersions)))
+	router.Get("/apis", s.handle(s.withTable(serveGroups)))
+	router.Get("/apis/{group}", s.handle(s.withTable(serveGroup)))
+	router.Get("/openapi/v2", s.handle(s.withTable(s.serveOpenAPIV2)))
+	router.Get("/openapi/v3", s.handle(s.withTable(s.serveOpenAPIIndex)))
+	router.Get("/openapi/v3/*", s.handle(s.withTable(s.serveOpenAPIV3)))
 
 	router.Route(inside.Prefix, s.insideRoutes)
 
 	for _, prefix := range []string{"/api/{version}", "/apis/{group}/{version}"} {
-		router.Get(prefix, s.handle(serveResources))
+		router.Get(prefix, s.handle(s.withTable(serveResources)))
 		router.HandleFunc(prefix+"/*", s.handle(s.serveObjects))
 	}
 	return router
@@ -51,8 +51,29 @@ func (s *server) routes() chi.Router {
 
 // serveObjects is every route of every kind.
 func (s *server) serveObjects(w http.ResponseWriter, r *request) error {
+	if r.table = s.cache.Kinds(); kinds.All.Find(r.resource) == nil { // a definition counts from the moment that it is stored
+		return s.withTable(s.serveKind)(w, r)
+	}
+	return s.serveKind(w, r)
+}
+
+// withTable gives a handler the kinds as they are now.
+func (s *server) withTable(h handler) handler {
+	return func(w http.ResponseWriter, r *request) error {
+		if err := s.cache.CatchUp(r.Context()); err != nil {
+			return err
+		}
+		r.table = s.cache.Kinds()
+		return h(w, r)
+	}
+}
+
+func (s *server) serveKind(w http.ResponseWriter, r *request) error {
 	if err := r.findKind(); err != nil {
 		return err
+	}
+	if r.kind.Deprecation != "" {
+		warn(w.Header(), r.kind.Deprecation)
 	}
 	if r.sub.AtKubelet {
 		return s.passToKubelet(w, r)
@@ -85,7 +106,7 @@ func (s *server) serveObjects(w http.ResponseWriter, r *request) error {
 
 // findKind looks the request up in the table of kinds, and checks that the kind has such a route.
 func (r *request) findKind() error {
-	if r.kind = kinds.Find(r.resource); r.kind == nil {
+	if r.kind = r.table.Find(r.resource); r.kind == nil {
 		return errNotFound
 	}
 	r.sub = r.kind.Subresource(r.subresource)

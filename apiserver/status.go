@@ -14,6 +14,9 @@ var statusType = metav1.TypeMeta{APIVersion: "v1", Kind: "Status"}
 // fail answers with a Status, the one shape that every error of the API has.
 func fail(w http.ResponseWriter, r *request, err error) *metav1.Status {
 	status := statusOf(err)
+	if r.webhooks != nil {
+		warn(w.Header(), r.webhooks.Warnings...)
+	}
 	out, err := negotiate(r)
 	if err != nil {
 		out = format{request: r, mediaType: runtime.ContentTypeJSON}

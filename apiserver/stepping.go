@@ -89,7 +89,7 @@ func (s *server) addBreakpoint(r *request) (inside.Breakpoint, error) {
 	if err != nil {
 		return b, err
 	}
-	return s.gate.AddBreakpoint(r.Context(), b)
+	return s.gate.AddBreakpoint(r.Context(), b, s.cache.Kinds())
 }
 
 func (s *server) clearBreakpoints(r *request) (inside.Gate, error) {

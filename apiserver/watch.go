@@ -35,6 +35,7 @@ func (s *server) watch(w http.ResponseWriter, r *request) error {
 	if err != nil {
 		return err
 	}
+	changes := s.cache.Changes(r.kind)
 	existing, revision, err := s.startOfWatch(q)
 	if err != nil {
 		return err
@@ -55,7 +56,7 @@ func (s *server) watch(w http.ResponseWriter, r *request) error {
 	if ptr.Deref(q.SendInitialEvents, false) && q.AllowWatchBookmarks {
 		events.bookmark(revision, map[string]string{metav1.InitialEventsAnnotationKey: "true"})
 	}
-	s.follow(ctx, q, revision, events)
+	q.follow(ctx, changes, revision, events)
 	return nil
 }
 
@@ -74,13 +75,13 @@ func (s *server) startOfWatch(q *query) ([]*cache.Item, int64, error) {
 	return existing, revision, nil
 }
 
-// follow sends the changes after a revision, until the client leaves or falls too far behind.
-func (s *server) follow(ctx context.Context, q *query, revision int64, events *stream) {
+// follow sends the changes after a revision, until the client leaves or falls too far behind, or the kind's definition changes.
+func (q *query) follow(ctx context.Context, changes func(int64) (cache.News, error), revision int64, events *stream) {
 	timer := time.NewTimer(idleBookmark)
 	defer timer.Stop()
 	bookmarkDue, hurried := false, false
 	for {
-		news, err := s.cache.Since(q.kind, revision)
+		news, err := changes(revision)
 		if err != nil {
 			events.fail(apierrors.NewResourceExpired(fmt.Sprintf("%v: %d (%d)", err, revision, news.Through)))
 			return
@@ -97,7 +98,7 @@ func (s *server) follow(ctx context.Context, q *query, revision int64, events *s
 		if bookmarkDue && q.AllowWatchBookmarks {
 			events.bookmark(revision, nil)
 		}
-		if events.flush() != nil || ctx.Err() != nil {
+		if events.flush() != nil || ctx.Err() != nil || news.Last {
 			return
 		}
 		select {

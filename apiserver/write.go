@@ -3,6 +3,7 @@ package apiserver
 import (
 	"cmp"
 	"net/http"
+	"slices"
 	"strings"
 	"unicode"
 
@@ -19,7 +20,7 @@ import (
 )
 
 func (s *server) create(w http.ResponseWriter, r *request) error {
-	write, sent, err := receive(r, "CreateOptions")
+	write, sent, err := s.receive(r, "CreateOptions")
 	if err != nil {
 		return err
 	}
@@ -40,7 +41,7 @@ func (s *server) create(w http.ResponseWriter, r *request) error {
 }
 
 func (s *server) update(w http.ResponseWriter, r *request) error {
-	write, sent, err := receive(r, "UpdateOptions")
+	write, sent, err := s.receive(r, "UpdateOptions")
 	if err != nil {
 		return err
 	}
@@ -70,7 +71,7 @@ type write struct {
 }
 
 // begin reads the options that all writes share. optionsKind is what an error calls them.
-func begin(r *request, optionsKind string) (*write, error) {
+func (s *server) begin(r *request, optionsKind string) (*write, error) {
 	var options metav1.UpdateOptions
 	if err := decodeParameters(r, &options); err != nil {
 		return nil, err
@@ -79,10 +80,11 @@ func begin(r *request, optionsKind string) (*write, error) {
 		return nil, err
 	}
 	out, err := negotiate(r)
+	r.webhooks = s.webhooksFor(r, options)
 	return &write{out: out, validation: options.FieldValidation, Request: &registry.Request{
 		Kind: r.kind, Subresource: r.sub, Namespace: r.namespace, Name: r.name, DryRun: len(options.DryRun) > 0,
 		Manager: cmp.Or(options.FieldManager, r.defaultManager()),
-		User:    r.user, Record: r.record(), Admin: r.admin(), Verb: r.verb, Line: r.Method + " " + r.URL.Path,
+		User:    r.user, Record: r.record(), Admin: r.admin(), Verb: r.verb, Line: r.Method + " " + r.URL.Path, Webhooks: r.webhooks,
 	}}, err
 }
 
@@ -102,8 +104,8 @@ func (r *request) defaultManager() string {
 }
 
 // receive begins a write whose body is an object.
-func receive(r *request, optionsKind string) (*write, kinds.Object, error) {
-	write, err := begin(r, optionsKind)
+func (s *server) receive(r *request, optionsKind string) (*write, kinds.Object, error) {
+	write, err := s.begin(r, optionsKind)
 	if err != nil {
 		return nil, nil, err
 	}
@@ -143,7 +145,11 @@ func (write *write) sendHeaders(h http.Header) {
 	if write.Receipt != nil {
 		write.Receipt.Send(h)
 	}
-	for _, text := range write.warnings[:min(len(write.warnings), maxWarnings)] {
+	warn(h, slices.Concat(write.warnings, write.out.webhooks.Warnings)...)
+}
+
+func warn(h http.Header, warnings ...string) {
+	for _, text := range warnings[:min(len(warnings), maxWarnings)] {
 		if header, err := utilnet.NewWarningHeader(299, "-", text); err == nil && len(header) < 1024 {
 			h.Add("Warning", header)
 		}

@@ -103,7 +103,7 @@ func serverFor(b testing.TB, variant string) (*server, cause.Why) {
 		s.registry.Store = forgetful{etcd}
 		return s, cause.Why{}
 	case "breakpoint":
-		_, err := s.gate.AddBreakpoint(b.Context(), inside.Breakpoint{Verb: "bind"})
+		_, err := s.gate.AddBreakpoint(b.Context(), inside.Breakpoint{Verb: "bind"}, kinds.All)
 		must(b, err)
 	}
 	return s, typicalWhy

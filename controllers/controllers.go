@@ -44,9 +44,9 @@ func Run(ctx context.Context, options Options) error {
 	if err := rest.LoadTLSFiles(config); err != nil { // pods are to trust the authority that this process trusts
 		return err
 	}
-	resources, err := process.Discover(ctx)
+	everything, err := process.Everything(ctx)
 	if err != nil {
-		return nil //nolint:nilerr // Discover gives up only when the context ends
+		return nil //nolint:nilerr // it gives up only when the context ends
 	}
 	deployment.Add(process)
 	replicaset.Add(process)
@@ -57,9 +57,9 @@ func Run(ctx context.Context, options Options) error {
 	podgc.Add(process)
 	disruption.Add(process)
 	endpoints.Add(process)
-	resourcequota.Add(process, resources)
-	namespace.Add(process, resources)
-	garbagecollector.Add(process, resources)
+	resourcequota.Add(process, everything)
+	namespace.Add(process, everything)
+	garbagecollector.Add(process, everything)
 	for _, add := range pending {
 		add(process)
 	}

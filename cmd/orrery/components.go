@@ -40,9 +40,11 @@ func apiserverCommand() *cobra.Command {
 		if options.TokenKeyFile, err = f.TokenKeyFile(); err != nil {
 			return err
 		}
-		if options.DialNode = cable.ToNodes(nil); *hasNetwork {
-			options.DialNode = cable.ToNodes(os.NewFile(uintptr(3+*inherited), "network"))
+		var nodeNetwork *os.File
+		if *hasNetwork {
+			nodeNetwork = os.NewFile(uintptr(3+*inherited), "network")
 		}
+		options.DialNode, options.DialPod, options.DialURL = cable.ToNodes(nodeNetwork), cable.ToPods(nodeNetwork), cable.ToHosts(f.Offline)
 		if options.Listeners, err = listeners(f, *inherited); err != nil {
 			return err
 		}

@@ -1,8 +1,10 @@
-// Package cable is how the API server and the kubelets reach each other, on a machine where no node's address is real.
+// Package cable is how the API server reaches kubelets and webhooks, and they it, on a machine where no node's address is real.
 package cable
 
 import (
 	"context"
+	"errors"
+	"fmt"
 	"net"
 	"net/netip"
 	"os"
@@ -28,10 +30,31 @@ func ToNodes(nodeNetwork *os.File) Dialer {
 		if nodeNetwork == nil || target.Port() != folder.KubeletPort {
 			return dialer.DialContext(ctx, network, netip.AddrPortFrom(netip.MustParseAddr("127.0.0.1"), target.Port()).String())
 		}
+		return ToPods(nodeNetwork)(ctx, network, address)
+	}
+}
+
+// ToPods returns how the API server connects to an address in the nodes' network.
+func ToPods(nodeNetwork *os.File) Dialer {
+	return func(ctx context.Context, network, address string) (conn net.Conn, err error) {
+		if nodeNetwork == nil {
+			return nil, errors.New("no packets flow to a simulated pod: run the server on the host, and give its URL")
+		}
 		err = netns.Within(func() (err error) {
 			conn, err = dialer.DialContext(ctx, network, address)
 			return err
 		}, nodeNetwork)
 		return conn, err
+	}
+}
+
+// ToHosts returns how the API server connects to a URL's host. Offline, it does not even look a name up.
+func ToHosts(offline bool) Dialer {
+	return func(ctx context.Context, network, address string) (net.Conn, error) {
+		host, _, _ := net.SplitHostPort(address)
+		if offline && host != "localhost" && !net.ParseIP(host).IsLoopback() {
+			return nil, fmt.Errorf("the cluster is offline, so it calls localhost and not %s", host)
+		}
+		return dialer.DialContext(ctx, network, address)
 	}
 }

@@ -32,7 +32,20 @@ type Record struct {
 	Part  string `json:"part,omitempty"`
 	Error string `json:"error,omitempty"` // if that failed
 
+	Webhooks []Webhook `json:"webhooks,omitempty"`
+
 	Why
+}
+
+// A Webhook is one that was asked about a write.
+type Webhook struct {
+	Name    string `json:"name"`
+	Verdict string `json:"verdict"` // such as "allowed it"
+	Patch   string `json:"patch,omitempty"`
+}
+
+func (w Webhook) String() string {
+	return strings.TrimSuffix(fmt.Sprintf("webhook %s %s: %s", w.Name, w.Verdict, w.Patch), ": ")
 }
 
 // Why is what an actor says about a write. A client that knows nothing of Orrery says nothing.

@@ -15,6 +15,7 @@ const (
 	MaxCauses      = 16
 	maxText        = 1024
 	maxDetailBytes = 8 << 10
+	maxHookBytes   = 3 << 10
 )
 
 // Headers of a request, and of the answer to a write that was stored.
@@ -78,6 +79,17 @@ func clipDetails(details []string) []string {
 		}
 	}
 	return details
+}
+
+// ClipWebhooks returns as many calls as a record takes.
+func ClipWebhooks(calls []Webhook) []Webhook {
+	size := 0
+	for i, call := range calls {
+		if size += len(call.String()) + 40; size > maxHookBytes {
+			return append(calls[:i:i], Webhook{Name: call.Name, Verdict: fmt.Sprintf("and %d more were asked too", len(calls)-i-1)})
+		}
+	}
+	return calls
 }
 
 // A Receipt tells a client where its write went. It covers deletions too, whose answers carry no resourceVersion.

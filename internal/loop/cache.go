@@ -24,9 +24,14 @@ type Object interface {
 type Cache[T Object] struct{ informer *informer }
 
 // MetadataOf returns a cache of only the metadata of any resource, for loops that need not know its type.
-func (p *Process) MetadataOf(resource schema.GroupVersionResource) Cache[*metav1.PartialObjectMetadata] {
+func (p *Process) MetadataOf(resource schema.GroupVersionResource) Cache[Metadata] {
+	id := cacheID{resource: resource, metadataOnly: true}
+	return Cache[Metadata]{p.informerFor(id, p.metadataSource(resource), &metav1.PartialObjectMetadata{})}
+}
+
+func (p *Process) metadataSource(resource schema.GroupVersionResource) cache.ListerWatcher {
 	client := p.metadata.Resource(resource)
-	source := &cache.ListWatch{
+	return &cache.ListWatch{
 		ListWithContextFunc: func(ctx context.Context, options metav1.ListOptions) (runtime.Object, error) {
 			return client.List(ctx, options)
 		},
@@ -34,8 +39,6 @@ func (p *Process) MetadataOf(resource schema.GroupVersionResource) Cache[*metav1
 			return client.Watch(ctx, options)
 		},
 	}
-	id := cacheID{resource: resource, metadataOnly: true}
-	return Cache[*metav1.PartialObjectMetadata]{p.informerFor(id, source, &metav1.PartialObjectMetadata{})}
 }
 
 // Get returns the object with a key, or nil.

@@ -108,7 +108,8 @@ func (l *Loop) Note(ctx context.Context, call inside.Call) {
 	if _, lost := l.lastHeard(); !lost.IsZero() && call.Step == 0 {
 		return
 	}
-	ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), 2*time.Second) // containers do not wait for a journal
+	// A kubelet whose cable was cut does not wait that long: its next heartbeat fails, and it drops the connection.
+	ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), serverPatience)
 	defer cancel()
 	if revision, err := inside.ClientOf(l.Client).Record(ctx, call); err == nil {
 		t.follow(revision)

@@ -146,3 +146,20 @@ func (p *Process) Filled() bool {
 
 // Reconnect drops the connection to the API server. One whose cable was cut looks no different from a quiet one.
 func (p *Process) Reconnect() { p.dialer.CloseAll() }
+
+// Insist calls try until it succeeds or the context ends. Components may start in any order, so none gives up on
+// another that is not there yet.
+func (p *Process) Insist(ctx context.Context, what string, try func() error) error {
+	for wait := 10 * time.Millisecond; ; wait = min(wait*3/2, 2*time.Second) {
+		err := try()
+		if err == nil {
+			return nil
+		}
+		if wait > 200*time.Millisecond && ctx.Err() == nil {
+			p.Log.Tell(p.name, "cannot %s yet: %v", what, err)
+		}
+		if !sleep(ctx, wait) {
+			return ctx.Err()
+		}
+	}
+}

@@ -12,6 +12,8 @@ import (
 	"sync"
 	"sync/atomic"
 
+	authenticationv1 "k8s.io/api/authentication/v1"
+
 	"github.com/orrery-k8s/orrery/apiserver/internal/cache"
 	"github.com/orrery-k8s/orrery/internal/pki"
 	"github.com/orrery-k8s/orrery/internal/rights"
@@ -59,4 +61,13 @@ func (z *Authorizer) Check(who pki.Identity, action rights.Action) error {
 		return action.Forbidden(who.User, reason)
 	}
 	return nil // it was granted in this very moment
+}
+
+// UserInfo is an identity as reviews tell of it.
+func UserInfo(who pki.Identity) authenticationv1.UserInfo {
+	info := authenticationv1.UserInfo{Username: who.User, UID: who.UID, Groups: who.Groups, Extra: map[string]authenticationv1.ExtraValue{}}
+	for key, values := range who.Extra {
+		info.Extra[key] = values
+	}
+	return info
 }

@@ -1,13 +1,11 @@
 package access
 
 import (
-	"maps"
 	"slices"
 	"strings"
 
 	rbacv1 "k8s.io/api/rbac/v1"
 
-	"github.com/orrery-k8s/orrery/apiserver/internal/kinds"
 	"github.com/orrery-k8s/orrery/internal/pki"
 	"github.com/orrery-k8s/orrery/internal/rights"
 )
@@ -144,7 +142,7 @@ var cloudController = slices.Concat(followServices, rules{
 })
 
 // controllerManager is what all the controllers do together. The garbage collector and the namespace controller deal
-// with every kind. Those are spelt out, because "*" would take in each subresource and Orrery's own group too.
+// with every kind, also those that have yet to be defined.
 func controllerManager() rules {
 	all := rules{
 		allow("create", "", "configmaps pods serviceaccounts"),
@@ -154,25 +152,10 @@ func controllerManager() rules {
 		allow("create update", "apps", "replicasets"),
 		allow("update", "apps", "deployments/status replicasets/status"),
 		allow("update", "policy", "poddisruptionbudgets/status"),
+		allow(read+" patch delete deletecollection", "*", "*"),
 		recordEvents,
-		followGate,
 	}
 	all = append(all, pendingControllerRules...)
-	stored, emptied := map[string]string{}, map[string]string{} // the resources of each group
-	for _, kind := range kinds.All {
-		if !kind.Answered {
-			stored[kind.Group] += " " + kind.Resource
-		}
-		if !kind.Answered && kind.Namespaced {
-			emptied[kind.Group] += " " + kind.Resource
-		}
-	}
-	for _, group := range slices.Sorted(maps.Keys(stored)) {
-		all = append(all, allow(read+" patch delete", group, stored[group]))
-	}
-	for _, group := range slices.Sorted(maps.Keys(emptied)) {
-		all = append(all, allow("deletecollection", group, emptied[group]))
-	}
 	return all
 }
 

@@ -2,7 +2,7 @@
 // of admission may look at who is writing and at every other object. The first round of steps may change the object,
 // validation follows, and the second round may only refuse.
 //
-// The steps have the names of Kubernetes' admission plugins. Left out: webhooks, admission policies and Pod Security.
+// The steps have the names of Kubernetes' admission plugins. Left out: admission policies and Pod Security.
 package admission
 
 import (
@@ -22,6 +22,7 @@ import (
 var mutating = []step{
 	{"RBAC", mayCreate},
 	{"NamespaceLifecycle", namespaceLifecycle},
+	{"CustomResourceDefinition", stillDefined},
 	{"NodeRestriction", nodeRestriction},
 	{"LimitRanger", onCreate(defaultResources)},
 	{"ServiceAccount", onCreate(serviceAccount)},
@@ -31,6 +32,11 @@ var mutating = []step{
 	{"DefaultStorageClass", onCreate(defaultStorageClass)},
 	{"StorageObjectInUseProtection", onCreate(protectStorage)},
 	{"DefaultIngressClass", onCreate(defaultIngressClass)},
+	{"MutatingAdmissionWebhook", mutatingWebhooks},
+}
+
+// allocating follows once the object is as it will be, and has its name.
+var allocating = []step{
 	{"ClusterIPAllocator", onWrite(allocateClusterIP)},
 	{"NodePortAllocator", onWrite(allocateNodePorts)},
 }
@@ -42,6 +48,7 @@ var validating = []step{
 	{"Priority", onWrite(oneDefaultPriority)},
 	{"Priority", keepSystemPriorities},
 	{"PersistentVolumeClaimResize", onWrite(mayResize)},
+	{"ValidatingAdmissionWebhook", validatingWebhooks},
 	{"ResourceQuota", resourceQuota}, // last, so that it counts only what nothing else refuses
 }
 
@@ -58,8 +65,9 @@ type Write struct {
 	Verb        string       // that the request was authorized for
 	Object, Old kinds.Object // Old is nil for a creation, and Object for a deletion
 
-	Cache  *cache.Cache
-	Access *access.Authorizer
+	Cache    *cache.Cache
+	Access   *access.Authorizer
+	Webhooks *Webhooks // nil if none is to be called
 
 	// Scarce is set by a step that has given the object a share of something, such as an address or a quota. The
 	// write is then stored only if no other such write came in between. Otherwise it is admitted anew.
@@ -71,11 +79,16 @@ type Write struct {
 }
 
 // Mutate runs the steps that may change the object.
-func (w *Write) Mutate() error {
+func (w *Write) Mutate() error { return w.change(mutating) }
+
+// Allocate runs the steps that give it addresses and ports.
+func (w *Write) Allocate() error { return w.change(allocating) }
+
+func (w *Write) change(steps []step) error {
 	if w.Explain && w.Object != nil {
-		return w.run(mutating, kinds.Copy(w.Object))
+		return w.run(steps, kinds.Copy(w.Object))
 	}
-	return w.run(mutating, nil)
+	return w.run(steps, nil)
 }
 
 // Validate runs the steps that have the last word.

@@ -36,3 +36,14 @@ func namespaceLifecycle(w *Write) error {
 	}}
 	return err
 }
+
+// stillDefined does the same for a custom kind whose definition is being deleted.
+func stillDefined(w *Write) error {
+	if w.Kind.Custom == nil || w.Old != nil {
+		return nil
+	}
+	if d := w.Cache.Get(kinds.CustomResourceDefinition, "", w.Kind.Folder()); d == nil || d.Object.GetDeletionTimestamp() != nil {
+		return errors.New("create not allowed while custom resource definition is terminating")
+	}
+	return nil
+}

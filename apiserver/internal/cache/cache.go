@@ -25,7 +25,8 @@ type Cache struct {
 	mu       sync.RWMutex
 	revision int64             // every write up to this one is in the cache
 	advanced chan struct{}     // closed and replaced when revision grows
-	shelves  map[string]*shelf // by resource
+	shelves  map[string]*shelf // by folder
+	table    kinds.Table
 }
 
 // Load copies the store. Follow then keeps the copy current.
@@ -35,51 +36,78 @@ func Load(ctx context.Context, s *store.Store, log story.Log) (*Cache, error) {
 		return nil, err
 	}
 	c := &Cache{store: s, log: log, revision: revision, advanced: make(chan struct{}), shelves: map[string]*shelf{}}
+	c.table = kinds.NewTable()
 	for _, kind := range kinds.All {
-		if kind.Stored() != kind {
-			continue
+		if kind.Stored() == kind {
+			if c.shelves[kind.Folder()], err = c.fill(ctx, kind, revision); err != nil {
+				return nil, err
+			}
 		}
-		entries, err := s.List(ctx, kind.Key("", ""), revision)
+	}
+	for _, item := range c.shelfOf(kinds.CustomResourceDefinition).items {
+		install, err := c.define(ctx, item.Object.GetName(), item, revision)
 		if err != nil {
 			return nil, err
 		}
-		shelf := newShelf(kind, revision)
-		for _, entry := range entries {
-			if item := c.decode(kind, entry); item != nil {
-				shelf.items[entry.Key] = item
-			}
-		}
-		c.shelves[kind.Resource] = shelf
+		install()
 	}
 	return c, nil
+}
+
+// fill makes a shelf of what the store had of a kind at a revision.
+func (c *Cache) fill(ctx context.Context, kind *kinds.Kind, revision int64) (*shelf, error) {
+	entries, err := c.store.List(ctx, kind.Key("", ""), revision)
+	shelf := newShelf(kind, revision)
+	for _, entry := range entries {
+		if item := c.decode(kind, entry); item != nil {
+			shelf.items[entry.Key] = item
+		}
+	}
+	return shelf, err
+}
+
+// shelfOf returns one that is empty for good, for a custom kind that has just gone.
+func (c *Cache) shelfOf(kind *kinds.Kind) *shelf {
+	if s := c.shelves[kind.Folder()]; s != nil {
+		return s
+	}
+	return &shelf{kind: kind, retired: c.revision}
 }
 
 // Follow applies the store's writes as they happen, until the context or the store ends.
 func (c *Cache) Follow(ctx context.Context) error {
 	for entry, err := range c.store.Watch(ctx, c.Revision()) {
+		if err == nil {
+			err = c.apply(ctx, entry)
+		}
 		if err != nil {
 			return err
 		}
-		c.apply(entry)
 	}
 	return nil
 }
 
-func (c *Cache) apply(entry store.Entry) {
-	resource, _, _ := strings.Cut(strings.TrimPrefix(entry.Key, "/registry/"), "/")
-	shelf := c.shelves[resource]
+func (c *Cache) apply(ctx context.Context, entry store.Entry) (err error) {
+	folder, name, _ := strings.Cut(strings.TrimPrefix(entry.Key, "/registry/"), "/")
+	shelf, install := c.shelves[folder], func() {}
 	var item *Item
 	if shelf != nil {
 		item = c.decode(shelf.kind, entry)
 	}
+	if folder == kinds.CustomResourceDefinition.Folder() {
+		if install, err = c.define(ctx, name, item, entry.Revision); err != nil {
+			return err
+		}
+	}
 	c.mu.Lock()
 	defer c.mu.Unlock()
-	if shelf != nil {
+	if install(); shelf != nil {
 		shelf.put(entry.Key, entry.Revision, item)
 	}
 	c.revision = entry.Revision
 	close(c.advanced)
 	c.advanced = make(chan struct{})
+	return nil
 }
 
 // decode returns nil for a deletion, and for nonsense that someone put into etcd by hand.
@@ -131,7 +159,7 @@ func (c *Cache) CatchUp(ctx context.Context) error {
 func (c *Cache) Get(kind *kinds.Kind, namespace, name string) *Item {
 	c.mu.RLock()
 	defer c.mu.RUnlock()
-	return c.shelves[kind.Resource].items[kind.Key(namespace, name)]
+	return c.shelfOf(kind).items[kind.Key(namespace, name)]
 }
 
 // List returns the objects that match, in the order of their keys, and the revision that they are all from.
@@ -145,7 +173,7 @@ func (c *Cache) List(kind *kinds.Kind, matches func(kinds.Object) bool) ([]*Item
 func (c *Cache) ListAt(kind *kinds.Kind, revision int64, after string, matches func(kinds.Object) bool) ([]*Item, int64, error) {
 	c.mu.RLock()
 	revision = cmp.Or(revision, c.revision)
-	items, err := c.shelves[kind.Resource].asOf(revision)
+	items, err := c.shelfOf(kind).asOf(revision)
 	c.mu.RUnlock()
 	items = slices.DeleteFunc(items, func(item *Item) bool { return item.key <= after || !matches(item.Object) })
 	slices.SortFunc(items, func(a, b *Item) int { return strings.Compare(a.key, b.key) })

@@ -1,6 +1,7 @@
 package cache
 
 import (
+	"cmp"
 	"errors"
 	"slices"
 	"sort"
@@ -40,6 +41,7 @@ type shelf struct {
 	bytes     int
 	forgotten int64
 	changed   chan struct{} // closed and replaced at each change
+	retired   int64         // the revision at which its definition changed or went, if it has
 }
 
 func newShelf(kind *kinds.Kind, revision int64) *shelf {
@@ -64,6 +66,11 @@ func (s *shelf) put(key string, revision int64, item *Item) {
 	}
 	close(s.changed)
 	s.changed = make(chan struct{})
+}
+
+func (s *shelf) retire(revision int64) {
+	s.retired = revision
+	close(s.changed)
 }
 
 // asOf returns the objects as they were at a revision: those not written since, and what later changes replaced.
@@ -102,15 +109,25 @@ type News struct {
 	Changes []*Change
 	Through int64           // there are no other changes up to this revision
 	More    <-chan struct{} // closed when there are
+	Last    bool            // there will be none, since the kind is no longer what it was
 }
 
 // Since returns the changes to a kind after a revision, or ErrTooOld.
 func (c *Cache) Since(kind *kinds.Kind, revision int64) (News, error) {
+	return c.Changes(kind)(revision)
+}
+
+// Changes returns Since for a watch. That gets the last changes to a custom kind even after the kind has gone.
+func (c *Cache) Changes(kind *kinds.Kind) func(after int64) (News, error) {
 	c.mu.RLock()
 	defer c.mu.RUnlock()
-	s := c.shelves[kind.Resource]
-	if revision < s.forgotten {
-		return News{Through: s.forgotten}, ErrTooOld
+	s := c.shelfOf(kind)
+	return func(revision int64) (News, error) {
+		c.mu.RLock()
+		defer c.mu.RUnlock()
+		if revision < s.forgotten {
+			return News{Through: s.forgotten}, ErrTooOld
+		}
+		return News{slices.Clone(s.after(revision)), max(cmp.Or(s.retired, c.revision), revision), s.changed, s.retired != 0}, nil
 	}
-	return News{slices.Clone(s.after(revision)), max(c.revision, revision), s.changed}, nil
 }

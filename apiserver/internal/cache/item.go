@@ -38,7 +38,7 @@ func Decode(kind *kinds.Kind, entry store.Entry) (*Item, error) {
 	if err := json.Unmarshal(entry.Value, obj); err != nil {
 		return nil, err
 	}
-	if kind.Key(obj.GetNamespace(), obj.GetName()) != entry.Key {
+	if kind.Key(obj.GetNamespace(), obj.GetName()) != entry.Key || kind.Namespaced == (obj.GetNamespace() == "") {
 		return nil, errors.New("the object's name is not the one in its key")
 	}
 	kind.Default(obj)

@@ -63,7 +63,8 @@ func fieldsOf(obj kinds.Object) fields {
 	if obj == nil {
 		return nil
 	}
-	object, _ := runtime.DefaultUnstructuredConverter.ToUnstructured(obj) // what was stored as JSON converts
+	// What was stored as JSON converts. Of a custom object, the result is the object's own map, and so it takes a copy.
+	object, _ := runtime.DefaultUnstructuredConverter.ToUnstructured(kinds.Copy(obj))
 	return object
 }
 

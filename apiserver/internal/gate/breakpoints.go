@@ -27,8 +27,8 @@ var (
 )
 
 // AddBreakpoint returns the breakpoint with its number.
-func (g *Gate) AddBreakpoint(ctx context.Context, b inside.Breakpoint) (inside.Breakpoint, error) {
-	if err := normalize(&b); err != nil {
+func (g *Gate) AddBreakpoint(ctx context.Context, b inside.Breakpoint, table kinds.Table) (inside.Breakpoint, error) {
+	if err := normalize(&b, table); err != nil {
 		return b, apierrors.NewBadRequest(err.Error())
 	}
 	_, err := g.change(ctx, func(state *inside.Gate) error {
@@ -46,19 +46,19 @@ func (g *Gate) AddBreakpoint(ctx context.Context, b inside.Breakpoint) (inside.B
 }
 
 // normalize refuses a breakpoint that could never match, which would look like a cluster that never does the thing.
-func normalize(b *inside.Breakpoint) error {
+func normalize(b *inside.Breakpoint, table kinds.Table) error {
 	onRuntime := slices.Contains(runtimeVerbs, b.Verb)
-	switch kind := kinds.Named(b.Kind); {
+	switch kind := table.Named(b.Kind); {
 	case kind == kinds.Pod && onRuntime:
 		b.Kind = inside.ContainerKind
 	case kind != nil && onRuntime:
 		return fmt.Errorf("only a %s can be the object of %q", inside.ContainerKind, b.Verb)
 	case kind != nil && !kind.Namespaced && b.Namespace != "":
 		return fmt.Errorf("a %s is in no namespace", kind.Kind)
-	case kind != nil && (cause.Routine(kind.Kind) || kind.Answered):
+	case kind != nil && (cause.Routine(table.Title(kind)) || kind.Answered):
 		return fmt.Errorf("writes to a %s always pass", kind.Kind)
 	case kind != nil:
-		b.Kind = kind.Kind
+		b.Kind = table.Title(kind)
 	case strings.EqualFold(strings.TrimSuffix(b.Kind, "s"), inside.ContainerKind):
 		b.Kind = inside.ContainerKind
 	case b.Kind != "":

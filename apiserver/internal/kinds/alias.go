@@ -40,3 +40,11 @@ func (k *Kind) Empty() Object {
 	obj.GetObjectKind().SetGroupVersionKind(k.Stored().GroupVersionKind)
 	return obj
 }
+
+// ShowThrough is Show for what a subresource reads and writes. A Scale is the same in every version of a kind.
+func (k *Kind) ShowThrough(sub *Subresource, viewed Object) Object {
+	if !sub.Shape.Empty() {
+		return viewed
+	}
+	return k.Show(viewed)
+}

@@ -80,6 +80,15 @@ var ingressGaps = gaps{
 	{"rules.http.paths.backend.resource", "only a Service can be a backend"},
 }
 
+var definitionGaps = gaps{
+	{"conversion.webhook", "an object is shown in another version by changing its apiVersion alone"},
+}
+
+var webhookGaps = gaps{
+	{"matchConditions", "the webhook is called whenever its rules and selectors match"},
+	{"reinvocationPolicy", "the webhook is called once, whatever later ones change"},
+}
+
 // podWarnings adds to podGaps what the kubelet will refuse to run.
 func podWarnings(prefix string, spec *corev1.PodSpec) []string {
 	warnings := podGaps.warnings(prefix, spec)

@@ -83,7 +83,7 @@ func TestManualListsTheGaps(t *testing.T) {
 		return fields
 	}
 	for _, kind := range slices.Sorted(maps.Keys(idleKinds)) {
-		if Named(kind) == nil {
+		if All.Named(kind) == nil {
 			t.Errorf("there is no kind %s", kind)
 		}
 		kinds = append(kinds, "| `"+kind+"` | "+idleKinds[kind]+" |")
@@ -91,6 +91,7 @@ func TestManualListsTheGaps(t *testing.T) {
 	for heading, want := range map[string][]string{
 		"| Kind |": kinds, "| Field of a pod's spec |": rows(podGaps),
 		"| Field of a Service's spec |": rows(serviceGaps), "| Field of an Ingress's spec |": rows(ingressGaps),
+		"| Field of a definition's spec |": rows(definitionGaps), "| Field of a webhook |": rows(webhookGaps),
 	} {
 		_, section, _ := strings.Cut(string(page), heading)
 		section, _, _ = strings.Cut(section, "\n\n")

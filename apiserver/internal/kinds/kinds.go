@@ -9,7 +9,6 @@
 package kinds
 
 import (
-	"slices"
 	"strings"
 
 	"k8s.io/apimachinery/pkg/api/validation"
@@ -18,8 +17,8 @@ import (
 	"k8s.io/apimachinery/pkg/runtime/schema"
 )
 
-// All is the table.
-var All = []*Kind{
+// All is the kinds that are built in.
+var All = Table{
 	ConfigMap,
 	Endpoints,
 	Event,
@@ -57,6 +56,9 @@ var All = []*Kind{
 	ClusterRoleBinding,
 	Role,
 	RoleBinding,
+	CustomResourceDefinition,
+	MutatingWebhookConfiguration,
+	ValidatingWebhookConfiguration,
 	SelfSubjectReview,
 	TokenReview,
 	LocalSubjectAccessReview,
@@ -91,31 +93,11 @@ type Kind struct {
 	Orphans         bool                        // whether its dependents stay, unless a DELETE says otherwise
 	Answered        bool                        // whether it is a question, which is posted and never stored
 
+	Custom      *Custom // set if a definition has added it
+	Deprecation string  // what to warn its clients of
+
 	alias *alias
 	Rules
-}
-
-// Find returns the kind that is served at a resource, or nil.
-func Find(resource schema.GroupVersionResource) *Kind {
-	for _, table := range [][]*Kind{All, Measured} {
-		for _, kind := range table {
-			if kind.GroupVersion().WithResource(kind.Resource) == resource {
-				return kind
-			}
-		}
-	}
-	return nil
-}
-
-// Named returns the kind that goes by a name, in any of the forms that kubectl takes, or nil.
-func Named(name string) *Kind {
-	name = strings.ToLower(name)
-	for _, kind := range All {
-		if name == kind.Singular() || name == kind.Resource || slices.Contains(kind.ShortNames, name) {
-			return kind
-		}
-	}
-	return nil
 }
 
 // GroupResource names the kind as errors do: "deployments.apps".
@@ -132,7 +114,20 @@ func (k *Kind) Prefix() string {
 }
 
 // Singular is the name that kubectl accepts beside the plural.
-func (k *Kind) Singular() string { return strings.ToLower(k.Kind) }
+func (k *Kind) Singular() string {
+	if k.Custom != nil {
+		return k.Custom.Definition.Status.AcceptedNames.Singular
+	}
+	return strings.ToLower(k.Kind)
+}
+
+// ListKind is the kind of a list of its objects.
+func (k *Kind) ListKind() string {
+	if k.Custom != nil {
+		return k.Custom.Definition.Status.AcceptedNames.ListKind
+	}
+	return k.Kind + "List"
+}
 
 // Verbs returns what can be done with the kind.
 func (k *Kind) Verbs() []string {
@@ -148,12 +143,20 @@ func (k *Kind) Verbs() []string {
 	return []string{"create", "delete", "deletecollection", "get", "list", "patch", "update", "watch"}
 }
 
+// Folder is the RESOURCE in the keys of its objects. That of a custom kind has the group too, as in "widgets.example.com".
+func (k *Kind) Folder() string {
+	if k.Custom != nil {
+		return k.Custom.Definition.Name
+	}
+	return k.Resource
+}
+
 // Key returns where an object is stored: /registry/RESOURCE/NAMESPACE/NAME.
 func (k *Kind) Key(namespace, name string) string {
 	if namespace != "" {
 		name = namespace + "/" + name
 	}
-	return "/registry/" + k.Resource + "/" + name
+	return "/registry/" + k.Folder() + "/" + name
 }
 
 // Copy returns a deep copy. Stored objects are shared by every reader, so whoever changes one copies it first.

@@ -96,24 +96,27 @@ func validateFinalizer(c check, name string) {
 // status.observedGeneration that it wrote last.
 func (k *Kind) countGeneration(obj, old Object) {
 	obj.SetGeneration(old.GetGeneration())
-	if !k.countsSpecs {
-		return
+	if k.countsSpecs && k.asksForWork(obj, old) {
+		obj.SetGeneration(old.GetGeneration() + 1)
 	}
-	changed := false
+}
+
+func (k *Kind) asksForWork(obj, old Object) bool {
+	if k.Custom != nil {
+		return !sameSpec(obj.(custom), old.(custom))
+	}
 	for field, value := range reflect.ValueOf(obj).Elem().Fields() { // a few kinds have their spec's fields at the top
-		if !field.Anonymous && field.Name != "Status" {
-			changed = changed || !equality.Semantic.DeepEqual(value.Interface(), part(old, field.Name).Interface())
+		if !field.Anonymous && field.Name != "Status" && !equality.Semantic.DeepEqual(value.Interface(), part(old, field.Name).Interface()) {
+			return true
 		}
 	}
 	switch k.Kind {
 	case "Deployment": // its annotations are copied to its ReplicaSets, so they are work too
-		changed = changed || !maps.Equal(obj.GetAnnotations(), old.GetAnnotations())
+		return !maps.Equal(obj.GetAnnotations(), old.GetAnnotations())
 	case "EndpointSlice": // a label says which Service it belongs to
-		changed = changed || !maps.Equal(obj.GetLabels(), old.GetLabels())
+		return !maps.Equal(obj.GetLabels(), old.GetLabels())
 	}
-	if changed {
-		obj.SetGeneration(old.GetGeneration() + 1)
-	}
+	return false
 }
 
 // part returns an object's Spec or Status, or an invalid value if it has none.

@@ -1,8 +1,6 @@
 package kinds
 
 import (
-	"slices"
-
 	corev1 "k8s.io/api/core/v1"
 	utilruntime "k8s.io/apimachinery/pkg/util/runtime"
 	"k8s.io/client-go/kubernetes/scheme"
@@ -14,7 +12,7 @@ type (
 	podMetrics  = metricsv1beta1.PodMetrics
 )
 
-// Measured are the kinds that are read off the kubelets. Nothing of them is stored, so they are not in the table.
+// Measured are the kinds that are read off the kubelets. Nothing of them is stored, so they are not among All.
 var Measured = []*Kind{NodeMetrics, PodMetrics}
 
 func init() { utilruntime.Must(metricsv1beta1.AddToScheme(scheme.Scheme)) }
@@ -56,6 +54,3 @@ func podUsage(name corev1.ResourceName) column[*podMetrics] {
 
 // IsMeasured reports whether the kind is one of Measured.
 func (k *Kind) IsMeasured() bool { return k.Group == metricsv1beta1.GroupName }
-
-// Served returns every kind that discovery tells of.
-func Served() []*Kind { return slices.Concat(All, Measured) }

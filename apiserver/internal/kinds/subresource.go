@@ -28,6 +28,8 @@ type Subresource struct {
 	Shape schema.GroupVersionKind
 	view  func(stored Object) Object
 
+	Replicas []string // for a scale, the path to the number that it sets
+
 	// merge returns the object as the client wants it. It may change and return either argument.
 	merge func(stored, sent Object) (Object, error)
 }
@@ -57,19 +59,30 @@ var status = &Subresource{
 
 // scale shows any kind that has replicas in one shape, so that "kubectl scale" need not know the kind.
 func scale[T Object](parts func(T) (wanted *int32, current int32, selector *metav1.LabelSelector)) *Subresource {
+	return scaleBy(func(obj T) (int32, int32, string) {
+		wanted, current, selector := parts(obj)
+		return *wanted, current, metav1.FormatLabelSelector(selector)
+	}, func(obj T, replicas int32) error {
+		wanted, _, _ := parts(obj)
+		*wanted = replicas
+		return nil
+	})
+}
+
+func scaleBy[T Object](read func(T) (wanted, current int32, selector string), write func(obj T, wanted int32) error) *Subresource {
 	shape := autoscalingv1.SchemeGroupVersion.WithKind("Scale")
 	return &Subresource{
-		Name: "scale", Verbs: []string{"get", "patch", "update"}, Did: cause.Scaled, Shape: shape,
+		Name: "scale", Verbs: []string{"get", "patch", "update"}, Did: cause.Scaled, Shape: shape, Replicas: []string{"spec", "replicas"},
 		view: func(stored Object) Object {
-			wanted, current, selector := parts(stored.(T))
+			wanted, current, selector := read(stored.(T))
 			return &autoscalingv1.Scale{
 				TypeMeta: metav1.TypeMeta{APIVersion: shape.GroupVersion().String(), Kind: shape.Kind},
 				ObjectMeta: metav1.ObjectMeta{
 					Name: stored.GetName(), Namespace: stored.GetNamespace(), UID: stored.GetUID(),
 					ResourceVersion: stored.GetResourceVersion(), CreationTimestamp: stored.GetCreationTimestamp(),
 				},
-				Spec:   autoscalingv1.ScaleSpec{Replicas: *wanted},
-				Status: autoscalingv1.ScaleStatus{Replicas: current, Selector: metav1.FormatLabelSelector(selector)},
+				Spec:   autoscalingv1.ScaleSpec{Replicas: wanted},
+				Status: autoscalingv1.ScaleStatus{Replicas: current, Selector: selector},
 			}
 		},
 		merge: func(stored, sent Object) (Object, error) {
@@ -77,9 +90,7 @@ func scale[T Object](parts func(T) (wanted *int32, current int32, selector *meta
 			if errs := validation.ValidateNonnegativeField(int64(replicas), field.NewPath("spec", "replicas")); len(errs) > 0 {
 				return nil, apierrors.NewInvalid(shape.GroupKind(), sent.GetName(), errs)
 			}
-			wanted, _, _ := parts(stored.(T))
-			*wanted = replicas
-			return stored, nil
+			return stored, write(stored.(T), replicas)
 		},
 	}
 }

@@ -55,8 +55,11 @@ func newBuilder(version int, all []*kinds.Kind) *builder {
 	return b
 }
 
-// schemaOfKind describes the Go type of a kind, and marks it as that kind's.
-func (b *builder) schemaOfKind(kind kindname.GroupVersionKind) *schema {
+// schemaOfKind describes the Go type of what a kind's route reads or writes, and marks it as that kind's.
+func (b *builder) schemaOfKind(of *kinds.Kind, kind kindname.GroupVersionKind) *schema {
+	if of.Custom != nil && kind.Group == of.Group {
+		return b.schemaOfCustom(of, kind)
+	}
 	t := scheme.Scheme.AllKnownTypes()[kind]
 	reference := b.schemaOf(t)
 	b.schemas[modelName(t)].Kinds = []metav1.GroupVersionKind{metav1.GroupVersionKind(kind)}

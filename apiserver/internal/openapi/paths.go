@@ -67,28 +67,28 @@ func (b *builder) addKind(kind *kinds.Kind) {
 	}
 	for _, verb := range kind.Verbs() {
 		if route, ok := routes[verb]; route.onCollection {
-			b.addOperation(collection, route, kind.GroupVersionKind)
+			b.addOperation(collection, route, kind, kind.GroupVersionKind)
 		} else if ok {
-			b.addOperation(collection+"/{name}", route, kind.GroupVersionKind)
+			b.addOperation(collection+"/{name}", route, kind, kind.GroupVersionKind)
 		}
 		if verb == "list" {
-			b.addOperation(everywhere, routes[verb], kind.GroupVersionKind)
+			b.addOperation(everywhere, routes[verb], kind, kind.GroupVersionKind)
 		}
 	}
 	if kind.Answered { // it cannot be patched, but only at a patch does kubectl look for whether the server checks fields
-		b.addOperation(collection, routes["patch"], kind.GroupVersionKind)
+		b.addOperation(collection, routes["patch"], kind, kind.GroupVersionKind)
 	}
 	for _, sub := range kind.Subresources {
 		for _, verb := range sub.Verbs {
 			if !sub.AtKubelet {
-				b.addOperation(collection+"/{name}/"+sub.Name, routes[verb], kind.Shape(sub))
+				b.addOperation(collection+"/{name}/"+sub.Name, routes[verb], kind, kind.Shape(sub))
 			}
 		}
 	}
 }
 
-func (b *builder) addOperation(path string, route route, kind kindname.GroupVersionKind) {
-	op := operation{Action: route.action, Kind: metav1.GroupVersionKind(kind)}
+func (b *builder) addOperation(path string, route route, kind *kinds.Kind, shape kindname.GroupVersionKind) {
+	op := operation{Action: route.action, Kind: metav1.GroupVersionKind(shape)}
 	for _, name := range []string{"namespace", "name"} {
 		if strings.Contains(path, "{"+name+"}") {
 			op.Parameters = append(op.Parameters, b.parameter(name, "path"))
@@ -98,20 +98,20 @@ func (b *builder) addOperation(path string, route route, kind kindname.GroupVers
 		op.Parameters = append(op.Parameters, b.parameter(name, "query"))
 	}
 
-	sent, answer := b.schemaOfKind(kind), body{Description: "OK"}
+	sent, answer := b.schemaOfKind(kind, shape), body{Description: "OK"}
 	if route.action == "list" {
-		answer = b.body("OK", b.schemaOfKind(kind.GroupVersion().WithKind(kind.Kind+"List")), objectTypes)
+		answer = b.body("OK", b.schemaOfKind(kind, kind.GroupVersion().WithKind(kind.ListKind())), kind.Accepts(objectTypes))
 	} else if route.method != "delete" {
-		answer = b.body("OK", sent, objectTypes)
+		answer = b.body("OK", sent, kind.Accepts(objectTypes))
 	}
 	op.Responses = map[string]body{"200": answer}
 	if route.method == "patch" {
 		sent = &schema{}
 	}
 	if b.version == 2 {
-		op.Consumes = route.takes
+		op.Consumes = kind.Accepts(route.takes)
 	} else if route.takes != nil {
-		op.Body = new(b.body("", sent, route.takes))
+		op.Body = new(b.body("", sent, kind.Accepts(route.takes)))
 	}
 
 	if b.paths[path] == nil {

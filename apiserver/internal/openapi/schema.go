@@ -1,10 +1,12 @@
 package openapi
 
 import (
+	"encoding/json"
 	"reflect"
 	"strings"
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/kube-openapi/pkg/validation/spec"
 	merging "sigs.k8s.io/structured-merge-diff/v6/schema"
 
 	"github.com/orrery-k8s/orrery/apiserver/internal/ownership"
@@ -29,6 +31,16 @@ type schema struct {
 	ListType      string                    `json:"x-kubernetes-list-type,omitempty"`
 	ListKeys      []string                  `json:"x-kubernetes-list-map-keys,omitempty"`
 	MapType       string                    `json:"x-kubernetes-map-type,omitempty"`
+
+	given *spec.Schema // a custom kind's, which stands for all the above
+}
+
+func (s *schema) MarshalJSON() ([]byte, error) {
+	type plain schema
+	if s.given != nil {
+		return json.Marshal(s.given)
+	}
+	return json.Marshal((*plain)(s))
 }
 
 // What the types of k8s.io/api can tell about themselves.
@@ -51,6 +63,8 @@ func (b *builder) schemaOf(t reflect.Type) *schema {
 		return &schema{Type: "boolean"}
 	case reflect.Int32, reflect.Int64:
 		return &schema{Type: "integer", Format: t.Kind().String()}
+	case reflect.Float64:
+		return &schema{Type: "number", Format: "double"}
 	case reflect.Map:
 		return &schema{Type: "object", Values: b.schemaOf(t.Elem())}
 	case reflect.Slice:
@@ -60,15 +74,19 @@ func (b *builder) schemaOf(t reflect.Type) *schema {
 		return &schema{Type: "array", Items: b.schemaOf(t.Elem())}
 	case reflect.Struct:
 		b.define(t)
-		if b.version == 2 {
-			return &schema{Ref: "#/definitions/" + modelName(t)}
-		}
-		return &schema{Ref: "#/components/schemas/" + modelName(t)}
+		return b.refer(modelName(t))
 	}
 	if b.version == 2 { // as in Kubernetes, since old clients would refuse a value that is added later
 		return &schema{Type: "string"}
 	}
 	return &schema{Type: "string", Enum: valuesOf(t)}
+}
+
+func (b *builder) refer(model string) *schema {
+	if b.version == 2 {
+		return &schema{Ref: "#/definitions/" + model}
+	}
+	return &schema{Ref: "#/components/schemas/" + model}
 }
 
 func (b *builder) define(t reflect.Type) {
@@ -84,7 +102,7 @@ func (b *builder) define(t reflect.Type) {
 			s.OneOf = append(s.OneOf, &schema{Type: name})
 		}
 	} else if plain, ok := value.(scalar); ok {
-		s.Type, s.Format = plain.OpenAPISchemaType()[0], plain.OpenAPISchemaFormat()
+		s.Type, s.Format = strings.Join(plain.OpenAPISchemaType(), ""), plain.OpenAPISchemaFormat()
 	} else {
 		s.Properties = map[string]*schema{}
 		b.addFields(s, t)

@@ -93,12 +93,22 @@ type window struct {
 	sub  *kinds.Subresource
 }
 
-var managers sync.Map // of *managedfields.FieldManager, by window
+var builtInManagers sync.Map // of *managedfields.FieldManager, by window
 
 func managerOf(kind *kinds.Kind, sub *kinds.Subresource) *managedfields.FieldManager {
+	managers := &builtInManagers
+	if kind.Custom != nil {
+		managers = &kind.Custom.Managers
+	}
 	if known, ok := managers.Load(window{kind, sub}); ok {
 		return known.(*managedfields.FieldManager)
 	}
+	manager := newManager(kind, sub)
+	managers.Store(window{kind, sub}, manager)
+	return manager
+}
+
+func newManager(kind *kinds.Kind, sub *kinds.Subresource) (manager *managedfields.FieldManager) {
 	// Nobody comes to own what their write cannot change.
 	ignored := fieldpath.NewSet()
 	if sub.Name == "status" {
@@ -106,17 +116,26 @@ func managerOf(kind *kinds.Kind, sub *kinds.Subresource) *managedfields.FieldMan
 	} else if kind.Subresource("status") != nil {
 		ignored.Insert(fieldpath.MakePathOrDie("status"))
 	}
-	version := kind.GroupVersion()
-	manager, _ := managedfields.NewDefaultFieldManager( // fails only without types
-		Types(), oneVersion{scheme.Scheme, kind.GroupVersionKind}, noDefaults{}, scheme.Scheme, kind.GroupVersionKind, version, sub.Name,
+	types, version := Types(), kind.GroupVersion()
+	if kind.Custom != nil || kind == kinds.CustomResourceDefinition {
+		types = typesOf(kind)
+	}
+	var versions interface {
+		runtime.ObjectConvertor
+		runtime.ObjectCreater
+	} = oneVersion{scheme.Scheme, kind.GroupVersionKind}
+	if kind.Custom != nil {
+		versions = anyVersion{scheme.Scheme, kind}
+	}
+	manager, _ = managedfields.NewDefaultFieldManager( // fails only without types
+		types, versions, noDefaults{}, versions, kind.GroupVersionKind, version, sub.Name,
 		map[fieldpath.APIVersion]fieldpath.Filter{fieldpath.APIVersion(version.String()): fieldpath.NewExcludeSetFilter(ignored)})
-	managers.Store(window{kind, sub}, manager)
 	return manager
 }
 
 // oneVersion converts nothing. What a client says that it owns in some other version is then forgotten.
 type oneVersion struct {
-	runtime.ObjectConvertor
+	*runtime.Scheme
 	kind schema.GroupVersionKind
 }
 

@@ -25,7 +25,8 @@ import (
 type attempt struct {
 	*Registry
 	*Request
-	seen     int64 // the revision that this try began at
+	prepare  func(kinds.Object) // gives a new object what only the server can
+	seen     int64              // the revision that this try began at
 	admitted admission.Write
 	queued   bool
 
@@ -49,7 +50,7 @@ func (a *attempt) catchUp(ctx context.Context) error {
 // try admits, validates and stores the next version of an object. store.ErrConflict asks for another try.
 func (a *attempt) try(ctx context.Context, verb cause.Verb, old *cache.Item, obj kinds.Object) (*cache.Item, error) {
 	err := a.admit(verb, old, obj)
-	if record := a.record(verb, obj); apierrors.IsForbidden(err) && a.mustWait(record) {
+	if record := a.record(verb, obj); (apierrors.IsForbidden(err) || a.Webhooks != nil && a.Webhooks.Refused) && a.mustWait(record) {
 		// A refusal is worth a step too. By the time of that step the policy may have changed.
 		return nil, cmp.Or(a.hold(ctx, record, obj), store.ErrConflict)
 	}
@@ -65,14 +66,23 @@ func (a *attempt) try(ctx context.Context, verb cause.Verb, old *cache.Item, obj
 func (a *attempt) admit(verb cause.Verb, old *cache.Item, obj kinds.Object) error {
 	a.admitted = admission.Write{Kind: a.Kind, Subresource: a.Subresource, User: a.User, Cache: a.Cache, Explain: a.Gate.Armed()}
 	w := &a.admitted
-	w.Verb, w.Access = a.Verb, a.Access
+	if w.Verb, w.Access, w.Webhooks = a.Verb, a.Access, a.Webhooks; w.Webhooks != nil {
+		w.Webhooks.Outcome = admission.Outcome{}
+	}
 	if old != nil {
 		w.Old = old.Object
 	}
 	if verb != cause.BeganToDelete {
 		w.Object = obj
 	}
-	if err := w.Mutate(); err != nil {
+	err := w.Mutate()
+	if a.prepare != nil { // also after a refusal, whose step needs a name
+		a.prepare(obj)
+	}
+	if err == nil {
+		err = w.Allocate()
+	}
+	if err != nil {
 		return err
 	}
 	if w.Object != nil && verb != cause.Bound { // a binding is the one way to change a pod's node
@@ -80,12 +90,18 @@ func (a *attempt) admit(verb cause.Verb, old *cache.Item, obj kinds.Object) erro
 			return err
 		}
 	}
-	return w.Validate()
+	if err = w.Validate(); a.Kind.Stored() != a.Kind {
+		a.Kind.Stored().Default(obj) // as it will be read again
+	}
+	return err
 }
 
 func (a *attempt) record(verb cause.Verb, obj kinds.Object) cause.Record {
 	record := About(a.Record, a.Kind, obj)
 	record.Verb, record.Subresource = verb, a.Subresource.Name
+	if record.Kind = a.Cache.Kinds().Title(a.Kind); a.Webhooks != nil {
+		record.Webhooks = cause.ClipWebhooks(a.Webhooks.Calls)
+	}
 	return record
 }
 

@@ -18,6 +18,7 @@ import (
 	"k8s.io/apimachinery/pkg/util/validation/field"
 
 	"github.com/orrery-k8s/orrery/apiserver/internal/access"
+	"github.com/orrery-k8s/orrery/apiserver/internal/admission"
 	"github.com/orrery-k8s/orrery/apiserver/internal/cache"
 	"github.com/orrery-k8s/orrery/apiserver/internal/gate"
 	"github.com/orrery-k8s/orrery/apiserver/internal/kinds"
@@ -58,6 +59,8 @@ type Request struct {
 	Admin      bool         // whether that is an administrator
 	Verb, Line string       // "patch", and "PATCH /api/v1/..."
 
+	Webhooks *admission.Webhooks // nil for the server's own writes
+
 	Receipt *cause.Receipt // set once something has been stored
 }
 
@@ -75,18 +78,21 @@ func (r *Registry) Create(ctx context.Context, req *Request, sent kinds.Object) 
 func (r *Registry) create(ctx context.Context, req *Request, sent kinds.Object) (_ *cache.Item, err error) {
 	a := &attempt{Registry: r, Request: req}
 	defer func() { a.finish(err) }()
-	name, generated := sent.GetName(), sent.GetName() == "" && sent.GetGenerateName() != ""
+	var generated string // it stays the same from try to try, as whoever steps has seen it
+	a.prepare = func(obj kinds.Object) {
+		if obj.GetName() == "" && obj.GetGenerateName() != "" {
+			for generated == "" || r.Cache.Get(req.Kind, obj.GetNamespace(), generated) != nil {
+				generated = generateName(obj.GetGenerateName())
+			}
+			obj.SetName(generated)
+		}
+		req.Kind.PrepareForCreate(obj, time.Now())
+	}
 	for {
 		if err := a.catchUp(ctx); err != nil {
 			return nil, err
 		}
-		for generated && (name == "" || r.Cache.Get(req.Kind, sent.GetNamespace(), name) != nil) {
-			name = generateName(sent.GetGenerateName())
-		}
-		obj := kinds.Copy(sent)
-		obj.SetName(name)
-		req.Kind.PrepareForCreate(obj, time.Now())
-		if item, err := a.try(ctx, cause.Created, nil, obj); !errors.Is(err, store.ErrConflict) {
+		if item, err := a.try(ctx, cause.Created, nil, kinds.Copy(sent)); !errors.Is(err, store.ErrConflict) {
 			return item, err
 		}
 	}

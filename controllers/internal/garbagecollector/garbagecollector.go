@@ -2,47 +2,46 @@
 //
 // Deleting a Deployment deletes that one object and no other. Its ReplicaSets go because they name it in their
 // ownerReferences, and then their pods go likewise. The collector knows no kind: it reads only metadata, of all that
-// discovery lists. Kubernetes' counterpart is pkg/controller/garbagecollector. Left out: kinds that appear after it
-// has started.
+// discovery lists. Kubernetes' counterpart is pkg/controller/garbagecollector.
 package garbagecollector
 
 import (
 	"cmp"
 	"context"
+	"errors"
+	"fmt"
 	"maps"
 	"slices"
+	"sync"
 
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
-	"k8s.io/apimachinery/pkg/runtime/schema"
 	"k8s.io/apimachinery/pkg/types"
 
 	"github.com/orrery-k8s/orrery/internal/loop"
 )
 
-type object = *metav1.PartialObjectMetadata
+type object = loop.Metadata
 
 type collector struct {
 	*loop.Loop
-	resources []loop.Resource
-	caches    map[schema.GroupVersionResource]loop.Cache[object]
+	everything *loop.Everything
+	kinds      sync.Map // the loop.Resource of each GroupKind that is served, or once was
 }
 
 // Add adds the collector to a process.
-func Add(p *loop.Process, resources []loop.Resource) {
-	c := &collector{caches: map[schema.GroupVersionResource]loop.Cache[object]{}}
+func Add(p *loop.Process, everything *loop.Everything) {
+	c := &collector{everything: everything}
 	c.Loop = p.NewLoop("garbage-collector", c.reconcile)
-	for _, resource := range resources {
-		if resource.Kind != "Event" {
-			cache := p.MetadataOf(resource.GroupVersionResource)
-			cache.OnChange(func(old, now object, revision int64) { c.changed(resource.GroupVersionResource, old, now, revision) })
-			c.resources, c.caches[resource.GroupVersionResource] = append(c.resources, resource), cache
-		}
+	everything.OnChange(c.changed)
+	everything.OnKind(c.learn)
+	for resource := range everything.Caches() {
+		c.learn(resource)
 	}
 }
 
 // changed wakes the object, the dependents that are now to go, and the owners that may be waiting for it.
-func (c *collector) changed(resource schema.GroupVersionResource, old, now object, revision int64) {
+func (c *collector) changed(resource loop.Resource, old, now object, revision int64) {
 	obj := cmp.Or(now, old)
 	if now != nil {
 		c.Wake(keyOf(resource, now), revision)
@@ -67,6 +66,8 @@ func (c *collector) reconcile(ctx context.Context, key loop.Key) error {
 		return nil
 	case obj.DeletionTimestamp == nil:
 		return c.collectIfGarbage(ctx, key, obj)
+	case c.everything.Complete() != nil:
+		return errors.New("its dependents may be of a kind that has not been listed yet")
 	case slices.Contains(obj.Finalizers, metav1.FinalizerOrphanDependents):
 		return c.orphanDependents(ctx, key, obj)
 	case waitsForDependents(obj) && !c.blocked(obj):
@@ -109,7 +110,7 @@ func (c *collector) collectIfGarbage(ctx context.Context, key loop.Key, obj obje
 	return c.SetOwners(ctx, key.Resource, obj, loop.Without(obj, lost...))
 }
 
-// findOwner returns an owner, or nil if it has gone. Of an owner whose kind is not served, nothing is known.
+// findOwner returns an owner, or nil if it has gone. Of an owner whose kind was never served, nothing is known.
 func (c *collector) findOwner(ctx context.Context, obj object, ref metav1.OwnerReference) (owner object, known bool, err error) {
 	key, known := c.ownerKey(obj, ref)
 	if !known {
@@ -120,10 +121,21 @@ func (c *collector) findOwner(ctx context.Context, obj object, ref metav1.OwnerR
 	}
 	// Each kind has its own watch, so a pod can reach its cache before the ReplicaSet that made it. Ask the server.
 	owner, err = c.Metadata.Resource(key.Resource).Namespace(key.Namespace).Get(ctx, key.Name, metav1.GetOptions{})
+	if status, ok := errors.AsType[*apierrors.StatusError](err); ok && apierrors.IsNotFound(err) && !names(status, key) {
+		// What is missing is the route. A definition that has gone took its objects along, but one that serves another version has not.
+		name := key.Resource.GroupResource().String()
+		if _, err = c.Metadata.Resource(loop.Definitions).Get(ctx, name, metav1.GetOptions{}); err == nil {
+			return nil, true, fmt.Errorf("%s is not served in version %s", name, key.Resource.Version)
+		}
+	}
 	if apierrors.IsNotFound(err) || err == nil && owner.UID != ref.UID {
 		return nil, true, nil
 	}
 	return owner, true, err
+}
+
+func names(refusal *apierrors.StatusError, key loop.Key) bool {
+	return refusal.ErrStatus.Details != nil && refusal.ErrStatus.Details.Name == key.Name
 }
 
 func (c *collector) orphanDependents(ctx context.Context, key loop.Key, owner object) error {

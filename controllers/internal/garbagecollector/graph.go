@@ -1,6 +1,8 @@
 package garbagecollector
 
 import (
+	"slices"
+
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/runtime/schema"
 	"k8s.io/apimachinery/pkg/types"
@@ -11,15 +13,34 @@ import (
 
 // The graph of owners and dependents is not built: the caches' indexes already are that graph.
 
-func keyOf(resource schema.GroupVersionResource, obj object) loop.Key {
-	return loop.Key{Resource: resource, Namespace: obj.Namespace, Name: obj.Name}
+func keyOf(resource loop.Resource, obj object) loop.Key {
+	return loop.Key{Resource: resource.GroupVersionResource, Namespace: obj.Namespace, Name: obj.Name}
 }
 
-func (c *collector) get(key loop.Key) object { return c.caches[key.Resource].Get(key) }
+func (c *collector) get(key loop.Key) object {
+	for resource, cache := range c.everything.Caches() {
+		if resource.GroupVersionResource == key.Resource {
+			return cache.Get(key)
+		}
+	}
+	return nil
+}
+
+// learn takes note of a kind, and wakes the objects that have named it as their owner's all along.
+func (c *collector) learn(kind loop.Resource) {
+	c.kinds.Store(schema.GroupKind{Group: kind.Group, Kind: kind.Kind}, kind)
+	for resource, cache := range c.everything.Caches() {
+		for _, obj := range cache.All() {
+			if slices.ContainsFunc(obj.OwnerReferences, func(ref metav1.OwnerReference) bool { return ref.Kind == kind.Kind }) {
+				c.Wake(keyOf(resource, obj), 0)
+			}
+		}
+	}
+}
 
 func (c *collector) dependentsOf(owner types.UID) map[loop.Key]object {
 	dependents := map[loop.Key]object{}
-	for resource, cache := range c.caches {
+	for resource, cache := range c.everything.Caches() {
 		for _, obj := range cache.OwnedBy(owner) {
 			dependents[keyOf(resource, obj)] = obj
 		}
@@ -29,17 +50,13 @@ func (c *collector) dependentsOf(owner types.UID) map[loop.Key]object {
 
 // ownerKey returns where an owner would be. A reference has no namespace: the owner is in its dependent's, or in none.
 func (c *collector) ownerKey(obj object, ref metav1.OwnerReference) (loop.Key, bool) {
-	kind := schema.FromAPIVersionAndKind(ref.APIVersion, ref.Kind)
-	for _, resource := range c.resources {
-		if resource.Group == kind.Group && resource.Kind == kind.Kind {
-			key := loop.Key{Resource: resource.GroupVersionResource, Name: ref.Name}
-			if resource.Namespaced {
-				key.Namespace = obj.Namespace
-			}
-			return key, !resource.Namespaced || obj.Namespace != ""
-		}
+	found, _ := c.kinds.Load(schema.FromAPIVersionAndKind(ref.APIVersion, ref.Kind).GroupKind())
+	resource, known := found.(loop.Resource)
+	key := loop.Key{Resource: resource.GroupVersionResource, Name: ref.Name}
+	if resource.Namespaced {
+		key.Namespace = obj.Namespace
 	}
-	return loop.Key{}, false
+	return key, known && (!resource.Namespaced || obj.Namespace != "")
 }
 
 // blocked reports whether an owner still has a dependent that asks it to wait.

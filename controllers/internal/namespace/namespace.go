@@ -23,28 +23,19 @@ import (
 type controller struct {
 	*loop.Loop
 	namespaces loop.Cache[*corev1.Namespace]
-	contents   []loop.Resource
+	everything *loop.Everything
 }
 
 // Add adds the controller to a process.
-func Add(p *loop.Process, resources []loop.Resource) {
-	c := &controller{namespaces: p.Namespaces()}
+func Add(p *loop.Process, everything *loop.Everything) {
+	c := &controller{namespaces: p.Namespaces(), everything: everything}
 	c.Loop = p.NewLoop("namespace-controller", c.reconcile)
 	loop.For(c.Loop, c.namespaces)
-	for _, resource := range resources {
-		if !resource.Namespaced {
-			continue
+	everything.OnChange(func(resource loop.Resource, old, now loop.Metadata, revision int64) {
+		if key := (loop.Key{Name: cmp.Or(now, old).Namespace}); resource.Namespaced && (old == nil || now == nil) && !c.active(key) {
+			c.Wake(key, revision)
 		}
-		c.contents = append(c.contents, resource)
-		if resource.Kind == "Event" { // they are many, and go at once
-			continue
-		}
-		p.MetadataOf(resource.GroupVersionResource).OnChange(func(old, now *metav1.PartialObjectMetadata, revision int64) {
-			if key := (loop.Key{Name: cmp.Or(now, old).Namespace}); (old == nil || now == nil) && !c.active(key) {
-				c.Wake(key, revision)
-			}
-		})
-	}
+	})
 }
 
 func (c *controller) active(key loop.Key) bool {
@@ -82,7 +73,10 @@ func (c *controller) reconcile(ctx context.Context, key loop.Key) error {
 // deleteContents asks everything in a namespace to go, and returns what has not gone yet.
 func (c *controller) deleteContents(ctx context.Context, namespace string) (remains, error) {
 	left := remains{map[string]int{}, map[string]int{}}
-	for _, resource := range c.contents {
+	if err := c.everything.Complete(); err != nil {
+		return left, err
+	}
+	for _, resource := range slices.DeleteFunc(c.everything.Resources(), func(r loop.Resource) bool { return !r.Namespaced }) {
 		objects := c.Metadata.Resource(resource.GroupVersionResource).Namespace(namespace)
 		if err := objects.DeleteCollection(ctx, metav1.DeleteOptions{}, metav1.ListOptions{}); err != nil {
 			return left, err

@@ -23,55 +23,57 @@ import (
 
 type controller struct {
 	*loop.Loop
-	quotas  loop.Cache[*corev1.ResourceQuota]
-	pods    loop.Cache[*corev1.Pod]
-	tallies []tally
+	quotas     loop.Cache[*corev1.ResourceQuota]
+	pods       loop.Cache[*corev1.Pod]
+	everything *loop.Everything
+	tallies    map[schema.GroupResource]tally // for the kinds whose cost is more than their number
 }
 
 // A tally adds to a sum what the objects of one kind cost a quota.
 type tally func(sum corev1.ResourceList, q *corev1.ResourceQuota, now time.Time)
 
 // Add adds the controller to a process.
-func Add(p *loop.Process, resources []loop.Resource) {
-	c := &controller{quotas: p.ResourceQuotas(), pods: p.Pods()}
+func Add(p *loop.Process, everything *loop.Everything) {
+	c := &controller{quotas: p.ResourceQuotas(), pods: p.Pods(), everything: everything, tallies: map[schema.GroupResource]tally{}}
 	c.Loop = p.NewLoop("resourcequota-controller", c.reconcile)
 	loop.For(c.Loop, c.quotas)
-	for _, r := range resources {
-		switch kind := r.GroupResource(); {
-		case !r.Namespaced || r.Kind == "Event":
-		case kind.String() == "pods":
-			count(c, kind, c.pods)
-		case kind.String() == "services":
-			count(c, kind, p.Services())
-		case kind.String() == "persistentvolumeclaims":
-			count(c, kind, p.Claims())
-		default:
-			count(c, kind, p.MetadataOf(r.GroupVersionResource))
+	weigh(c, corev1.Resource("pods"), c.pods)
+	weigh(c, corev1.Resource("services"), p.Services())
+	weigh(c, corev1.Resource("persistentvolumeclaims"), p.Claims())
+	everything.OnChange(func(resource loop.Resource, old, now loop.Metadata, revision int64) {
+		if kind := resource.GroupResource(); resource.Namespaced && c.tallies[kind] == nil {
+			changed(c, kind, old, now, revision)
+		}
+	})
+}
+
+func weigh[T loop.Object](c *controller, kind schema.GroupResource, objects loop.Cache[T]) {
+	c.tallies[kind] = tallyOf(kind, objects)
+	objects.OnChange(func(old, now T, revision int64) { changed(c, kind, old, now, revision) })
+}
+
+func tallyOf[T loop.Object](kind schema.GroupResource, objects loop.Cache[T]) tally {
+	return func(sum corev1.ResourceList, q *corev1.ResourceQuota, now time.Time) {
+		for _, obj := range objects.In(q.Namespace) {
+			quota.Add(sum, quota.Cost(q, kind, obj, now))
 		}
 	}
 }
 
-// count makes the objects of a kind count, and wakes a quota when one of them comes to cost it more or less.
-func count[T loop.Object](c *controller, kind schema.GroupResource, objects loop.Cache[T]) {
-	cost := func(q *corev1.ResourceQuota, obj T, now time.Time) corev1.ResourceList {
+// changed wakes the quotas that an object comes to cost more or less.
+func changed[T loop.Object](c *controller, kind schema.GroupResource, old, now T, revision int64) {
+	cost := func(q *corev1.ResourceQuota, obj T) corev1.ResourceList {
 		if obj == *new(T) {
 			return nil
 		}
-		return quota.Cost(q, kind, obj, now)
+		return quota.Cost(q, kind, obj, time.Now())
 	}
-	c.tallies = append(c.tallies, func(sum corev1.ResourceList, q *corev1.ResourceQuota, now time.Time) {
-		for _, obj := range objects.In(q.Namespace) {
-			quota.Add(sum, cost(q, obj, now))
+	latest := cmp.Or(now, old)
+	for _, q := range c.quotas.In(latest.GetNamespace()) {
+		if latest.GetDeletionTimestamp() != nil || !equality.Semantic.DeepEqual(cost(q, old), cost(q, now)) {
+			c.Wake(loop.KeyOf(q), revision)
 		}
-	})
-	objects.OnChange(func(old, obj T, revision int64) {
-		latest := cmp.Or(obj, old)
-		for _, q := range c.quotas.In(latest.GetNamespace()) {
-			if latest.GetDeletionTimestamp() != nil || !equality.Semantic.DeepEqual(cost(q, old, time.Now()), cost(q, obj, time.Now())) {
-				c.Wake(loop.KeyOf(q), revision)
-			}
-		}
-	})
+	}
 }
 
 func (c *controller) reconcile(ctx context.Context, key loop.Key) error {
@@ -83,7 +85,11 @@ func (c *controller) reconcile(ctx context.Context, key loop.Key) error {
 	for name := range q.Spec.Hard {
 		status.Used[name] = resource.Quantity{}
 	}
-	for _, tally := range c.tallies {
+	for resource, objects := range c.everything.Caches() {
+		tally := c.tallies[resource.GroupResource()]
+		if tally == nil {
+			tally = tallyOf(resource.GroupResource(), objects)
+		}
 		tally(status.Used, q, now)
 	}
 	for _, pod := range c.pods.In(key.Namespace) {

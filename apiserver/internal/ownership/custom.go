@@ -1,0 +1,71 @@
+package ownership
+
+import (
+	"slices"
+	"strings"
+
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+	"k8s.io/apimachinery/pkg/runtime"
+	"k8s.io/apimachinery/pkg/runtime/schema"
+	"k8s.io/kube-openapi/pkg/schemaconv"
+	"k8s.io/kube-openapi/pkg/validation/spec"
+	merging "sigs.k8s.io/structured-merge-diff/v6/schema"
+	"sigs.k8s.io/structured-merge-diff/v6/typed"
+
+	"github.com/orrery-k8s/orrery/apiserver/internal/kinds"
+)
+
+// describedTypes is Types for the kinds that client-go does not know. It has a type for each of their versions.
+type describedTypes struct{ parser *typed.Parser }
+
+// typesOf reads a custom kind's list types off its schemas. Of a definition itself, every list is taken whole.
+func typesOf(kind *kinds.Kind) describedTypes {
+	metadata := *spec.RefSchema("#/components/schemas/" + metav1.ObjectMeta{}.OpenAPIModelName())
+	open := (&spec.Schema{}).Typed("object", "").SetProperty("metadata", metadata)
+	open.AddExtension("x-kubernetes-preserve-unknown-fields", true)
+	models := map[string]*spec.Schema{kind.Version: open}
+	described, _ := schemaconv.ToSchemaFromOpenAPI(models, false)
+	if kind.Custom != nil {
+		for version, shape := range kind.Custom.Schemas {
+			models[version] = shape.OpenAPI(3, metadata)
+		}
+		if exact, err := schemaconv.ToSchemaFromOpenAPI(models, false); err == nil {
+			described = exact
+		}
+	}
+	shared := slices.DeleteFunc(slices.Clone(Schema().Types), func(t merging.TypeDef) bool {
+		return !strings.HasPrefix(t.Name, "io.k8s.apimachinery.")
+	})
+	return describedTypes{&typed.Parser{Schema: merging.Schema{Types: append(shared, described.Types...)}}}
+}
+
+func (d describedTypes) ObjectToTyped(obj runtime.Object, options ...typed.ValidationOptions) (*typed.TypedValue, error) {
+	shape := d.parser.Type(obj.GetObjectKind().GroupVersionKind().Version)
+	if plain, ok := obj.(*unstructured.Unstructured); ok {
+		return shape.FromUnstructured(plain.Object, options...)
+	}
+	return shape.FromStructured(obj, options...)
+}
+
+func (describedTypes) TypedToObject(value *typed.TypedValue) (runtime.Object, error) {
+	return Types().TypedToObject(value)
+}
+
+// anyVersion makes and converts custom objects. So a field has one owner, whichever version each client writes.
+type anyVersion struct {
+	runtime.ObjectConvertor
+	kind *kinds.Kind
+}
+
+func (v anyVersion) ConvertToVersion(obj runtime.Object, target runtime.GroupVersioner) (runtime.Object, error) {
+	wanted, _ := target.KindForGroupVersionKinds([]schema.GroupVersionKind{v.kind.GroupVersionKind})
+	if wanted.Group != v.kind.Group || v.kind.Custom.Schemas[wanted.Version] == nil {
+		return nil, runtime.NewNotRegisteredErrForKind("orrery", wanted)
+	}
+	return kinds.InVersion(obj.(kinds.Object), wanted.GroupVersion()), nil
+}
+
+func (v anyVersion) New(schema.GroupVersionKind) (runtime.Object, error) {
+	return v.kind.Show(v.kind.Empty()), nil
+}

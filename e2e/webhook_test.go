@@ -1,0 +1,68 @@
+package e2e
+
+import (
+	"encoding/base64"
+	"encoding/json"
+	"encoding/pem"
+	"fmt"
+	"io"
+	"log"
+	"net/http"
+	"net/http/httptest"
+	"os"
+	"strings"
+
+	"github.com/rogpeppe/go-internal/testscript"
+	admissionv1 "k8s.io/api/admission/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+)
+
+func init() { commands["webhook"] = webhook }
+
+// webhook FILE... serves reviews on the loopback until the script ends, and fills in $HOOK and $CA in the files.
+func webhook(ts *testscript.TestScript, _ bool, files []string) {
+	server := httptest.NewUnstartedServer(http.HandlerFunc(review))
+	server.Config.ErrorLog = log.New(io.Discard, "", 0)
+	server.StartTLS()
+	ts.Defer(server.Close)
+	authority := base64.StdEncoding.EncodeToString(pem.EncodeToMemory(&pem.Block{Type: "CERTIFICATE", Bytes: server.Certificate().Raw}))
+	for _, file := range files {
+		text := strings.NewReplacer("$HOOK", server.URL, "$CA", authority).Replace(ts.ReadFile(file))
+		ts.Check(os.WriteFile(ts.MkAbs(file), []byte(text), 0o600))
+	}
+}
+
+// review does what the path says. /echo refuses with what it was asked, and /patch applies the object's annotation of that name.
+func review(w http.ResponseWriter, r *http.Request) {
+	var review admissionv1.AdmissionReview
+	var obj metav1.PartialObjectMetadata
+	body, _ := io.ReadAll(r.Body)
+	if json.Unmarshal(body, &review) != nil {
+		http.Error(w, "no review", http.StatusBadRequest)
+		return
+	}
+	q := review.Request
+	_ = json.Unmarshal(q.Object.Raw, &obj) // a deletion has none
+	review.Request, review.Response = nil, &admissionv1.AdmissionResponse{UID: q.UID, Allowed: true}
+	switch answer := review.Response; r.URL.Path {
+	case "/patch":
+		if patch := obj.Annotations["patch"]; patch != "" {
+			answer.Patch, answer.PatchType = []byte(patch), new(admissionv1.PatchTypeJSONPatch)
+		}
+		answer.Warnings = []string{fmt.Sprintf("mutating saw name=%q uid=%t", obj.Name, obj.UID != "")}
+	case "/echo":
+		answer.Allowed, answer.Warnings = false, []string{"think again"}
+		answer.Result = &metav1.Status{Code: http.StatusForbidden, Message: fmt.Sprintf(
+			"%s %s/%s of %s as %s, asked as %s; named=%t uid=%t old=%t labels=%v dry=%t options=%s", q.Operation, q.Resource.Resource,
+			q.SubResource, q.Namespace, q.Kind.Version+"."+q.Kind.Kind, q.RequestKind.Version, q.Name != "", obj.UID != "",
+			q.OldObject.Raw != nil, obj.Labels, *q.DryRun, q.Options.Raw)}
+	case "/deny":
+		answer.Allowed = false
+	case "/stranger":
+		answer.UID = "another"
+	case "/hang":
+		<-r.Context().Done()
+	}
+	w.Header().Set("Content-Type", "application/json")
+	_ = json.NewEncoder(w).Encode(review)
+}
