@@ -1,45 +1,38 @@
 package memfs
 
 import (
-	"bytes"
 	"cmp"
-	"encoding/json"
-	"errors"
-	"fmt"
-	"io/fs"
 	"maps"
-	"os"
-	"path/filepath"
-	"syscall"
 )
 
-// maxKept is the size from which a kept folder counts as full. All of it is written out at each change.
-const maxKept = 1 << 20
+// A Copy is where a folder outlives the process. Other processes may change it too.
+type Copy interface {
+	// Begin keeps the others out until End. It returns the folder if they have changed it, and otherwise nil.
+	Begin() *Snapshot
+	// End takes the folder as it is now, or nil if it has only been read.
+	End(*Snapshot)
+	// Refusal returns why nothing more can be written, or nil.
+	Refusal() error
+}
 
-// A keeper holds a folder in step with its copy on the host, which other processes may change too.
+// A Snapshot is a file, or a folder with all that is in it. Its JSON is part of a cluster folder's format.
+type Snapshot struct {
+	Content []byte               `json:"content,omitempty"`
+	Dropped int                  `json:"dropped,omitempty"`
+	Files   map[string]*Snapshot `json:"files,omitzero"`
+}
+
+// A keeper holds a folder in step with its copy.
 type keeper struct {
-	folder  *File
-	dir     string
-	copy    []byte // as it was last read or written
-	trouble error
+	Copy
+	folder *File
 }
 
-// stored is the copy's format.
-type stored struct {
-	Content []byte             `json:"content,omitempty"`
-	Dropped int                `json:"dropped,omitempty"`
-	Files   map[string]*stored `json:"files,omitzero"`
-}
-
-// Keep makes a folder outlive the process, as one file in a folder of the host's. If that file is there, it counts.
-func (f *File) Keep(dir string) error {
+// Keep gives a folder a copy, unless it has one. If that holds anything already, it counts.
+func (f *File) Keep(c Copy) {
 	mu.Lock()
-	if f.keeper == nil {
-		f.adopt(&keeper{folder: f, dir: dir})
-	}
-	mu.Unlock()
-	defer f.lock(true)()
-	return f.keeper.trouble
+	f.adopt(&keeper{c, f})
+	f.keeper.begin(true)()
 }
 
 func (f *File) adopt(k *keeper) {
@@ -57,77 +50,37 @@ func (f *File) lock(changes bool) (unlock func()) {
 	return f.keeper.begin(changes)
 }
 
-// begin is called with the lock held. It reads what other processes have changed, and keeps them out until the end.
-func (k *keeper) begin(changes bool) (end func()) {
+// begin is called with the lock held, on a keeper that may be nil.
+func (k *keeper) begin(changes bool) (unlock func()) {
 	if k == nil {
 		return mu.Unlock
 	}
-	dir, err := os.Open(k.dir)
-	if k.trouble = err; err != nil {
-		return mu.Unlock
+	if news := k.Begin(); news != nil {
+		k.folder.restore(news)
 	}
-	k.trouble = cmp.Or(syscall.Flock(int(dir.Fd()), syscall.LOCK_EX), k.load())
 	return func() {
-		if changes && k.trouble == nil {
-			k.trouble = k.save()
+		defer mu.Unlock()
+		if changes {
+			k.End(k.folder.snapshot())
+		} else {
+			k.End(nil)
 		}
-		_ = dir.Close()
-		mu.Unlock()
 	}
 }
 
-func (k *keeper) file() string { return filepath.Join(k.dir, "files.json") }
-
-func (k *keeper) load() error {
-	data, err := os.ReadFile(k.file())
-	if errors.Is(err, fs.ErrNotExist) || err == nil && bytes.Equal(data, k.copy) {
-		return nil
-	}
-	var s stored
-	if err = cmp.Or(err, json.Unmarshal(data, &s)); err != nil {
-		return fmt.Errorf("reading %s: %w", k.file(), err)
-	}
-	k.copy = data
-	k.folder.restore(&s)
-	return nil
-}
-
-func (k *keeper) save() error {
-	data, err := json.Marshal(k.folder.store())
-	if err != nil || bytes.Equal(data, k.copy) {
-		return err
-	}
-	if err := os.WriteFile(k.file()+".new", data, 0o600); err != nil {
-		return err
-	}
-	k.copy = data
-	return os.Rename(k.file()+".new", k.file())
-}
-
-// refusal returns why nothing can be written to what a keeper, which may be nil, holds.
-func (k *keeper) refusal() error {
-	switch {
-	case k == nil:
-		return nil
-	case len(k.copy) > maxKept:
-		return ErrFull
-	}
-	return k.trouble
-}
-
-func (f *File) store() *stored {
-	s := &stored{Content: f.content, Dropped: f.dropped}
+func (f *File) snapshot() *Snapshot {
+	s := &Snapshot{Content: f.content, Dropped: f.dropped}
 	if f.children != nil {
-		s.Files = map[string]*stored{}
+		s.Files = map[string]*Snapshot{}
 		for name, child := range f.children {
-			s.Files[name] = child.store()
+			s.Files[name] = child.snapshot()
 		}
 	}
 	return s
 }
 
 // restore changes files in place, since they may be open or mounted.
-func (f *File) restore(s *stored) {
+func (f *File) restore(s *Snapshot) {
 	f.content, f.dropped = s.Content, s.Dropped
 	if s.Files == nil {
 		f.children = nil
@@ -139,6 +92,6 @@ func (f *File) restore(s *stored) {
 	maps.DeleteFunc(f.children, func(name string, _ *File) bool { return s.Files[name] == nil })
 	for name, child := range s.Files {
 		f.children[name] = cmp.Or(f.children[name], &File{keeper: f.keeper})
-		f.children[name].restore(cmp.Or(child, &stored{}))
+		f.children[name].restore(cmp.Or(child, &Snapshot{}))
 	}
 }

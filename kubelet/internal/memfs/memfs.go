@@ -18,7 +18,6 @@ var (
 	ErrIsDir    = errors.New("Is a directory")
 	ErrNotDir   = errors.New("Not a directory")
 	ErrBusy     = errors.New("Device or resource busy")
-	ErrFull     = errors.New("No space left on device")
 )
 
 // One lock guards all files, since mounts share them between trees.
@@ -137,8 +136,8 @@ func (t Tree) Make(name string, fresh *File) (*File, error) {
 		switch {
 		case at.children == nil:
 			return nil, ErrNotDir
-		case at.keeper.refusal() != nil:
-			return nil, at.keeper.refusal()
+		case at.keeper != nil && at.keeper.Refusal() != nil:
+			return nil, at.keeper.Refusal()
 		case at.children[name] == nil && i == len(names)-1:
 			at.children[name] = fresh
 		case at.children[name] == nil:

@@ -47,11 +47,11 @@ func (r *Runtime) MountDisk(d host.Disk) error {
 		if err != nil {
 			return err
 		}
-		return folder.Keep(dir)
+		return keep(folder, dir)
 	}
 	folder, err := r.disk.Make(d.Source, memfs.NewDir())
 	if err == nil && r.nodeDir != "" && folder.IsDir() {
-		err = cmp.Or(os.MkdirAll(dir, 0o700), folder.Keep(dir))
+		err = cmp.Or(os.MkdirAll(dir, 0o700), keep(folder, dir))
 	}
 	return cmp.Or(err, r.link(d.Source, d.At))
 }
