@@ -23,6 +23,9 @@ type Family[Owner, Dependent Object] struct {
 	Owners     Cache[Owner]
 	Dependents Cache[Dependent]
 	Selector   func(Owner) *metav1.LabelSelector
+
+	Fits      func(Owner, Dependent) bool // if set, what an owner asks of a dependent beside its labels
+	Finalizer string                      // if set, an orphan gets it when it is adopted
 }
 
 // Watch makes a loop reconcile an owner when it changes, when one of its dependents does, and when there is an
@@ -59,7 +62,11 @@ func (f Family[Owner, Dependent]) OwnerKey(dependent Dependent) (Key, bool) {
 
 // Wants reports whether an owner's selector matches an object.
 func (f Family[Owner, Dependent]) Wants(owner Owner, obj Dependent) bool {
-	return f.selector(owner).Matches(labels.Set(obj.GetLabels()))
+	return f.matches(owner, f.selector(owner), obj)
+}
+
+func (f Family[Owner, Dependent]) matches(owner Owner, selector labels.Selector, obj Dependent) bool {
+	return selector.Matches(labels.Set(obj.GetLabels())) && (f.Fits == nil || f.Fits(owner, obj))
 }
 
 // Reference returns the owner references for a new dependent.
@@ -74,7 +81,7 @@ func (f Family[Owner, Dependent]) Claim(ctx context.Context, l *Loop, owner Owne
 	for _, dependent := range f.Dependents.OwnedBy(owner.GetUID()) {
 		switch {
 		case !metav1.IsControlledBy(dependent, owner) || dependent.GetNamespace() != owner.GetNamespace():
-		case selector.Matches(labels.Set(dependent.GetLabels())):
+		case f.matches(owner, selector, dependent):
 			claimed = append(claimed, dependent)
 		case alive:
 			why := Because(ctx, "%s %s releases it, as it no longer matches %s", f.Kind.Kind, owner.GetName(), selector)
@@ -84,7 +91,7 @@ func (f Family[Owner, Dependent]) Claim(ctx context.Context, l *Loop, owner Owne
 		}
 	}
 	for _, orphan := range f.Dependents.indexed(byOrphan, owner.GetNamespace()) {
-		if alive && orphan.GetDeletionTimestamp() == nil && selector.Matches(labels.Set(orphan.GetLabels())) {
+		if alive && orphan.GetDeletionTimestamp() == nil && f.matches(owner, selector, orphan) {
 			if err := f.adopt(ctx, l, owner, orphan); err != nil {
 				return nil, err
 			}
@@ -105,7 +112,11 @@ func (f Family[Owner, Dependent]) adopt(ctx context.Context, l *Loop, owner Owne
 		return fmt.Errorf("it was deleted before it could adopt %s", orphan.GetName())
 	}
 	ctx = Because(ctx, "%s %s adopts it, as it matches %s and has no controller", f.Kind.Kind, owner.GetName(), f.selector(owner))
-	return l.SetOwners(ctx, f.Dependents.informer.resource, orphan, append(Without(orphan, owner.GetUID()), f.Reference(owner)...))
+	changes := metadataPatch{OwnerReferences: new(append(Without(orphan, owner.GetUID()), f.Reference(owner)...))}
+	if f.Finalizer != "" && !slices.Contains(orphan.GetFinalizers(), f.Finalizer) {
+		changes.Finalizers = new(append(slices.Clone(orphan.GetFinalizers()), f.Finalizer))
+	}
+	return l.patchMetadata(ctx, f.Dependents.informer.resource, orphan, changes)
 }
 
 func (f Family[Owner, Dependent]) selector(owner Owner) labels.Selector {
@@ -127,23 +138,28 @@ func Without(obj metav1.Object, owners ...types.UID) []metav1.OwnerReference {
 func (l *Loop) SetOwners(
 	ctx context.Context, resource schema.GroupVersionResource, obj metav1.Object, owners []metav1.OwnerReference,
 ) error {
-	return patchMetadata(ctx, l, resource, obj, "ownerReferences", owners)
+	return l.patchMetadata(ctx, resource, obj, metadataPatch{OwnerReferences: &owners})
 }
 
 // RemoveFinalizer lets go of an object, unless it has changed since it was read.
 func (l *Loop) RemoveFinalizer(ctx context.Context, resource schema.GroupVersionResource, obj metav1.Object, finalizer string) error {
 	rest := slices.DeleteFunc(slices.Clone(obj.GetFinalizers()), func(name string) bool { return name == finalizer })
-	return patchMetadata(ctx, l, resource, obj, "finalizers", rest)
+	return l.patchMetadata(ctx, resource, obj, metadataPatch{Finalizers: &rest})
 }
 
-func patchMetadata[T any](
-	ctx context.Context, l *Loop, resource schema.GroupVersionResource, obj metav1.Object, field string, value T,
-) error {
-	encoded, err := json.Marshal(value)
+// A metadataPatch replaces the lists that it has.
+type metadataPatch struct {
+	ResourceVersion string                   `json:"resourceVersion"`
+	OwnerReferences *[]metav1.OwnerReference `json:"ownerReferences,omitempty"`
+	Finalizers      *[]string                `json:"finalizers,omitempty"`
+}
+
+func (l *Loop) patchMetadata(ctx context.Context, resource schema.GroupVersionResource, obj metav1.Object, changes metadataPatch) error {
+	changes.ResourceVersion = obj.GetResourceVersion()
+	patch, err := json.Marshal(map[string]metadataPatch{"metadata": changes})
 	if err != nil {
 		return err
 	}
-	patch := fmt.Appendf(nil, `{"metadata":{"resourceVersion":%q,%q:%s}}`, obj.GetResourceVersion(), field, encoded)
 	_, err = l.Metadata.Resource(resource).Namespace(obj.GetNamespace()).
 		Patch(ctx, obj.GetName(), types.MergePatchType, patch, metav1.PatchOptions{})
 	return err

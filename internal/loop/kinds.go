@@ -6,6 +6,8 @@ import (
 	"fmt"
 
 	appsv1 "k8s.io/api/apps/v1"
+	autoscalingv2 "k8s.io/api/autoscaling/v2"
+	batchv1 "k8s.io/api/batch/v1"
 	coordinationv1 "k8s.io/api/coordination/v1"
 	corev1 "k8s.io/api/core/v1"
 	networkingv1 "k8s.io/api/networking/v1"
@@ -91,6 +93,34 @@ func (p *Process) Deployments() Cache[*appsv1.Deployment] {
 
 func (p *Process) ReplicaSets() Cache[*appsv1.ReplicaSet] {
 	return typedCache(p, p.client.AppsV1().RESTClient(), "replicasets", &appsv1.ReplicaSet{}, "")
+}
+
+func (p *Process) ReplicationControllers() Cache[*corev1.ReplicationController] {
+	return typedCache(p, p.client.CoreV1().RESTClient(), "replicationcontrollers", &corev1.ReplicationController{}, "")
+}
+
+func (p *Process) DaemonSets() Cache[*appsv1.DaemonSet] {
+	return typedCache(p, p.client.AppsV1().RESTClient(), "daemonsets", &appsv1.DaemonSet{}, "")
+}
+
+func (p *Process) StatefulSets() Cache[*appsv1.StatefulSet] {
+	return typedCache(p, p.client.AppsV1().RESTClient(), "statefulsets", &appsv1.StatefulSet{}, "")
+}
+
+func (p *Process) ControllerRevisions() Cache[*appsv1.ControllerRevision] {
+	return typedCache(p, p.client.AppsV1().RESTClient(), "controllerrevisions", &appsv1.ControllerRevision{}, "")
+}
+
+func (p *Process) Jobs() Cache[*batchv1.Job] {
+	return typedCache(p, p.client.BatchV1().RESTClient(), "jobs", &batchv1.Job{}, "")
+}
+
+func (p *Process) CronJobs() Cache[*batchv1.CronJob] {
+	return typedCache(p, p.client.BatchV1().RESTClient(), "cronjobs", &batchv1.CronJob{}, "")
+}
+
+func (p *Process) Autoscalers() Cache[*autoscalingv2.HorizontalPodAutoscaler] {
+	return typedCache(p, p.client.AutoscalingV2().RESTClient(), "horizontalpodautoscalers", &autoscalingv2.HorizontalPodAutoscaler{}, "")
 }
 
 func (p *Process) DisruptionBudgets() Cache[*policyv1.PodDisruptionBudget] {

@@ -28,6 +28,14 @@ var (
 	FirstBackOff = Wait{10 * time.Second, 100 * time.Millisecond} // after a crash or a failed pull; it then doubles
 	MaxBackOff   = Wait{5 * time.Minute, time.Second}
 	HealthyRun   = Wait{10 * time.Minute, 2 * time.Second} // a container that ran this long has its crashes forgiven
+
+	MaxJobBackOff      = Wait{10 * time.Minute, 2 * time.Second}   // between a Job's failed pod and the next
+	FirstDaemonBackOff = Wait{time.Second, 100 * time.Millisecond} // before a DaemonSet replaces a second failed pod on a node
+	MaxDaemonBackOff   = Wait{15 * time.Minute, 3 * time.Second}
+
+	AutoscalerSync = Wait{15 * time.Second, time.Second}     // between an autoscaler's looks at its metrics
+	CPUWarmUp      = Wait{5 * time.Minute, 3 * time.Second}  // after a pod's start, in which its use of CPU may mislead
+	FirstReadiness = Wait{30 * time.Second, 3 * time.Second} // a pod that turns unready this early has never been ready
 )
 
 // ProgressDeadline is the wait that a Deployment's progressDeadlineSeconds asks for. It leaves time for pods to
@@ -39,6 +47,11 @@ func ProgressDeadline(seconds int32, unscaled int64) Wait {
 // Toleration is the wait that a pod's tolerationSeconds ask for.
 func Toleration(seconds int64) Wait {
 	return Wait{Felt(seconds).Default, 2 * time.Second}
+}
+
+// AutoscalerWindow is the wait that a stabilizationWindowSeconds or a periodSeconds asks for.
+func AutoscalerWindow(seconds int32) Wait {
+	return Wait{time.Duration(seconds) * time.Second, AutoscalerSync.Floor}
 }
 
 // Felt is a wait that a container feels, and so no speed shortens.
@@ -59,11 +72,14 @@ func (s Speed) Of(w Wait) time.Duration {
 }
 
 // BackOff returns the wait after the nth failure in a row: 10 s, 20 s, 40 s, and so on up to 5 minutes.
-func (s Speed) BackOff(n int) time.Duration {
+func (s Speed) BackOff(n int) time.Duration { return s.Doubling(FirstBackOff, MaxBackOff, n) }
+
+// Doubling is BackOff with other bounds.
+func (s Speed) Doubling(first, most Wait, n int) time.Duration {
 	if n < 1 {
 		return 0
 	}
-	return min(s.Of(FirstBackOff)<<min(n-1, 10), s.Of(MaxBackOff))
+	return min(s.Of(first)<<min(n-1, 10), s.Of(most))
 }
 
 // A Clock is how time passes for a cluster's deadlines: at its speed, and not at all while it is paused.

@@ -2,9 +2,6 @@ package deployment
 
 import (
 	"cmp"
-	"encoding/json"
-	"fmt"
-	"hash/fnv"
 	"maps"
 	"slices"
 	"strconv"
@@ -15,10 +12,10 @@ import (
 	"k8s.io/apimachinery/pkg/api/equality"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/labels"
-	"k8s.io/apimachinery/pkg/util/rand"
 	"k8s.io/apimachinery/pkg/util/validation"
 	"k8s.io/utils/ptr"
 
+	"github.com/orrery-k8s/orrery/controllers/internal/workload"
 	"github.com/orrery-k8s/orrery/internal/cause"
 )
 
@@ -39,7 +36,7 @@ var ownAnnotations = []string{
 // create makes the ReplicaSet for the Deployment's template. The template's hash goes into its name, so that two
 // attempts cannot make two, and into its selector, so that it does not count the pods of its siblings.
 func (r rollout) create(replicas int32) step {
-	hash := templateHash(&r.Spec.Template, ptr.Deref(r.Status.CollisionCount, 0))
+	hash := workload.TemplateHash(&r.Spec.Template, ptr.Deref(r.Status.CollisionCount, 0))
 	template, selector := r.Spec.Template.DeepCopy(), r.Spec.Selector.DeepCopy()
 	template.Labels = labels.Merge(template.Labels, labels.Set{hashLabel: hash})
 	selector.MatchLabels = labels.Merge(selector.MatchLabels, labels.Set{hashLabel: hash})
@@ -51,13 +48,6 @@ func (r rollout) create(replicas int32) step {
 	r.setSize(rs, replicas)
 	r.stamp(rs)
 	return step{to: rs, why: cause.From(1, "no ReplicaSet has this pod template yet")}
-}
-
-func templateHash(template *corev1.PodTemplateSpec, collisions int32) string {
-	encoded, _ := json.Marshal(template) // a template always encodes
-	hash := fnv.New32a()
-	hash.Write(strconv.AppendInt(encoded, int64(collisions), 10))
-	return rand.SafeEncodeString(fmt.Sprint(hash.Sum32())) // no vowels, so no words
 }
 
 func sameTemplate(d *appsv1.Deployment, rs *appsv1.ReplicaSet) bool {

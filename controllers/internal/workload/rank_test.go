@@ -1,4 +1,4 @@
-package replicaset
+package workload
 
 import (
 	"slices"
@@ -6,7 +6,6 @@ import (
 	"testing"
 	"time"
 
-	appsv1 "k8s.io/api/apps/v1"
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 )
@@ -45,15 +44,7 @@ func TestLeastUsefulFirst(t *testing.T) {
 	}
 	reversed := slices.Clone(ordered)
 	slices.Reverse(reversed)
-	if got, want := names(leastUseful(reversed, 8)), names(ordered[:8]); got != want {
+	if got, want := names(LeastUseful(reversed, 8)), names(ordered[:8]); got != want {
 		t.Errorf("got  %s\nwant %s", got, want)
-	}
-}
-
-func TestAvailableAfterMinReadySeconds(t *testing.T) {
-	rs := &appsv1.ReplicaSet{Spec: appsv1.ReplicaSetSpec{MinReadySeconds: 10}}
-	active := []*corev1.Pod{pod("a", func(*corev1.Pod) {}), pod("b", justReady), pod("c", func(p *corev1.Pod) { p.Status.Conditions = nil })}
-	if status, wait := calculateStatus(rs, active, nil, now); status.Replicas != 3 || status.ReadyReplicas != 2 || status.AvailableReplicas != 1 || wait != 9*time.Second {
-		t.Errorf("got %+v, to change in %s", status, wait)
 	}
 }

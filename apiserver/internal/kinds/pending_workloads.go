@@ -1,0 +1,7 @@
+package kinds
+
+func init() {
+	for _, kind := range []string{"CronJob", "DaemonSet", "HorizontalPodAutoscaler", "Job", "ReplicationController", "StatefulSet"} {
+		delete(idleKinds, kind)
+	}
+}

@@ -1,0 +1,111 @@
+// Package daemonset keeps one pod on each node that a template suits.
+//
+// It does not bind them. Each pod gets a node affinity for its node's name, and goes through the scheduler like any
+// other, so it may well stay Pending on a full node.
+//
+// Kubernetes' counterpart is pkg/controller/daemon.
+package daemonset
+
+import (
+	"context"
+	"errors"
+	"maps"
+	"slices"
+	"sync"
+	"time"
+
+	appsv1 "k8s.io/api/apps/v1"
+	corev1 "k8s.io/api/core/v1"
+	"k8s.io/apimachinery/pkg/api/equality"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+
+	"github.com/orrery-k8s/orrery/controllers/internal/history"
+	"github.com/orrery-k8s/orrery/controllers/internal/workload"
+	"github.com/orrery-k8s/orrery/internal/loop"
+	"github.com/orrery-k8s/orrery/internal/story"
+)
+
+const hashLabel = appsv1.DefaultDaemonSetUniqueLabelKey
+
+var kind = appsv1.SchemeGroupVersion.WithKind("DaemonSet")
+
+type controller struct {
+	*loop.Loop
+	family   loop.Family[*appsv1.DaemonSet, *corev1.Pod]
+	history  history.Keeper[*appsv1.DaemonSet]
+	nodes    loop.Cache[*corev1.Node]
+	failures sync.Map // by the DaemonSet's UID
+}
+
+// Add adds the controller to a process.
+func Add(p *loop.Process) {
+	c := &controller{nodes: p.Nodes(), family: loop.Family[*appsv1.DaemonSet, *corev1.Pod]{
+		Kind: kind, Owners: p.DaemonSets(), Dependents: p.Pods(),
+		Selector: func(ds *appsv1.DaemonSet) *metav1.LabelSelector { return ds.Spec.Selector },
+	}}
+	c.Loop = p.NewLoop("daemonset-controller", c.reconcile)
+	c.family.Watch(c.Loop)
+	c.history = history.Keep(c.Loop, c.family, hashLabel)
+	c.nodes.OnChange(func(old, now *corev1.Node, revision int64) {
+		if old == nil || now == nil || !maps.Equal(old.Labels, now.Labels) || !equality.Semantic.DeepEqual(old.Spec.Taints, now.Spec.Taints) {
+			for _, ds := range c.family.Owners.All() {
+				c.Wake(loop.KeyOf(ds), revision)
+			}
+		}
+	})
+	c.family.Owners.OnChange(func(old, now *appsv1.DaemonSet, _ int64) {
+		if old != nil && (now == nil || now.Generation != old.Generation) { // a new spec gets a fresh start
+			c.failures.Delete(old.UID)
+		}
+	})
+}
+
+func (c *controller) reconcile(ctx context.Context, key loop.Key) error {
+	ds := c.family.Owners.Get(key)
+	if ds == nil || ds.DeletionTimestamp != nil {
+		return nil
+	}
+	owned, err := c.family.Claim(ctx, c.Loop, ds)
+	if err != nil {
+		return err
+	}
+	revisions, err := c.history.Record(ctx, ds, &ds.Spec.Template)
+	if err != nil {
+		return err
+	}
+	f := newFleet(ds, revisions[len(revisions)-1].Labels[hashLabel], c.nodes.All(), owned, time.Now())
+	if !c.family.Wants(ds, f.template) {
+		return errors.New("its selector must not name a label that the controller sets")
+	}
+	failed, _ := c.failures.LoadOrStore(ds.UID, failures{})
+	plan := f.manage(failed.(failures), c.Speed)
+	for _, step := range plan.Delete {
+		if pod := step.Pod; pod.Status.Phase == corev1.PodFailed {
+			c.Events.Eventf(ds, corev1.EventTypeWarning, "FailedDaemonPod",
+				"Found failed daemon pod %s on node %s, will try to kill it", loop.KeyOf(pod), pod.Spec.NodeName)
+		}
+	}
+	if err = workload.CarryOut(ctx, c.Loop, ds, plan); err == nil && !plan.Empty() {
+		return nil // those writes wake the loop again
+	}
+	return errors.Join(err, c.report(ctx, f), c.history.Prune(ctx, revisions, *ds.Spec.RevisionHistoryLimit, func(r history.Revision) bool {
+		return slices.ContainsFunc(owned, func(pod *corev1.Pod) bool { return pod.Labels[hashLabel] == r.Labels[hashLabel] })
+	}))
+}
+
+// report writes the status, if it has changed.
+func (c *controller) report(ctx context.Context, f *fleet) error {
+	status := f.status()
+	if f.available.ChangesIn > 0 {
+		c.WakeAfter(loop.KeyOf(f), f.available.ChangesIn)
+	}
+	if equality.Semantic.DeepEqual(status, f.Status) {
+		return nil
+	}
+	ds := f.DeepCopy()
+	ds.Status = status
+	ctx = loop.Because(ctx, "wants %s: %d up to date, %d available",
+		story.Count(status.DesiredNumberScheduled, "pod"), status.UpdatedNumberScheduled, status.NumberAvailable)
+	_, err := c.Client.AppsV1().DaemonSets(ds.Namespace).UpdateStatus(ctx, ds, metav1.UpdateOptions{})
+	return err
+}

@@ -1,0 +1,39 @@
+package replicaset
+
+import (
+	"context"
+
+	appsv1 "k8s.io/api/apps/v1"
+	corev1 "k8s.io/api/core/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+
+	"github.com/orrery-k8s/orrery/internal/loop"
+	"github.com/orrery-k8s/orrery/internal/pods"
+)
+
+// A ReplicationController is a ReplicaSet under an older name, so it is converted on the way in and out. Kubernetes
+// does the same in pkg/controller/replication.
+func addForReplicationControllers(p *loop.Process) {
+	type replicator = *corev1.ReplicationController
+	c := &controller[replicator]{read: pods.AsReplicaSet, family: loop.Family[replicator, *corev1.Pod]{
+		Kind: corev1.SchemeGroupVersion.WithKind("ReplicationController"), Owners: p.ReplicationControllers(), Dependents: p.Pods(),
+		Selector: func(rc replicator) *metav1.LabelSelector { return &metav1.LabelSelector{MatchLabels: rc.Spec.Selector} },
+	}}
+	c.writeStatus = func(ctx context.Context, rc replicator, status appsv1.ReplicaSetStatus) error {
+		rc = rc.DeepCopy()
+		rc.Status = corev1.ReplicationControllerStatus{
+			ObservedGeneration: status.ObservedGeneration, Replicas: status.Replicas, FullyLabeledReplicas: status.FullyLabeledReplicas,
+			ReadyReplicas: status.ReadyReplicas, AvailableReplicas: status.AvailableReplicas,
+		}
+		for _, failure := range status.Conditions {
+			rc.Status.Conditions = append(rc.Status.Conditions, corev1.ReplicationControllerCondition{
+				Type: corev1.ReplicationControllerConditionType(failure.Type), Status: failure.Status,
+				Reason: failure.Reason, Message: failure.Message, LastTransitionTime: failure.LastTransitionTime,
+			})
+		}
+		_, err := c.Client.CoreV1().ReplicationControllers(rc.Namespace).UpdateStatus(ctx, rc, metav1.UpdateOptions{})
+		return err
+	}
+	c.Loop = p.NewLoop("replication-controller", c.reconcile)
+	c.family.Watch(c.Loop)
+}

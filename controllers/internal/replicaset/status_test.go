@@ -1,0 +1,23 @@
+package replicaset
+
+import (
+	"testing"
+	"time"
+
+	appsv1 "k8s.io/api/apps/v1"
+	corev1 "k8s.io/api/core/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+)
+
+func TestAvailableAfterMinReadySeconds(t *testing.T) {
+	now := time.Unix(1e9, 0)
+	readyFor := func(length time.Duration) *corev1.Pod {
+		ready := corev1.PodCondition{Type: corev1.PodReady, Status: corev1.ConditionTrue, LastTransitionTime: metav1.NewTime(now.Add(-length))}
+		return &corev1.Pod{Status: corev1.PodStatus{Conditions: []corev1.PodCondition{ready}}}
+	}
+	rs := &appsv1.ReplicaSet{Spec: appsv1.ReplicaSetSpec{MinReadySeconds: 10}}
+	active := []*corev1.Pod{readyFor(time.Minute), readyFor(time.Second), {}}
+	if status, wait := calculateStatus(rs, active, nil, now); status.Replicas != 3 || status.ReadyReplicas != 2 || status.AvailableReplicas != 1 || wait != 9*time.Second {
+		t.Errorf("got %+v, to change in %s", status, wait)
+	}
+}
