@@ -1,11 +1,10 @@
 package why
 
 import (
-	"cmp"
 	"slices"
+	"strings"
 
 	appsv1 "k8s.io/api/apps/v1"
-	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"github.com/orrery-k8s/orrery/internal/pki"
@@ -54,7 +53,7 @@ func (q *inquiry) deployment(name string) error {
 		sets[0], sets[i] = sets[i], sets[0]
 	}
 	for i := range sets {
-		owned, err := q.podsOf(&sets[i])
+		owned, err := q.podsOf(&sets[i], sets[i].Spec.Selector)
 		if err != nil {
 			return err
 		}
@@ -78,63 +77,37 @@ func (q *inquiry) replicaSet(name string) error {
 	if err != nil {
 		return err
 	}
-	owned, err := q.podsOf(rs)
+	return q.replicas("ReplicaSet", rs)
+}
+
+func (q *inquiry) replicationController(name string) error {
+	rc, err := q.Client.CoreV1().ReplicationControllers(q.namespace).Get(q.ctx, name, metav1.GetOptions{})
+	if err != nil {
+		return err
+	}
+	return q.replicas("ReplicationController", pods.AsReplicaSet(rc))
+}
+
+func (q *inquiry) replicas(kind string, rs *appsv1.ReplicaSet) error {
+	owned, err := q.podsOf(rs, rs.Spec.Selector)
 	if err != nil {
 		return err
 	}
 	q.owners = append(q.owners, string(rs.UID))
-	q.state("ReplicaSet", name, "wants %s, and has %d, of which %d ready", story.Count(*rs.Spec.Replicas, "pod"),
+	q.state(kind, rs.Name, "wants %s, and has %d, of which %d ready", story.Count(*rs.Spec.Replicas, "pod"),
 		rs.Status.Replicas, rs.Status.ReadyReplicas)
 	for _, c := range rs.Status.Conditions {
 		if c.Type == appsv1.ReplicaSetReplicaFailure {
-			return q.turnedDown("kubectl describe "+ref("ReplicaSet", name), "The API server refuses its pods: "+c.Message)
+			return q.turnedDown("kubectl describe "+ref(kind, rs.Name), "The API server refuses its pods: "+c.Message)
 		}
 	}
 	switch {
 	case len(owned) > 0 && trouble(&owned[0]) > well && (pods.Active(&owned[0]) || len(q.State) > 1 || !settled(rs)):
 		return q.explainPod(&owned[0])
 	case settled(rs):
-		return q.asWritten("ReplicaSet", name)
+		return q.asWritten(kind, rs.Name)
 	case rs.Status.ReadyReplicas == *rs.Spec.Replicas && rs.Status.AvailableReplicas < rs.Status.ReadyReplicas:
-		return q.conclude("kubectl get --watch "+ref("ReplicaSet", name),
-			"A pod counts as available only after it has been ready for %d s (minReadySeconds).", rs.Spec.MinReadySeconds)
+		return q.notReadyLongEnough(kind, rs.Name, rs.Spec.MinReadySeconds)
 	}
-	return q.awaits("controller-manager", pki.ControllerManager, "replicasets", "make its pods match")
-}
-
-// podsOf returns a ReplicaSet's pods that have not finished, with the most troubled first.
-func (q *inquiry) podsOf(rs *appsv1.ReplicaSet) ([]corev1.Pod, error) {
-	all, err := q.Client.CoreV1().Pods(q.namespace).
-		List(q.ctx, metav1.ListOptions{LabelSelector: metav1.FormatLabelSelector(rs.Spec.Selector)})
-	if err != nil {
-		return nil, err
-	}
-	owned := slices.DeleteFunc(all.Items, func(pod corev1.Pod) bool { return !metav1.IsControlledBy(&pod, rs) || pods.Finished(&pod) })
-	slices.SortStableFunc(owned, func(a, b corev1.Pod) int { return cmp.Compare(trouble(&b), trouble(&a)) })
-	return owned, nil
-}
-
-// How much a pod is to blame for its owner's state.
-const (
-	well = iota
-	leaving
-	shaky
-	starting
-	stuck
-)
-
-func trouble(pod *corev1.Pod) int {
-	_, isStuck := stuckContainer(pod)
-	_, crashed := recentlyCrashed(pod)
-	switch {
-	case pod.DeletionTimestamp != nil:
-		return leaving
-	case pods.Ready(pod) && crashed:
-		return shaky
-	case pods.Ready(pod):
-		return well
-	case isStuck || pod.Spec.NodeName == "":
-		return stuck
-	}
-	return starting
+	return q.awaits("controller-manager", pki.ControllerManager, strings.ToLower(kind)+"s", "make its pods match")
 }

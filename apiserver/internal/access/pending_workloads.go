@@ -4,7 +4,6 @@ import "github.com/orrery-k8s/orrery/internal/rights"
 
 func init() {
 	pendingControllerRules = append(pendingControllerRules,
-		allow("create", "", "persistentvolumeclaims"),
 		allow("update", "", "replicationcontrollers/status"),
 		allow("create update", "apps", "controllerrevisions"),
 		allow("update", "apps", "daemonsets/status statefulsets/status"),

@@ -33,9 +33,7 @@ var CronJob = &Kind{
 		},
 		onCreate: func(cj *cronJob) { cj.Status = batchv1.CronJobStatus{} },
 		validate: validateCronJob,
-		warnings: func(cj *cronJob) []string {
-			return podWarnings("spec.jobTemplate.spec.template.spec", &cj.Spec.JobTemplate.Spec.Template.Spec)
-		},
+		warnings: func(cj *cronJob) []string { return jobWarnings("spec.jobTemplate.spec", &cj.Spec.JobTemplate.Spec) },
 		columns: append([]column[*cronJob]{
 			name[*cronJob](),
 			text("Schedule", func(cj *cronJob) string { return cj.Spec.Schedule }),

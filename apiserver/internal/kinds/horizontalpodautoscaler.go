@@ -25,6 +25,7 @@ var HorizontalPodAutoscaler = &Kind{
 		defaults: defaultAutoscaler,
 		onCreate: func(a *autoscaler) { a.Status = autoscalingv2.HorizontalPodAutoscalerStatus{} },
 		validate: validateAutoscaler,
+		warnings: func(a *autoscaler) []string { return autoscalerGaps.warnings("spec", &a.Spec) },
 		columns: []column[*autoscaler]{
 			name[*autoscaler](),
 			text("Reference", func(a *autoscaler) string { return a.Spec.ScaleTargetRef.Kind + "/" + a.Spec.ScaleTargetRef.Name }),
@@ -36,6 +37,10 @@ var HorizontalPodAutoscaler = &Kind{
 		},
 	},
 }
+
+const noAdapter = "nothing serves such metrics, so it does not scale down"
+
+var autoscalerGaps = gaps{{"metrics.pods", noAdapter}, {"metrics.object", noAdapter}, {"metrics.external", noAdapter}}
 
 func defaultAutoscaler(a *autoscaler) {
 	orDefault(&a.Spec.MinReplicas, new(int32(1)))

@@ -32,7 +32,7 @@ var Job = &Kind{
 		onCreate:       startJob,
 		validate:       validateJob,
 		validateUpdate: validateJobUpdate,
-		warnings:       func(job *batchv1.Job) []string { return templateWarnings(&job.Spec.Template) },
+		warnings:       func(job *batchv1.Job) []string { return jobWarnings("spec", &job.Spec) },
 		fields: map[string]func(*batchv1.Job) string{
 			"status.successful": func(job *batchv1.Job) string { return strconv.Itoa(int(job.Status.Succeeded)) },
 		},
@@ -46,6 +46,12 @@ var Job = &Kind{
 			return job.Spec.Selector, &job.Spec.Template
 		})...),
 	},
+}
+
+var jobGaps = gaps{{"scheduling", "its pods are scheduled one by one"}}
+
+func jobWarnings(prefix string, spec *batchv1.JobSpec) []string {
+	return append(jobGaps.warnings(prefix, spec), podWarnings(prefix+".template.spec", &spec.Template.Spec)...)
 }
 
 func defaultJob(job *batchv1.Job) {

@@ -17,10 +17,13 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	policyv1 "k8s.io/api/policy/v1"
 	"k8s.io/apimachinery/pkg/api/equality"
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	"k8s.io/apimachinery/pkg/api/meta"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/runtime/schema"
 	"k8s.io/apimachinery/pkg/types"
 
+	"github.com/orrery-k8s/orrery/controllers/internal/workload"
 	"github.com/orrery-k8s/orrery/internal/loop"
 	"github.com/orrery-k8s/orrery/internal/pods"
 )
@@ -41,6 +44,8 @@ func Add(p *loop.Process) {
 	wakeIn(c, c.pods)
 	wakeIn(c, c.replicaSets)
 	wakeIn(c, c.deployments)
+	wakeIn(c, p.StatefulSets())
+	wakeIn(c, p.ReplicationControllers())
 }
 
 // wakeIn makes a change of an object wake the budgets of its namespace.
@@ -58,9 +63,15 @@ func (c *controller) reconcile(ctx context.Context, key loop.Key) error {
 		return nil
 	}
 	covered := slices.DeleteFunc(c.pods.In(key.Namespace), func(pod *corev1.Pod) bool { return !pods.Selected(budget.Spec.Selector, pod) })
-	status := calculateStatus(budget, covered, c.scaleOf, time.Now())
+	scaleOf := func(pod *corev1.Pod, owner *metav1.OwnerReference) (types.UID, int32, error) {
+		return c.scaleOf(ctx, pod, owner)
+	}
+	status := calculateStatus(budget, covered, scaleOf, time.Now())
 	if len(status.DisruptedPods) > 0 {
 		c.WakeAfter(key, evictionTimeout)
+	}
+	if meta.FindStatusCondition(status.Conditions, policyv1.DisruptionAllowedCondition).Reason == policyv1.SyncFailedReason {
+		c.WakeAfter(key, c.Speed.BackOff(1)) // the API server may only have been away
 	}
 	if equality.Semantic.DeepEqual(status, budget.Status) {
 		return nil
@@ -92,16 +103,23 @@ func (c *controller) pointOutMistakes(budget *policyv1.PodDisruptionBudget, cove
 	}
 }
 
-// scaleOf returns the workload that a pod belongs to, and how many pods that wants.
-func (c *controller) scaleOf(pod *corev1.Pod, owner *metav1.OwnerReference) (types.UID, int32, error) {
-	rs := c.replicaSets.Get(loop.Key{Namespace: pod.Namespace, Name: owner.Name})
-	if rs == nil || rs.UID != owner.UID {
-		return "", 0, fmt.Errorf("found no controllers for pod %q", pod.Name)
-	}
-	if above := metav1.GetControllerOf(rs); above != nil {
-		if d := c.deployments.Get(loop.Key{Namespace: pod.Namespace, Name: above.Name}); d != nil && d.UID == above.UID {
-			return d.UID, *d.Spec.Replicas, nil
+// scaleOf returns the workload that a pod belongs to, and how many pods that wants. A DaemonSet or a Job cannot say.
+func (c *controller) scaleOf(ctx context.Context, pod *corev1.Pod, owner *metav1.OwnerReference) (types.UID, int32, error) {
+	key := loop.Key{Namespace: pod.Namespace, Name: owner.Name}
+	if rs := c.replicaSets.Get(key); rs != nil && rs.UID == owner.UID {
+		if above := metav1.GetControllerOf(rs); above != nil {
+			if d := c.deployments.Get(loop.Key{Namespace: pod.Namespace, Name: above.Name}); d != nil && d.UID == above.UID {
+				return d.UID, *d.Spec.Replicas, nil
+			}
 		}
+		return rs.UID, *rs.Spec.Replicas, nil
 	}
-	return rs.UID, *rs.Spec.Replicas, nil
+	switch scale, err := workload.GetScale(ctx, c.Loop, schema.FromAPIVersionAndKind(owner.APIVersion, owner.Kind).GroupKind(), key); {
+	case apierrors.IsNotFound(err) || err == nil && scale.UID != owner.UID:
+		return "", 0, fmt.Errorf("found no controllers for pod %q", pod.Name)
+	case err != nil:
+		return "", 0, err
+	default:
+		return scale.UID, scale.Spec.Replicas, nil
+	}
 }

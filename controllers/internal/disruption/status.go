@@ -65,9 +65,10 @@ func needs(spec policyv1.PodDisruptionBudgetSpec, covered []*corev1.Pod, scaleOf
 	case plainMinimum(spec):
 		return int32(len(covered)), amount.IntVal, nil
 	}
-	counted := map[types.UID]bool{}
+	asked, counted := map[types.UID]bool{}, map[types.UID]bool{}
 	for _, pod := range covered {
-		if owner := metav1.GetControllerOf(pod); owner != nil {
+		if owner := metav1.GetControllerOf(pod); owner != nil && !asked[owner.UID] {
+			asked[owner.UID] = true
 			workload, replicas, err := scaleOf(pod, owner)
 			if err != nil {
 				return 0, 0, err

@@ -25,7 +25,7 @@ func podsOf(text string) (all []*corev1.Pod) {
 	for i, word := range strings.Fields(text) {
 		pod := &corev1.Pod{ObjectMeta: metav1.ObjectMeta{Name: fmt.Sprint("p", i)}}
 		if owner := word[:1]; owner != "-" {
-			pod.OwnerReferences = []metav1.OwnerReference{{Name: owner, Controller: new(true)}}
+			pod.OwnerReferences = []metav1.OwnerReference{{Name: owner, UID: types.UID(owner), Controller: new(true)}}
 		}
 		if !strings.HasSuffix(word, "?") {
 			pod.Status.Conditions = []corev1.PodCondition{{Type: corev1.PodReady, Status: corev1.ConditionTrue}}

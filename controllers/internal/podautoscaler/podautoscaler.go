@@ -1,0 +1,157 @@
+// Package podautoscaler sets a workload's replicas so that its pods' use of CPU or memory stays near a target.
+//
+// It knows no kind of workload. It reads the target's scale subresource, which gives a count and a selector, and writes
+// a new count there. It is the one controller that runs by the clock, since metrics cannot be watched.
+//
+// Kubernetes' counterpart is pkg/controller/podautoscaler. Left out: custom and external metrics.
+package podautoscaler
+
+import (
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"slices"
+	"strings"
+	"sync"
+	"time"
+
+	autoscalingv2 "k8s.io/api/autoscaling/v2"
+	corev1 "k8s.io/api/core/v1"
+	"k8s.io/apimachinery/pkg/api/equality"
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/labels"
+	"k8s.io/apimachinery/pkg/runtime"
+	"k8s.io/apimachinery/pkg/runtime/schema"
+	metricsv1beta1 "k8s.io/metrics/pkg/apis/metrics/v1beta1"
+
+	"github.com/orrery-k8s/orrery/controllers/internal/workload"
+	"github.com/orrery-k8s/orrery/internal/cause"
+	"github.com/orrery-k8s/orrery/internal/inside"
+	"github.com/orrery-k8s/orrery/internal/loop"
+	"github.com/orrery-k8s/orrery/internal/timing"
+)
+
+type autoscaler = *autoscalingv2.HorizontalPodAutoscaler
+
+type controller struct {
+	*loop.Loop
+	autoscalers loop.Cache[autoscaler]
+	pods        loop.Cache[*corev1.Pod]
+	memories    sync.Map // of *memory, by the autoscaler's UID
+}
+
+// Add adds the controller to a process.
+func Add(p *loop.Process) {
+	c := &controller{autoscalers: p.Autoscalers(), pods: p.Pods()}
+	c.Loop = p.NewLoop("horizontal-pod-autoscaler", c.reconcile)
+	c.autoscalers.OnChange(func(old, now autoscaler, revision int64) {
+		switch {
+		case now == nil:
+			c.memories.Delete(old.UID)
+		case old == nil || !equality.Semantic.DeepEqual(old.Spec, now.Spec): // its own reports must not hurry it
+			c.Wake(loop.KeyOf(now), revision)
+		}
+	})
+}
+
+func (c *controller) reconcile(ctx context.Context, key loop.Key) error {
+	hpa := c.autoscalers.Get(key)
+	if hpa == nil {
+		return nil
+	}
+	defer c.WakeAfter(key, c.Speed.Of(timing.AutoscalerSync))
+	found, _ := c.memories.LoadOrStore(hpa.UID, &memory{})
+	r := &review{autoscaler: hpa.DeepCopy(), memory: found.(*memory), now: time.Now(), clock: c.Clock()}
+	if r.specified == nil || !equality.Semantic.DeepEqual(r.specified.Spec, hpa.Spec) {
+		r.specified = hpa
+	}
+	loop.CausedBy(ctx, r.specified)
+	if err := c.autoscale(ctx, r); err != nil {
+		return err
+	}
+	return c.report(loop.With(ctx, r.reason()), hpa, r)
+}
+
+// autoscale fails only if it is worth trying again at once. Any other trouble goes into the conditions.
+func (c *controller) autoscale(ctx context.Context, r *review) error {
+	target := r.Spec.ScaleTargetRef
+	scale, err := workload.GetScale(ctx, c.Loop, kindOf(target), loop.Key{Namespace: r.Namespace, Name: target.Name})
+	if err != nil {
+		r.fail(autoscalingv2.AbleToScale, "FailedGetScale", "the HPA controller was unable to get the target's current scale: ", err)
+		return nil
+	}
+	current := scale.Spec.Replicas
+	desired, because := r.decide(current, func() (sample, error) { return c.measure(ctx, r, scale.Status.Selector) })
+	if desired == current {
+		return nil
+	}
+	switch err := scale.Set(loop.With(ctx, r.reason()), desired); {
+	case apierrors.IsConflict(err):
+		return err
+	case err != nil:
+		r.fail(autoscalingv2.AbleToScale, "FailedUpdateScale", "the HPA controller was unable to update the target scale: ", err)
+	default:
+		r.rescaled(current, desired)
+		c.Events.Eventf(r.autoscaler, corev1.EventTypeNormal, "SuccessfulRescale", "New size: %d; reason: %s", desired, because)
+	}
+	return nil
+}
+
+func kindOf(target autoscalingv2.CrossVersionObjectReference) schema.GroupKind {
+	return schema.FromAPIVersionAndKind(target.APIVersion, target.Kind).GroupKind()
+}
+
+var (
+	errNoSelector = errors.New("the HPA target's scale is missing a selector")
+	errRival      = errors.New("its pods are controlled by multiple HPAs")
+)
+
+// measure returns the target's pods, and what they use.
+func (c *controller) measure(ctx context.Context, r *review, selector string) (s sample, _ error) {
+	parsed, err := labels.Parse(selector)
+	if err != nil || parsed.Empty() {
+		return s, errNoSelector
+	}
+	for _, other := range c.autoscalers.In(r.Namespace) {
+		ours, theirs := r.Spec.ScaleTargetRef, other.Spec.ScaleTargetRef
+		if other.UID != r.UID && ours.Name == theirs.Name && kindOf(ours) == kindOf(theirs) {
+			return s, errRival
+		}
+	}
+	s.pods = slices.DeleteFunc(c.pods.In(r.Namespace), func(pod *corev1.Pod) bool { return !parsed.Matches(labels.Set(pod.Labels)) })
+	slices.SortFunc(s.pods, func(a, b *corev1.Pod) int { return strings.Compare(a.Name, b.Name) })
+	var list metricsv1beta1.PodMetricsList
+	body, err := c.Client.AutoscalingV1().RESTClient().Get().SetHeader("Accept", runtime.ContentTypeJSON).
+		AbsPath("/apis", metricsv1beta1.SchemeGroupVersion.String()).Namespace(r.Namespace).Resource("pods").
+		Param("labelSelector", selector).DoRaw(ctx)
+	if err == nil {
+		err = json.Unmarshal(body, &list)
+	}
+	if err != nil {
+		return s, fmt.Errorf("unable to fetch metrics from resource metrics API: %w", err)
+	}
+	s.usage = map[string]metricsv1beta1.PodMetrics{}
+	for _, metrics := range list.Items {
+		s.usage[metrics.Name] = metrics
+	}
+	return s, nil
+}
+
+// report writes the status, if it has changed. If only the arithmetic has, it leaves a note for "orrery why".
+func (c *controller) report(ctx context.Context, was autoscaler, r *review) (err error) {
+	for _, warning := range r.warnings {
+		c.Events.Event(was, corev1.EventTypeWarning, warning.Reason, warning.Message)
+	}
+	if !equality.Semantic.DeepEqual(r.Status, was.Status) {
+		_, err = c.Client.AutoscalingV2().HorizontalPodAutoscalers(r.Namespace).UpdateStatus(ctx, r.autoscaler, metav1.UpdateOptions{})
+	} else if !slices.Equal(r.workings, r.told) {
+		c.Note(ctx, inside.Call{
+			Verb: cause.Reconsidered, Part: "the metrics", Kind: "HorizontalPodAutoscaler", Namespace: r.Namespace, Name: r.Name,
+			UID: string(r.UID),
+		})
+	}
+	r.told = r.workings
+	return err
+}
