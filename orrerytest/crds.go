@@ -43,7 +43,9 @@ func InstallCRDs(t testing.TB, config *rest.Config, dir string) {
 			stored, err := client.Resource(definitions).Get(t.Context(), d.GetName(), metav1.GetOptions{})
 			apitest.Check(t, err)
 			var state struct {
-				Status struct{ Conditions []metav1.Condition }
+				Status struct {
+					Conditions []metav1.Condition `json:"conditions"`
+				} `json:"status"`
 			}
 			apitest.Check(t, runtime.DefaultUnstructuredConverter.FromUnstructured(stored.Object, &state))
 			if names := meta.FindStatusCondition(

@@ -68,6 +68,9 @@ func showTrace(w io.Writer, object inside.Object, result traced) {
 			row(w, "", "", "", "")
 		}
 		row(w, fmt.Sprint(l.Revision), took(l.Hop), l.Rails+" "+l.Actor+" "+l.Action(object.Namespace), remarkOnHop(l.Hop))
+		for _, call := range l.Webhooks {
+			row(w, "", "", l.Below+"   webhook "+call.Name+" "+call.Verdict, call.Patch)
+		}
 	}
 	if slices.ContainsFunc(result.Hops, func(hop trace.Hop) bool { return hop.Inferred }) {
 		fmt.Fprintln(w, "\n○ An operator does not say what woke it, so its cause is inferred from the order of the writes.")
@@ -92,6 +95,9 @@ func followTrace(
 			default:
 				line(os.Stdout, "%-5d %-7s %-9s %-21s  %-50s  %s", hop.Revision, parent, took(hop), hop.Actor, hop.Action(object.Namespace),
 					remarkOnHop(hop))
+				for _, call := range hop.Webhooks {
+					line(os.Stdout, "%26s%s", "", call)
+				}
 			}
 			shown[hop.Revision] = true
 		}

@@ -93,6 +93,7 @@ func latest(r cause.Record, among map[int64]cause.Record) (revision int64) {
 type Line struct {
 	Hop
 	Rails string
+	Below string // the drawing to the left of any more lines about the hop
 }
 
 // Draw lays a trace out as git does its history. A hop's cause is the dot above it on the same rail. The longest
@@ -116,11 +117,12 @@ func Draw(hops []Hop) (lines []Line) {
 		if hop.Inferred {
 			dot = "○"
 		}
-		lines = append(lines, Line{hop, first + dot})
 		next := children[hop.Revision]
 		if len(next) == 0 {
+			lines = append(lines, Line{hop, first + dot, rails + " "})
 			return
 		}
+		lines = append(lines, Line{hop, first + dot, rails + "│"})
 		longest := slices.MaxFunc(next, func(a, b Hop) int {
 			return cmp.Or(cmp.Compare(depth[a.Revision], depth[b.Revision]), cmp.Compare(a.Revision, b.Revision))
 		})
