@@ -8,7 +8,7 @@
 // tests can run in parallel. The functions that take a test end it when they fail.
 //
 // Its counterpart is controller-runtime's envtest, which has the API server alone. Left out: the network. Services get
-// addresses and endpoints, but no packets flow, load balancers stay pending, and a webhook has to be named by its URL.
+// addresses and endpoints, but no packets flow, load balancers stay pending, and a webhook needs a URL on localhost.
 package orrerytest
 
 import (

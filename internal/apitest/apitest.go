@@ -46,7 +46,8 @@ func StartLogging(t testing.TB, log io.Writer) *Server {
 	s.ca, err = pki.NewAuthority()
 	Check(t, err)
 	s.CAFile = s.write("ca.crt", s.ca.Cert)
-	s.options = apiserver.Options{DataDir: s.DataDir, ClientCAFile: s.CAFile, DialNode: cable.ToNodes(nil), Log: log}
+	s.options = apiserver.Options{DataDir: s.DataDir, ClientCAFile: s.CAFile, Log: log}
+	s.options.DialNode, s.options.DialPod, s.options.DialURL = cable.ToNodes(nil), cable.ToPods(nil), cable.ToHosts(true)
 	s.options.CertFile, s.options.KeyFile = s.ServerCert("apiserver", "127.0.0.1")
 	toKubelets, err := s.ca.Client(pki.Identity{User: pki.KubeletClient})
 	Check(t, err)

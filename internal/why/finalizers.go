@@ -12,7 +12,13 @@ import (
 	"github.com/orrery-k8s/orrery/internal/cause"
 	"github.com/orrery-k8s/orrery/internal/inside"
 	"github.com/orrery-k8s/orrery/internal/trace"
+	"github.com/orrery-k8s/orrery/internal/volumes"
 )
+
+// hasNoExplainer is false for the finalizers that the explainer of their kind knows more about.
+func hasNoExplainer(finalizer string) bool {
+	return finalizer != volumes.ClaimProtection && finalizer != volumes.VolumeProtection
+}
 
 func (q *inquiry) finalizing(object inside.Object, meta metav1.Object) error {
 	q.state(object.Kind, object.Name, "is being deleted")

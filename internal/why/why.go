@@ -62,7 +62,7 @@ func (a Asker) Explain(ctx context.Context, resource schema.GroupVersionResource
 	case apierrors.IsNotFound(err):
 		err = q.gone(object, err)
 	case err != nil:
-	case meta.DeletionTimestamp != nil && len(meta.Finalizers) > 0:
+	case meta.DeletionTimestamp != nil && slices.ContainsFunc(meta.Finalizers, hasNoExplainer):
 		err = q.finalizing(object, meta)
 	case custom(resource.Group): // whose kind may be called like a built-in one
 		err = q.operated(object, meta)

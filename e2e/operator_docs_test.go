@@ -1,0 +1,59 @@
+package e2e
+
+import (
+	"os"
+	"path/filepath"
+	"regexp"
+	"strings"
+	"testing"
+
+	"github.com/orrery-k8s/orrery/internal/apitest"
+)
+
+// TestWritingAnOperator follows docs/operators.md from an empty folder. A block that begins with a file's name is that file.
+func TestWritingAnOperator(t *testing.T) {
+	t.Parallel()
+	source, err := filepath.Abs("..")
+	apitest.Check(t, err)
+	page, err := os.ReadFile("../docs/operators.md")
+	apitest.Check(t, err)
+	newDesk(t, source).run("go mod download; go -C examples/operator mod download")
+	d := newDesk(t, t.TempDir(), append(clusterEnv(up(t, "sim", "--nodes", "0")), "ORRERY_SOURCE="+source, "GOPROXY=off")...)
+	// The versions are pinned to this repository's, which are downloaded and compiled already.
+	const pin = `sed 1d "$ORRERY_SOURCE/examples/operator/go.mod" | grep -v '^go ' >>go.mod
+		cat "$ORRERY_SOURCE/go.sum" "$ORRERY_SOURCE/examples/operator/go.sum" >go.sum
+		`
+	adapt := strings.NewReplacer("orrery up\n", "", "go get sigs", pin+"go get sigs", "orrery step", "orrery step --wait 90s")
+
+	for _, block := range regexp.MustCompile("(?s)```(\\w+)\n(.*?)```").FindAllStringSubmatch(string(page), -1) {
+		switch language, text := block[1], block[2]; {
+		case language == "yaml" || language == "go":
+			apitest.Check(t, os.WriteFile(filepath.Join(d.dir, strings.Fields(text)[1]), []byte(text), 0o600))
+		case strings.HasSuffix(text, "go run .\n"):
+			d.run("go run -exec true .") // only builds, which may take longer than any wait
+			screen := d.start(text)
+			apitest.Await(t, "the greeter", func() bool { return strings.Contains(screen(), "Starting workers") })
+		case language == "console":
+			for _, exchange := range strings.Split("\n"+adapt.Replace(text), "\n$ ")[1:] {
+				d.converse(strings.Cut(exchange, "\n"))
+			}
+		default:
+			d.run(adapt.Replace(text))
+		}
+	}
+}
+
+// converse runs a command, and wants the lines that the page shows, but for their numbers, their spacing and each "...".
+func (d desk) converse(command, shown string, _ bool) {
+	d.t.Helper()
+	var patterns []string
+	for line := range strings.Lines(shown) {
+		words := regexp.QuoteMeta(strings.Join(strings.Fields(regexp.MustCompile(`^\d+ +[\d:+.]+( s)?`).ReplaceAllString(line, "")), " "))
+		patterns = append(patterns, strings.NewReplacer(" ", " +", `\.\.\.`, ".*").Replace(words))
+	}
+	if pattern := "(?s)" + strings.Join(patterns, ".*"); command == "orrery status" { // the next write may be on its way
+		d.await(pattern, command)
+	} else {
+		expect(d.t, d.run(command), pattern)
+	}
+}
