@@ -25,9 +25,15 @@ func (q *inquiry) finalizing(object inside.Object, meta metav1.Object) error {
 	q.owners = append(q.owners, string(meta.GetUID()))
 	finalizers, it := meta.GetFinalizers(), ref(object.Kind, object.Name)
 	for _, finalizer := range finalizers {
-		if finalizer == metav1.FinalizerDeleteDependents || finalizer == metav1.FinalizerOrphanDependents {
+		switch finalizer {
+		case metav1.FinalizerDeleteDependents, metav1.FinalizerOrphanDependents:
 			return q.conclude("orrery trace "+it,
 				"It has the finalizer %s, which the garbage collector removes once it has dealt with the dependents.", finalizer)
+		case "customresourcecleanup.apiextensions.k8s.io":
+			return q.conclude(
+				command("kubectl get -A", object.Name),
+				"It goes once all its objects have, and they wait for their finalizers.",
+			)
 		}
 	}
 	err := q.conclude("kubectl edit "+it,
@@ -40,8 +46,11 @@ func (q *inquiry) finalizing(object inside.Object, meta metav1.Object) error {
 	history, _ := inside.ClientOf(q.Client).History(q.ctx, object) // who may not see it gets the rest of the answer
 	var foreign bool
 	for _, finalizer := range finalizers {
-		if adder := adderOf(finalizer, history); !strings.Contains(finalizer, "kubernetes.io/") { // those are the cluster's own
-			foreign, q.Details = true, append(q.Details, prospects(finalizer, adder, q.operators(), q.resource.Resource))
+		if !strings.Contains(finalizer, "kubernetes.io/") { // those are the cluster's own
+			foreign, q.Details = true, append(
+				q.Details,
+				prospects(finalizer, adderOf(finalizer, history), q.operators(), q.resource.Resource),
+			)
 		}
 	}
 	if !foreign {

@@ -84,19 +84,21 @@ const (
 	loopSilent = 10 * time.Second // for this long, and it has ended
 )
 
-// wakesItself concludes if an operator is writing an object again and again, for no cause but its own last write.
+// wakesItself concludes if an operator is writing an object, or what that owns, again and again,
+// for no cause but its own last write.
 func (q *inquiry) wakesItself(object inside.Object) error {
 	operators, client := q.operators(), inside.ClientOf(q.Client)
 	if len(operators) == 0 {
 		return nil
 	}
 	journal, err := client.Records(q.ctx, 0, false)
-	writes := slices.DeleteFunc(trace.Of(object, journal.Items, operators), func(hop trace.Hop) bool { return !object.Is(hop.Record) })
+	writes := slices.DeleteFunc(trace.Of(object, journal.Items, operators), func(hop trace.Hop) bool { return !hop.Inferred })
 	culprit, found := selfWoken(writes, q.gate.Gate, time.Now())
 	if err != nil || !found {
 		return err
 	}
-	history, err := client.History(q.ctx, object)
+	written := inside.Object{Kind: culprit.Kind, Namespace: culprit.Namespace, Name: culprit.Name}
+	history, err := client.History(q.ctx, written)
 	for _, version := range history.Versions {
 		if version.Revision == culprit.Revision {
 			for _, change := range version.Changes[:min(len(version.Changes), 3)] {
@@ -108,21 +110,21 @@ func (q *inquiry) wakesItself(object inside.Object) error {
 		}
 	}
 	q.Details = append(q.Details, "A write that changes nothing wakes nobody, so leave counters and the time of day out.")
-	part := "this " + object.Kind
+	part := written.String()
 	if culprit.Verb == cause.Reported {
-		part = "the status"
+		part = "the status of " + part
 	}
-	return cmp.Or(err, q.conclude("orrery history "+ref(object.Kind, object.Name),
+	return cmp.Or(err, q.conclude("orrery history "+ref(written.Kind, written.Name),
 		"%s wakes itself: it writes %s, its watch tells it of that change, and it writes again.", culprit.Actor, part))
 }
 
-// selfWoken looks at an object's last writes. Most of them are enough, since others may write meanwhile, and anything may stall.
+// selfWoken looks at operators' last writes. Most of them are enough, since others may write meanwhile, and anything may stall.
 func selfWoken(writes []trace.Hop, gate inside.Gate, now time.Time) (latest trace.Hop, found bool) {
 	running := func(from, until time.Time) time.Duration { return until.Sub(from) - gate.PausedBetween(from, until) }
 	count := 0
 	for i := max(len(writes)-2*loopWrites, 1); i < len(writes); i++ {
 		before, write := writes[i-1], writes[i]
-		if write.Inferred && write.Parent == before.Revision && write.Actor == before.Actor && running(before.Time, write.Time) < loopGap {
+		if write.Parent == before.Revision && write.Actor == before.Actor && running(before.Time, write.Time) < loopGap {
 			count, latest = count+1, write
 		}
 	}

@@ -48,7 +48,8 @@ func TestABeginnersFaults(t *testing.T) {
 			return err == nil
 		})
 	}
-	create(schema.GroupVersionResource{Group: "apiextensions.k8s.io", Version: "v1", Resource: "customresourcedefinitions"}, "", widgetDefinition)
+	definitions := schema.GroupVersionResource{Group: "apiextensions.k8s.io", Version: "v1", Resource: "customresourcedefinitions"}
+	create(definitions, "", widgetDefinition)
 	create(widgets, "default", `{apiVersion: example.com/v1, kind: Widget, metadata: {name: w}}`)
 	asker := Asker{Client: server.Client, Metadata: metadata.NewForConfigOrDie(server.Config)}
 	says := func(pattern string, meanwhile ...func()) {
@@ -112,10 +113,25 @@ func TestABeginnersFaults(t *testing.T) {
 		patch(mine, fmt.Sprintf(`{"status": {"checked": %d}}`, time.Now().UnixMicro()), "status")
 	})
 
+	widget, err := admin.Get(ctx, "w", metav1.GetOptions{})
+	apitest.Check(t, err)
+	create(widgets, "default", `{apiVersion: example.com/v1, kind: Widget, metadata: {name: part, ownerReferences: [`+
+		`{apiVersion: example.com/v1, kind: Widget, name: w, controller: true, uid: "`+string(widget.GetUID())+`"}]}}`)
+	says(`^widgeteer wakes itself: it writes Widget part, .* It changes spec.stamp`, func() {
+		_, err := mine.Patch(ctx, "part", types.MergePatchType, fmt.Appendf(nil, `{"spec": {"stamp": %d}}`, time.Now().UnixMicro()), metav1.PatchOptions{})
+		apitest.Check(t, err)
+	})
+
 	apitest.Check(t, admin.Delete(ctx, "w", metav1.DeleteOptions{}))
 	says(`widgeteer added example.com/tidy and is running, but has not removed it`)
 	stop()
 	says(`widgeteer added example.com/tidy, and is not running`)
+
+	apitest.Check(t, dynamic.NewForConfigOrDie(server.Config).Resource(definitions).Delete(ctx, "widgets.example.com", metav1.DeleteOptions{}))
+	e, err := asker.Explain(ctx, definitions, inside.Object{Kind: "CustomResourceDefinition", Name: "widgets.example.com"})
+	if apitest.Check(t, err); e.Try != "kubectl get -A widgets.example.com" {
+		t.Errorf("of the definition it says %+v", e)
+	}
 }
 
 func TestSelfWoken(t *testing.T) {
