@@ -12,9 +12,11 @@ import (
 	"github.com/orrery-k8s/orrery/internal/folder"
 )
 
+const autoscaler = "cluster-autoscaler"
+
 // The components, by where they run.
 var (
-	onTheHost  = []string{"apiserver", "scheduler", "controller-manager", "cloud-controller", "dns"}
+	onTheHost  = []string{"apiserver", "scheduler", "controller-manager", "cloud-controller", autoscaler, "dns"}
 	onEachNode = []string{"kubelet", "proxy", "containerd"}
 )
 
@@ -57,6 +59,8 @@ func (s *supervisor) componentNamed(name, nodeName string) (*child, error) {
 	switch onNode := slices.Contains(onEachNode, name); {
 	case name == "dns" && s.folder.Runtime == folder.Sim:
 		return nil, errors.New("there is no dns: this cluster is simulated, and no packets flow")
+	case name == autoscaler && s.folder.MaxNodes == 0:
+		return nil, errors.New(`there is no cluster-autoscaler: "orrery up --max-nodes N" starts a cluster with one`)
 	case name == "containerd" && s.folder.Runtime == folder.Sim:
 		return nil, errors.New("there is no containerd: this cluster's containers are simulated, within each kubelet")
 	case onNode && nodeName == "":

@@ -33,7 +33,7 @@ type node struct {
 func (n *node) start(ctx context.Context) error {
 	if n.folder.Runtime == folder.Sim {
 		return errors.Join(
-			n.run("kubelet", n.Name(), n.onHost("kubelet", "--node", n.Name())),
+			n.run("kubelet", n.Name(), n.onHost("kubelet", "--node", n.Name(), "--capacity", n.folder.NodeCapacity)),
 			n.run("proxy", n.Name(), n.onHost("proxy", "--node", n.Name())))
 	}
 	if err := n.configure(); err != nil {
@@ -49,7 +49,7 @@ func (n *node) start(ctx context.Context) error {
 			"--cgroup-root", machine.CgroupParent(n.folder, n.Node), "--pod-manifest-path", folder.ManifestDir,
 			"--address", n.IP().String(), "--port", strconv.Itoa(folder.KubeletPort), "--client-ca-file", machine.Authority,
 			"--tls-cert-file", machine.KubeletCert, "--tls-private-key-file", machine.KubeletKey,
-			"--speed", strconv.FormatFloat(n.folder.Speed, 'f', -1, 64))),
+			"--capacity", n.folder.NodeCapacity, "--speed", strconv.FormatFloat(n.folder.Speed, 'f', -1, 64))),
 		n.run("proxy", n.Name(), n.inMachine("orrery", "proxy", "--node", n.Name(), "--kubeconfig", machine.ProxyConfig, "--nftables")))
 	if err != nil {
 		return err

@@ -11,6 +11,7 @@ import (
 	"github.com/orrery-k8s/orrery/cluster/internal/machine"
 	"github.com/orrery-k8s/orrery/internal/folder"
 	"github.com/orrery-k8s/orrery/internal/network"
+	"github.com/orrery-k8s/orrery/internal/pods"
 )
 
 const (
@@ -28,13 +29,38 @@ func (o Options) validate() error {
 		return fmt.Errorf("a cluster cannot run at speed %v: choose 1 to %d", *o.Speed, maxSpeed)
 	case o.Publish != nil && *o.Publish != "" && !network.IPv4(*o.Publish).IsValid():
 		return fmt.Errorf("cannot publish at %q: choose one of this machine's IPv4 addresses, or 0.0.0.0 for all", *o.Publish)
+	case o.MaxNodes != nil && (*o.MaxNodes < 0 || *o.MaxNodes > folder.MaxNodes):
+		return fmt.Errorf("a cluster cannot grow to %d nodes: choose 1 to %d, or 0 for no autoscaler", *o.MaxNodes, folder.MaxNodes)
+	case o.NodeCapacity != nil:
+		_, err := pods.ParseCapacity(*o.NodeCapacity)
+		return err
 	}
 	return nil
 }
 
 func (o Options) changes(s folder.Settings) bool {
-	return o.Nodes != nil && *o.Nodes != len(s.Nodes) || o.Speed != nil && *o.Speed != s.Speed ||
-		o.Offline != nil && *o.Offline != s.Offline || o.Publish != nil && network.IPv4(*o.Publish) != s.Publish || o.otherRuntime(s)
+	return differs(o.Nodes, leastNodes(s)) || differs(o.MaxNodes, s.MaxNodes) || differs(o.NodeCapacity, s.NodeCapacity) ||
+		differs(o.Speed, s.Speed) || differs(o.Offline, s.Offline) || o.Publish != nil && network.IPv4(*o.Publish) != s.Publish ||
+		o.otherRuntime(s)
+}
+
+func differs[T comparable](asked *T, stored T) bool { return asked != nil && *asked != stored }
+
+// leastNodes is what --nodes stands for. An autoscaler may have added to them.
+func leastNodes(s folder.Settings) int {
+	if s.MaxNodes > 0 {
+		return s.MinNodes
+	}
+	return len(s.Nodes)
+}
+
+// bound sets what the autoscaler keeps the number of nodes between.
+func (o Options) bound(s *folder.Settings) error {
+	least, most := *cmp.Or(o.Nodes, new(leastNodes(*s))), *cmp.Or(o.MaxNodes, &s.MaxNodes)
+	if s.MinNodes, s.MaxNodes = min(least, most), most; most > 0 && most < least {
+		return fmt.Errorf("a cluster cannot have at least %d nodes and at most %d: raise --max-nodes, or lower --nodes", least, most)
+	}
+	return nil
 }
 
 func (o Options) otherRuntime(s folder.Settings) bool {
@@ -55,10 +81,13 @@ func (s *supervisor) settle(options Options) error {
 		return fmt.Errorf(
 			`the cluster in %s runs on %s: remove it with "orrery down --purge", or choose another folder with --dir`,
 			f.Dir, f.Runtime)
-	case options.Nodes != nil && *options.Nodes < len(f.Nodes):
+	case options.Nodes != nil && *options.Nodes < len(f.Nodes) && *cmp.Or(options.MaxNodes, &f.MaxNodes) == 0:
 		return fmt.Errorf(
 			`the cluster in %s has %d nodes, and "up" takes none away: leave --nodes out, and use "orrery node remove"`,
 			f.Dir, len(f.Nodes))
+	}
+	if err := options.bound(&f.Settings); err != nil {
+		return err
 	}
 	for n := folder.Node(1); options.Nodes != nil && len(f.Nodes) < *options.Nodes; n++ {
 		if !slices.Contains(f.Nodes, n) {
@@ -67,6 +96,7 @@ func (s *supervisor) settle(options Options) error {
 	}
 	slices.Sort(f.Nodes)
 	f.Speed, f.Offline = *cmp.Or(options.Speed, &f.Speed), *cmp.Or(options.Offline, &f.Offline)
+	f.NodeCapacity = *cmp.Or(options.NodeCapacity, &f.NodeCapacity)
 	if options.Publish != nil {
 		f.Publish = network.IPv4(*options.Publish)
 	}

@@ -44,7 +44,12 @@ func (s *supervisor) start(ctx context.Context) (closeChannel func(), err error)
 		{"Started " + story.Count(len(f.Nodes), "node") + " on " + f.Runtime, func() error { return s.startNodes(ctx) }},
 		{"The API server is ready at " + f.Server(), func() error { return s.await(ctx, answers) }},
 		{"Pods can be created", func() error { return s.awaitNodes(ctx, began) }},
-		{"The cluster is up", func() (err error) { closeChannel, err = s.openChannel(); return err }},
+		{"The cluster is up", func() (err error) {
+			if closeChannel, err = s.openChannel(); err != nil || f.MaxNodes == 0 {
+				return err
+			}
+			return s.run(autoscaler, "", s.onHost(autoscaler)) // last, since it gives its orders over the channel
+		}},
 	}
 	for _, step := range steps {
 		if err := step.do(); err != nil || ctx.Err() != nil {

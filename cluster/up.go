@@ -27,13 +27,15 @@ import (
 
 // Options says what Up should start. What is left out stays as it was for a cluster that exists.
 type Options struct {
-	Dir        string   // the cluster's folder; by default $ORRERY_DIR, or else one in the user's state folder
-	Nodes      *int     // 2 for a new cluster
-	Runtime    string   // "containerd", "sim", or "auto" for containerd where it can run
-	Speed      *float64 // divides the control plane's waits; 1 for a new cluster
-	Offline    *bool    // whether pulls, and pods, are kept from the outside
-	Publish    *string  // the host's address for load balancers and Ingresses; "" for ones that only the host can reach
-	Foreground bool     // whether Up is the supervisor itself, and returns when the cluster stops
+	Dir          string   // the cluster's folder; by default $ORRERY_DIR, or else one in the user's state folder
+	Nodes        *int     // 2 for a new cluster
+	Runtime      string   // "containerd", "sim", or "auto" for containerd where it can run
+	Speed        *float64 // divides the control plane's waits; 1 for a new cluster
+	Offline      *bool    // whether pulls, and pods, are kept from the outside
+	Publish      *string  // the host's address for load balancers and Ingresses; "" for ones that only the host can reach
+	MaxNodes     *int     // up to which the cluster autoscaler adds to Nodes; 0 for no autoscaler
+	NodeCapacity *string  // what each node offers to pods, as in "cpu=500m,memory=256Mi"; "" for all that it has
+	Foreground   bool     // whether Up is the supervisor itself, and returns when the cluster stops
 }
 
 // Up starts a cluster, or resumes one that was stopped. It writes a line to progress for each step, and returns when

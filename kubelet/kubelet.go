@@ -37,7 +37,8 @@ type Options struct {
 	Config   *rest.Config // how to reach the API server
 	NodeName string
 	NodeIP   netip.Addr
-	PodCIDR  netip.Prefix // the range that the node's pods get their addresses from
+	PodCIDR  netip.Prefix        // the range that the node's pods get their addresses from
+	Capacity corev1.ResourceList // what the node reports in place of what its machine has. It may be nil.
 
 	// RuntimeEndpoint is containerd's socket. Without one, containers are simulated.
 	RuntimeEndpoint string

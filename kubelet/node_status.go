@@ -86,10 +86,12 @@ func setNodeCondition(status *corev1.NodeStatus, condition corev1.NodeCondition,
 
 func (k *kubelet) capacity() corev1.ResourceList {
 	machine := k.host.Machine()
-	return corev1.ResourceList{
+	capacity := corev1.ResourceList{
 		corev1.ResourceCPU:              *resource.NewQuantity(machine.CPUs, resource.DecimalSI),
 		corev1.ResourceMemory:           *resource.NewQuantity(machine.Memory, resource.BinarySI),
 		corev1.ResourceEphemeralStorage: *resource.NewQuantity(machine.Disk, resource.BinarySI),
 		corev1.ResourcePods:             *resource.NewQuantity(maxPods, resource.DecimalSI),
 	}
+	maps.Copy(capacity, k.options.Capacity)
+	return capacity
 }

@@ -30,6 +30,9 @@ const leastWindow = time.Second
 type reading struct {
 	at         time.Time
 	containers map[string]*runtimeapi.ContainerStats
+
+	daemonCPU    time.Duration // of what the node runs beside its pods
+	daemonMemory int64
 }
 
 type meter struct {
@@ -74,7 +77,8 @@ func (k *kubelet) read(ctx context.Context) ([]reading, error) {
 	if err != nil {
 		return nil, err
 	}
-	now := reading{time.Now(), map[string]*runtimeapi.ContainerStats{}}
+	now := reading{at: time.Now(), containers: map[string]*runtimeapi.ContainerStats{}}
+	now.daemonCPU, now.daemonMemory = k.host.Daemons()
 	for _, stats := range list.Stats {
 		if stats.GetCpu().GetUsageCoreNanoSeconds() != nil && stats.Attributes.Labels[podUIDLabel] != "" { // or it does not run
 			now.containers[stats.Attributes.Id] = stats
@@ -92,7 +96,8 @@ func (k *kubelet) read(ctx context.Context) ([]reading, error) {
 func usageOf(readings []reading) (usage pods.Usage, complete bool) {
 	now := readings[len(readings)-1]
 	byPod, lacking := map[string]*metricsv1beta1.PodMetrics{}, map[string]bool{}
-	var cores, bytes int64
+	nodeWindow := now.at.Sub(readings[0].at)
+	cores, bytes := rate(float64(readings[0].daemonCPU), float64(now.daemonCPU), nodeWindow), now.daemonMemory
 	for _, stats := range now.containers {
 		labels, uid := stats.Attributes.Labels, stats.Attributes.Labels[podUIDLabel]
 		nanoCores, window := rateOf(stats, readings)
@@ -109,14 +114,16 @@ func usageOf(readings []reading) (usage pods.Usage, complete bool) {
 			metricsv1beta1.ContainerMetrics{Name: labels[containerNameLabel], Usage: amountsUsed(nanoCores, workingSet)})
 		cores, bytes = cores+nanoCores, bytes+workingSet
 	}
-	usage.Node = metricsv1beta1.NodeMetrics{Timestamp: metav1.NewTime(now.at), Usage: amountsUsed(cores, bytes)}
+	usage.Node = metricsv1beta1.NodeMetrics{
+		Timestamp: metav1.NewTime(now.at), Window: metav1.Duration{Duration: nodeWindow.Round(time.Millisecond)}, Usage: amountsUsed(cores, bytes),
+	}
 	for uid, pod := range byPod {
 		if !lacking[uid] {
 			slices.SortFunc(pod.Containers, func(a, b metricsv1beta1.ContainerMetrics) int { return cmp.Compare(a.Name, b.Name) })
-			usage.Pods, usage.Node.Window.Duration = append(usage.Pods, *pod), max(usage.Node.Window.Duration, pod.Window.Duration)
+			usage.Pods = append(usage.Pods, *pod)
 		}
 	}
-	return usage, len(usage.Pods) == len(byPod)
+	return usage, len(usage.Pods) == len(byPod) && nodeWindow >= leastWindow
 }
 
 // rateOf returns a container's use of CPU since its oldest reading. The window is 0 if that is too young.
@@ -126,8 +133,12 @@ func rateOf(now *runtimeapi.ContainerStats, readings []reading) (nanoCores int64
 	if window = time.Duration(now.Cpu.Timestamp - then.Cpu.Timestamp); window < leastWindow {
 		return 0, 0
 	}
-	used := max(float64(now.Cpu.UsageCoreNanoSeconds.Value)-float64(then.Cpu.UsageCoreNanoSeconds.Value), 0)
-	return int64(used / window.Seconds()), window
+	return rate(float64(then.Cpu.UsageCoreNanoSeconds.Value), float64(now.Cpu.UsageCoreNanoSeconds.Value), window), window
+}
+
+// rate turns two counts of nanoseconds into nanocores.
+func rate(then, now float64, window time.Duration) int64 {
+	return int64(max(now-then, 0) / max(window, leastWindow).Seconds())
 }
 
 func amountsUsed(nanoCores, bytes int64) corev1.ResourceList {

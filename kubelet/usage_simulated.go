@@ -2,7 +2,6 @@ package kubelet
 
 import (
 	"cmp"
-	"regexp"
 
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/api/resource"
@@ -12,11 +11,8 @@ import (
 	"github.com/orrery-k8s/orrery/internal/pods"
 )
 
-// A simulated container uses nothing. These annotations say what a pod's first container is to seem to use.
-const (
-	cpuAnnotation    = "orrery.dev/cpu-usage"
-	memoryAnnotation = "orrery.dev/memory-usage"
-)
+// A simulated container uses nothing. The annotations orrery.dev/cpu-usage and orrery.dev/memory-usage say what a pod's
+// first container is to seem to use.
 
 // imagine is measure for a simulated node. It reads the pods and not the runtime, whose copy of an annotation never changes.
 func (k *kubelet) imagine() (usage pods.Usage) {
@@ -26,8 +22,8 @@ func (k *kubelet) imagine() (usage pods.Usage) {
 		metrics := metricsv1beta1.PodMetrics{
 			ObjectMeta: metav1.ObjectMeta{Namespace: pod.Namespace, Name: pod.Name, UID: pod.UID}, Timestamp: now, Window: window,
 		}
-		cpu, cpuOK := k.imagined(pod, cpuAnnotation)
-		memory, memoryOK := k.imagined(pod, memoryAnnotation)
+		cpu, cpuOK := k.imagined(pod, corev1.ResourceCPU)
+		memory, memoryOK := k.imagined(pod, corev1.ResourceMemory)
 		for _, status := range pods.Statuses(&pod.Status) {
 			if status.State.Running == nil || !cpuOK || !memoryOK {
 				continue
@@ -47,17 +43,13 @@ func (k *kubelet) imagine() (usage pods.Usage) {
 	return usage
 }
 
-// imagined reads one of the annotations. Its plain form keeps out amounts that no sum could hold.
-func (k *kubelet) imagined(pod *corev1.Pod, annotation string) (resource.Quantity, bool) {
-	text := cmp.Or(pod.Annotations[annotation], "0")
-	if !plainAmounts[annotation].MatchString(text) {
-		k.Events.Eventf(pod, corev1.EventTypeWarning, "InvalidUsage", "%s is %.20q: it takes an amount such as 250m or 64Mi", annotation, text)
-		return resource.Quantity{}, false
+// imagined reads the annotation for a resource.
+func (k *kubelet) imagined(pod *corev1.Pod, name corev1.ResourceName) (resource.Quantity, bool) {
+	annotation := "orrery.dev/" + string(name) + "-usage"
+	amount, ok := pods.ParseAmount(name, cmp.Or(pod.Annotations[annotation], "0"))
+	if !ok {
+		k.Events.Eventf(pod, corev1.EventTypeWarning, "InvalidUsage", "%s is %.20q: it takes an amount such as 250m or 64Mi",
+			annotation, pod.Annotations[annotation])
 	}
-	return resource.MustParse(text), true
-}
-
-var plainAmounts = map[string]*regexp.Regexp{
-	cpuAnnotation:    regexp.MustCompile(`^\d{1,6}(\.\d{1,3})?m?$`),
-	memoryAnnotation: regexp.MustCompile(`^\d{1,12}$|^\d{1,6}(\.\d{1,3})?(k|M|G|Ki|Mi|Gi)$`),
+	return amount, ok
 }

@@ -25,6 +25,8 @@ func upCommand() *cobra.Command {
 	}
 	flags := cmd.Flags()
 	nodes := flags.Int("nodes", 2, "how many nodes")
+	maxNodes := flags.Int("max-nodes", 0, "run a cluster autoscaler, which keeps between --nodes and this many")
+	capacity := flags.String("node-capacity", "", "what each node offers to pods, as in cpu=500m,memory=256Mi,pods=10 (default: all it has)")
 	flags.StringVar(&options.Runtime, "runtime", "auto", "containerd for real containers (Linux, root), sim for simulated ones, or auto")
 	speed := flags.Float64("speed", 1, "divide the control plane's waits by this")
 	offline := flags.Bool("offline", false, "pull no images, and reach nothing beyond this machine")
@@ -33,6 +35,7 @@ func upCommand() *cobra.Command {
 	cmd.RunE = func(cmd *cobra.Command, _ []string) error {
 		options.Dir, options.Nodes, options.Offline = dir, ifGiven(cmd, "nodes", nodes), ifGiven(cmd, "offline", offline)
 		options.Speed, options.Publish = ifGiven(cmd, "speed", speed), ifGiven(cmd, "publish", publish)
+		options.MaxNodes, options.NodeCapacity = ifGiven(cmd, "max-nodes", maxNodes), ifGiven(cmd, "node-capacity", capacity)
 		if err := cluster.Up(cmd.Context(), options, os.Stdout); err != nil || options.Foreground {
 			return err
 		}

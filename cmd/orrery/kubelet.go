@@ -14,6 +14,7 @@ import (
 	"github.com/orrery-k8s/orrery/internal/cable"
 	"github.com/orrery-k8s/orrery/internal/folder"
 	"github.com/orrery-k8s/orrery/internal/pki"
+	"github.com/orrery-k8s/orrery/internal/pods"
 	"github.com/orrery-k8s/orrery/kubelet"
 )
 
@@ -26,6 +27,7 @@ func kubeletCommand() *cobra.Command {
 	flags.StringVar(&options.RootDir, "root-dir", "", "the folder for real containers' volumes (default: the node's "+folder.KubeletDir+")")
 	flags.StringVar(&options.PodLogDir, "pod-logs-dir", "", "the folder for their output (default: the node's "+folder.PodLogDir+")")
 	flags.StringVar(&options.ManifestDir, "pod-manifest-path", "", "the folder of static pods (default: the node's in --dir)")
+	capacity := flags.String("capacity", "", "what the node offers to pods, as in cpu=500m,memory=256Mi,pods=10 (default: all it has)")
 	address := flags.String("address", "127.0.0.1", "where to serve logs, exec, attach and port-forward")
 	port := flags.Uint16("port", 0, "the port for that (default: any free one)")
 	flags.StringVar(&options.CertFile, "tls-cert-file", "", "the certificate to serve with (default: the node's in --dir)")
@@ -35,6 +37,9 @@ func kubeletCommand() *cobra.Command {
 	cmd.RunE = func(cmd *cobra.Command, _ []string) error {
 		node, err := folder.ParseNode(options.NodeName)
 		if err != nil {
+			return err
+		}
+		if options.Capacity, err = pods.ParseCapacity(*capacity); err != nil {
 			return err
 		}
 		return client.run(cmd, "kubelet-"+node.Name(), pki.Node(node.Name()), func(ctx context.Context) error {

@@ -36,7 +36,7 @@ func main() {
 	addGroup(root, "See inside it:", pauseCommand(), stepCommand(), breakCommand(), resumeCommand(), traceCommand(),
 		whyCommand(), historyCommand())
 	addGroup(root, "Run one component by hand:", apiserverCommand(), schedulerCommand(), controllerManagerCommand(), kubeletCommand(),
-		proxyCommand(), dnsCommand(), cloudControllerCommand())
+		proxyCommand(), dnsCommand(), cloudControllerCommand(), autoscalerCommand())
 	root.AddCommand(versionCommand(), internalCommand())
 	explainMisuse(root)
 

@@ -59,7 +59,9 @@ func completeNode(cmd *cobra.Command, args []string, _ string) (names []string, 
 	return names, cobra.ShellCompDirectiveNoFileComp
 }
 
-var componentNames = []string{"apiserver", "scheduler", "controller-manager", "cloud-controller", "dns", "kubelet", "proxy", "containerd"}
+var componentNames = []string{
+	"apiserver", "scheduler", "controller-manager", "cloud-controller", "cluster-autoscaler", "dns", "kubelet", "proxy", "containerd",
+}
 
 func componentCommand() *cobra.Command {
 	cmd := family("component", "Stop and start one component, to see what the cluster does without it")

@@ -47,6 +47,10 @@ type Settings struct {
 	Offline bool    `json:"offline"`
 
 	Publish netip.Addr `json:"publish,omitzero"` // where load balancers and Ingresses listen, if not on the loopback
+
+	MinNodes     int    `json:"minNodes,omitempty"` // the cluster autoscaler's bounds; it is off without the second
+	MaxNodes     int    `json:"maxNodes,omitempty"`
+	NodeCapacity string `json:"nodeCapacity,omitempty"` // what each node offers, if not all that it has: "cpu=500m"
 }
 
 // A Folder is where a cluster lives, or is going to.

@@ -25,6 +25,7 @@ const (
 	Proxy             = "system:kube-proxy"
 	DNS               = "system:kube-dns"
 	CloudController   = "system:cloud-controller-manager"
+	ClusterAutoscaler = "system:cluster-autoscaler"
 	KubeletClient     = "kube-apiserver-kubelet-client" // the API server, when it calls a kubelet
 )
 

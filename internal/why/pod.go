@@ -90,6 +90,9 @@ func (q *inquiry) unscheduled(pod *corev1.Pod) error {
 	case len(gates) > 0:
 		return q.conclude("kubectl edit "+self, "No scheduler looks at it until its scheduling gate %s is removed.", gates[0].Name)
 	case scheduled.Reason == corev1.PodReasonUnschedulable:
+		if word := q.lastEvent(pod, func(e corev1.Event) bool { return e.Source.Component == "cluster-autoscaler" }); word != "" {
+			q.Details = append(q.Details, "The cluster autoscaler says: "+word)
+		}
 		if name == corev1.DefaultSchedulerName && !q.gate.Watches(pki.Scheduler, "pods") {
 			q.Details = append(q.Details, "That was its last word. No scheduler is running and connected now.")
 		}

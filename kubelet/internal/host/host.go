@@ -10,6 +10,7 @@ import (
 	"io"
 	"io/fs"
 	"net"
+	"time"
 
 	corev1 "k8s.io/api/core/v1"
 )
@@ -17,6 +18,8 @@ import (
 // A Host is a node's disk, cgroups and network.
 type Host interface {
 	Machine() Machine
+	// Daemons returns the CPU time and the memory that the node has used outside its pods.
+	Daemons() (cpu time.Duration, memory int64)
 	// Dial connects to a pod, for a probe or a hook.
 	Dial(ctx context.Context, network, address string) (net.Conn, error)
 

@@ -6,6 +6,7 @@ import (
 	"io"
 	"io/fs"
 	"path"
+	"time"
 
 	corev1 "k8s.io/api/core/v1"
 
@@ -106,5 +107,6 @@ func (r *Runtime) RemoveAll(name string) error {
 
 // A simulated container uses no CPU, so there is none to share out.
 
+func (r *Runtime) Daemons() (time.Duration, int64) { return 0, 0 }
 func (r *Runtime) WeighCgroup(string, int64) error { return nil }
 func (r *Runtime) RemoveCgroup(string)             {}

@@ -1,0 +1,60 @@
+package main
+
+import (
+	"context"
+	"errors"
+	"os"
+
+	"github.com/spf13/cobra"
+
+	"github.com/orrery-k8s/orrery/cluster"
+	"github.com/orrery-k8s/orrery/internal/folder"
+	"github.com/orrery-k8s/orrery/internal/pki"
+	"github.com/orrery-k8s/orrery/internal/pods"
+	"github.com/orrery-k8s/orrery/scheduler"
+)
+
+func autoscalerCommand() *cobra.Command {
+	cmd := &cobra.Command{Use: "cluster-autoscaler", Args: cobra.NoArgs, Short: "Add a node for pods that fit nowhere, and remove an idle one"}
+	cmd.RunE = func(cmd *cobra.Command, _ []string) error {
+		c := &client{}
+		return c.run(cmd, cmd.Name(), pki.Identity{User: pki.ClusterAutoscaler}, func(ctx context.Context) error {
+			capacity, err := pods.ParseCapacity(c.folder.NodeCapacity)
+			if err != nil {
+				return err
+			}
+			if c.folder.MaxNodes == 0 {
+				return errors.New(`the cluster is not to grow: start it with "orrery up --max-nodes N"`)
+			}
+			return scheduler.RunAutoscaler(ctx, scheduler.AutoscalerOptions{
+				Config: c.config, Machines: machines{cluster.Caller{Dir: c.folder.Dir, User: c.config}},
+				MinNodes: c.folder.MinNodes, MaxNodes: c.folder.MaxNodes, Capacity: capacity, Speed: c.speed, Log: os.Stdout,
+			})
+		})
+	}
+	return cmd
+}
+
+// machines are the supervisor's nodes, which the autoscaler adds and removes as "orrery node" does.
+type machines struct{ cluster.Caller }
+
+func (m machines) List() (names []string, _ error) {
+	f, err := folder.Open(m.Dir)
+	if err != nil {
+		return nil, err
+	}
+	for _, node := range f.Nodes {
+		names = append(names, node.Name())
+	}
+	return names, nil
+}
+
+func (m machines) Add(ctx context.Context, name string) error {
+	_, err := m.ChangeNode(ctx, "add", name)
+	return err
+}
+
+func (m machines) Remove(ctx context.Context, name string) error {
+	_, err := m.ChangeNode(ctx, "remove", name)
+	return err
+}
