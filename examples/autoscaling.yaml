@@ -1,0 +1,52 @@
+# Both autoscalers, on real containers. Each pod burns all the CPU that its limit allows, until the ConfigMap is emptied.
+# The load brings more pods, the third of which fits on no node and so brings one. Without the load, both go again.
+#
+#   orrery up --nodes 1 --max-nodes 2 --node-capacity cpu=50m --speed 30
+#   kubectl apply -f examples/autoscaling.yaml
+#   kubectl top pods; kubectl get hpa,nodes
+#   kubectl patch configmap load -p '{"data":{"burn":""}}'
+#   orrery trace hpa/burner
+apiVersion: v1
+kind: ConfigMap
+metadata:
+  name: load
+data:
+  burn: "yes"
+---
+apiVersion: apps/v1
+kind: Deployment
+metadata:
+  name: burner
+spec:
+  selector:
+    matchLabels: {app: burner}
+  template:
+    metadata:
+      labels: {app: burner}
+    spec:
+      terminationGracePeriodSeconds: 1
+      containers:
+      - name: main
+        image: orrery/busybox
+        command: [sh, -c, 'while [ -s /load/burn ]; do :; done; exec sleep 1000000']
+        resources:
+          requests: {cpu: 20m}
+          limits: {cpu: 50m}
+        volumeMounts:
+        - {name: load, mountPath: /load}
+      volumes:
+      - name: load
+        configMap: {name: load}
+---
+apiVersion: autoscaling/v2
+kind: HorizontalPodAutoscaler
+metadata:
+  name: burner
+spec:
+  scaleTargetRef: {apiVersion: apps/v1, kind: Deployment, name: burner}
+  maxReplicas: 3
+  metrics:
+  - type: Resource
+    resource:
+      name: cpu
+      target: {type: Utilization, averageUtilization: 50}
