@@ -36,8 +36,11 @@ var knownDifferences = []knownDifference{
 		`^GET \S+/(persistentvolumes/.*\n.*cells\[4|resourcequotas/.*\n.*cells\[1)`},
 	{"not copied: a dry run ignores the range of node ports", `/services.*not in the valid range`},
 	{"not copied: a misspelt path", `\n.*\.downward?API FieldValueForbidden`},
+	{"not copied: a webhook's Service has its two names swapped", `webhookconfigurations.*\n.*clientConfig\.service\.name`},
+	{"not acted on: match conditions", `webhookconfigurations.*matchConditions`},
 	{"not copied: the order of claim templates is random", `/statefulsets.*volumeClaimTemplates=.*\n.*spec\.volumes\[`},
-	{"not copied: an empty map differs from none", `/configmaps/.*ata=\{\}.*is immutable|/networkpolicies/.*\{\}.*\n.*generation`},
+	{"not copied: an empty map differs from none", `/configmaps/.*ata=\{\}.*is immutable|` +
+		`(/networkpolicies/.*\{\}|webhookconfigurations/.*(""|\[\]|\{\})).*\n.*generation`},
 	{"a further field is blamed: metadata", `/(events|poddisruptionbudgets).*\n.*Orrery: metadata\.`},
 	{"a further field is blamed: after a change of addressType", `^PATCH .*addressType=.*\n.*Orrery: endpoints`},
 	{"a further field is blamed: a volume's nodeAffinity", `^PATCH .*\.key=(null|"").*\n.*Orrery: nodeAffinity`},

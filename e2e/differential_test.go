@@ -106,6 +106,9 @@ func (c *comparison) locate(t *testing.T, g *generator, s *sample, resource meta
 		s.path, group, version = "/api/v1", "core", "v1"
 	}
 	name := fmt.Sprintf("io.k8s.api.%s.%s.%s", strings.Split(group, ".")[0], version, resource.Kind)
+	if group == "apiextensions.k8s.io" { // whose name follows from its spec
+		name, s.name = "io.k8s.apiextensions-apiserver.pkg.apis.apiextensions.v1."+resource.Kind, "widgets."+s.name+".example.com"
+	}
 	if g.schemas[name] == nil {
 		var document struct {
 			Components struct{ Schemas map[string]*schema }

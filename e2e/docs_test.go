@@ -84,6 +84,14 @@ func TestBindingByHand(t *testing.T) {
 		`^by-hand +1/1 +Running .* node-2 `)
 }
 
+// TestAKindOfYourOwn follows docs/extending.md.
+func TestAKindOfYourOwn(t *testing.T) {
+	t.Parallel()
+	script := `eval "$(orrery env)"; ` + codeBlocks(t, "docs/extending.md", "sh")[0]
+	expect(t, shell(t, script, "ORRERY_DIR="+up(t, "sim", "--nodes", "0")),
+		`^commuter +city +11$`, `How many gears it has`, `a new frame is a new bicycle\nrefused`)
+}
+
 // TestInsideANode follows docs/nodes.md.
 func TestInsideANode(t *testing.T) {
 	t.Parallel()

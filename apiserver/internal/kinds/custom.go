@@ -100,7 +100,10 @@ func (c *Custom) kindOf(v apiextensionsv1.CustomResourceDefinitionVersion, shape
 	}
 	if v.Subresources != nil && v.Subresources.Status != nil {
 		kind.Subresources = append(kind.Subresources, customStatus)
-		r.onCreate = func(obj custom) { delete(obj.Object, "status") }
+		r.onCreate = func(obj custom) {
+			delete(obj.Object, "status")
+			shape.Default(obj.Object) // a status may have a default too
+		}
 		r.onUpdate = func(obj, old custom) { takeStatus(obj, old.DeepCopy()) }
 	}
 	if v.Subresources != nil && v.Subresources.Scale != nil {

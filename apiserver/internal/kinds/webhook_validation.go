@@ -37,14 +37,21 @@ func validateWebhooks(c check, hooks []Webhook) {
 		default:
 			validateWebhookService(c.at("clientConfig", "service"), target.Service)
 		}
-		versions, known := h.AdmissionReviewVersions, func(version string) bool { return slices.Contains(ReviewVersions, version) }
-		c.at("admissionReviewVersions").missingIf(len(versions) == 0, "must specify one of v1, v1beta1")
-		c.at("admissionReviewVersions").invalidIf(len(versions) > 0 && !slices.ContainsFunc(versions, known), versions,
-			"must include at least one of v1, v1beta1")
+		validateReviewVersions(c.at("admissionReviewVersions"), h.AdmissionReviewVersions)
 		if h.Name != "" {
 			c.at("name").unique(h.Name, names)
 		}
 	})
+}
+
+func validateReviewVersions(c check, versions []string) {
+	for i, version := range versions {
+		c.index(i).invalidIf(slices.Contains(versions[:i], version), version, "duplicate version")
+		follows(c.index(i), version, validation.IsDNS1035Label)
+	}
+	known := slices.ContainsFunc(versions, func(version string) bool { return slices.Contains(ReviewVersions, version) })
+	c.missingIf(len(versions) == 0, "must specify one of v1, v1beta1")
+	c.invalidIf(len(versions) > 0 && !known, versions, "must include at least one of v1, v1beta1")
 }
 
 func validateWebhookRule(c check, rule registrationv1.RuleWithOperations) {

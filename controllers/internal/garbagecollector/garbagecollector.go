@@ -66,11 +66,13 @@ func (c *collector) reconcile(ctx context.Context, key loop.Key) error {
 		return nil
 	case obj.DeletionTimestamp == nil:
 		return c.collectIfGarbage(ctx, key, obj)
+	case !slices.Contains(obj.Finalizers, metav1.FinalizerOrphanDependents) && !waitsForDependents(obj):
+		return nil
 	case c.everything.Complete() != nil:
 		return errors.New("its dependents may be of a kind that has not been listed yet")
 	case slices.Contains(obj.Finalizers, metav1.FinalizerOrphanDependents):
 		return c.orphanDependents(ctx, key, obj)
-	case waitsForDependents(obj) && !c.blocked(obj):
+	case !c.blocked(obj):
 		return c.RemoveFinalizer(loop.Because(ctx, "its dependents have gone"), key.Resource, obj, metav1.FinalizerDeleteDependents)
 	}
 	return nil
