@@ -21,14 +21,14 @@ func (s *server) apply(w http.ResponseWriter, r *request, write *write, body []b
 	for {
 		code := http.StatusOK
 		item, err := s.registry.Apply(r.Context(), write.Request, config, force)
-		if apierrors.IsNotFound(err) && r.subresource == "" {
+		if write.missing(err) && r.subresource == "" {
 			code = http.StatusCreated
 			item, err = s.registry.CreateByApply(r.Context(), write.Request, config)
 		}
 		if err == nil {
 			return write.answer(w, code, item)
 		}
-		if !apierrors.IsAlreadyExists(err) {
+		if !apierrors.IsAlreadyExists(err) || write.Webhooks.Refused {
 			return err
 		}
 	}

@@ -3,7 +3,6 @@ package apiserver
 import (
 	"net/http"
 
-	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/validation"
 )
@@ -51,7 +50,7 @@ func (s *server) deleteCollection(w http.ResponseWriter, r *request) error {
 	}
 	for _, item := range items {
 		write.Name = item.Object.GetName()
-		if _, err := s.registry.Delete(r.Context(), write.Request, options); err != nil && !apierrors.IsNotFound(err) {
+		if _, err := s.registry.Delete(r.Context(), write.Request, options); err != nil && !write.missing(err) {
 			return err
 		}
 	}

@@ -47,7 +47,7 @@ func (s *server) update(w http.ResponseWriter, r *request) error {
 	}
 	code := http.StatusOK
 	item, err := s.registry.Update(r.Context(), write.Request, replaceWith(sent))
-	if apierrors.IsNotFound(err) && r.kind.CreatedByUpdate && sent.GetUID() == "" {
+	if write.missing(err) && r.kind.CreatedByUpdate && sent.GetUID() == "" {
 		code = http.StatusCreated
 		sent.SetResourceVersion("")
 		item, err = s.registry.Create(r.Context(), write.Request, sent)
@@ -118,6 +118,11 @@ func (s *server) receive(r *request, optionsKind string) (*write, kinds.Object, 
 		err = write.checkName(sent)
 	}
 	return write, sent, err
+}
+
+// missing reports whether there is no such object. A webhook can refuse a write with a 404 of its own.
+func (write *write) missing(err error) bool {
+	return apierrors.IsNotFound(err) && !write.Webhooks.Refused
 }
 
 // answer sends the object as it was stored.

@@ -58,6 +58,9 @@ func review(w http.ResponseWriter, r *http.Request) {
 			q.OldObject.Raw != nil, obj.Labels, *q.DryRun, q.Options.Raw)}
 	case "/deny":
 		answer.Allowed = false
+	case "/refuse": // with the code and reason in the object's annotation, and no details
+		answer.Allowed, answer.Result = false, &metav1.Status{}
+		_, _ = fmt.Sscan(obj.Annotations["refuse"], &answer.Result.Code, &answer.Result.Reason)
 	case "/stranger":
 		answer.UID = "another"
 	case "/hang":

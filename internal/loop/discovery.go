@@ -94,9 +94,11 @@ func (e *Everything) followCustomKinds(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
+	gone := map[Resource]Cache[Metadata]{}
 	for resource, stop := range e.stops {
 		if !slices.Contains(served, resource) {
 			stop()
+			gone[resource] = caches[resource]
 			delete(e.stops, resource)
 			delete(caches, resource)
 		}
@@ -115,6 +117,11 @@ func (e *Everything) followCustomKinds(ctx context.Context) error {
 		go caches[resource].informer.reflector.RunWithContext(running)
 		for _, handler := range e.onKind {
 			handler(resource)
+		}
+	}
+	for _, cache := range gone { // whose watch may not have told of the last deletions
+		for _, obj := range cache.All() {
+			cache.informer.notify(obj, nil)
 		}
 	}
 	return nil

@@ -22,7 +22,7 @@ import (
 var mutating = []step{
 	{"RBAC", mayCreate},
 	{"NamespaceLifecycle", namespaceLifecycle},
-	{"CustomResourceDefinition", stillDefined},
+	defined,
 	{"NodeRestriction", nodeRestriction},
 	{"LimitRanger", onCreate(defaultResources)},
 	{"ServiceAccount", onCreate(serviceAccount)},
@@ -32,8 +32,12 @@ var mutating = []step{
 	{"DefaultStorageClass", onCreate(defaultStorageClass)},
 	{"StorageObjectInUseProtection", onCreate(protectStorage)},
 	{"DefaultIngressClass", onCreate(defaultIngressClass)},
-	{"MutatingAdmissionWebhook", mutatingWebhooks},
 }
+
+var (
+	defined  = step{"CustomResourceDefinition", stillDefined}
+	patching = step{"MutatingAdmissionWebhook", mutatingWebhooks}
+)
 
 // allocating follows once the object is as it will be, and has its name.
 var allocating = []step{
@@ -72,6 +76,7 @@ type Write struct {
 	// Scarce is set by a step that has given the object a share of something, such as an address or a quota. The
 	// write is then stored only if no other such write came in between. Otherwise it is admitted anew.
 	Scarce bool
+	Seen   int64 // the revision that the first such step began at
 
 	Explain  bool     // whether to collect verdicts, which costs a comparison for each step
 	Verdicts []string // what each step did, leaving out those that did nothing
@@ -79,12 +84,24 @@ type Write struct {
 }
 
 // Mutate runs the steps that may change the object.
-func (w *Write) Mutate() error { return w.change(mutating) }
+// They run again after a webhook's patch, so that a container that it has added gets its token and its limits too.
+func (w *Write) Mutate() error {
+	if err := w.change(mutating...); err != nil {
+		return err
+	}
+	if err := w.run([]step{patching}, nil); err != nil || w.Webhooks == nil || !w.Webhooks.patched {
+		return err
+	}
+	return w.change(mutating...)
+}
+
+// Recheck refuses a new custom object if its definition has gone since it was admitted.
+func (w *Write) Recheck() error { return w.run([]step{defined}, nil) }
 
 // Allocate runs the steps that give it addresses and ports.
-func (w *Write) Allocate() error { return w.change(allocating) }
+func (w *Write) Allocate() error { return w.change(allocating...) }
 
-func (w *Write) change(steps []step) error {
+func (w *Write) change(steps ...step) error {
 	if w.Explain && w.Object != nil {
 		return w.run(steps, kinds.Copy(w.Object))
 	}
@@ -97,7 +114,9 @@ func (w *Write) Validate() error { return w.run(validating, nil) }
 // run notices which steps change the object, if it is given a copy from before.
 func (w *Write) run(steps []step, before kinds.Object) error {
 	for _, step := range steps {
-		w.remark = ""
+		if w.remark = ""; !w.Scarce {
+			w.Seen = w.Cache.Revision()
+		}
 		if err := step.run(w); err != nil {
 			w.Verdicts = append(w.Verdicts, step.name+" refused it")
 			if _, isStatus := errors.AsType[*apierrors.StatusError](err); !isStatus {

@@ -27,8 +27,8 @@ func (w *Write) applyPatch(kind *kinds.Kind, text []byte) (summary string, err e
 	if err != nil {
 		return "", err
 	}
-	if patched.GetNamespace() != w.Object.GetNamespace() {
-		return "", errors.New("it changes the namespace")
+	if patched.GetNamespace() != w.Object.GetNamespace() || w.Verb != "create" && patched.GetName() != w.Object.GetName() {
+		return "", errors.New("it changes the name or the namespace that the URL gave")
 	}
 	if w.Old == nil {
 		patched.GetObjectKind().SetGroupVersionKind(w.Kind.Stored().GroupVersionKind)

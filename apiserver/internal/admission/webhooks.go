@@ -38,6 +38,7 @@ type Outcome struct {
 	Calls    []cause.Webhook
 	Warnings []string
 	Refused  bool
+	patched  bool
 }
 
 // mutatingWebhooks calls one after another, and each sees what those before it did.
@@ -134,7 +135,7 @@ func (w *Write) heed(r *reply) (err error) {
 		if call.Patch, err = w.applyPatch(r.kind, r.Patch); err != nil {
 			call.Verdict, err = "sent a wrong patch", apierrors.NewInternalError(fmt.Errorf("the patch of webhook %q: %w", r.hook.Name, err))
 		} else if call.Patch != "" {
-			call.Verdict = "patched it"
+			call.Verdict, w.Webhooks.patched = "patched it", true
 		}
 	}
 	if r.err == nil {

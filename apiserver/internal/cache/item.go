@@ -41,6 +41,7 @@ func Decode(kind *kinds.Kind, entry store.Entry) (*Item, error) {
 	if kind.Key(obj.GetNamespace(), obj.GetName()) != entry.Key || kind.Namespaced == (obj.GetNamespace() == "") {
 		return nil, errors.New("the object's name is not the one in its key")
 	}
+	obj.GetObjectKind().SetGroupVersionKind(kind.Stored().GroupVersionKind) // a custom kind may have had another storage version
 	kind.Default(obj)
 	item := NewItem(obj, entry.Revision)
 	item.key, item.size = entry.Key, len(entry.Value)

@@ -26,7 +26,7 @@ type attempt struct {
 	*Registry
 	*Request
 	prepare  func(kinds.Object) // gives a new object what only the server can
-	seen     int64              // the revision that this try began at
+	lost     int                // races for something scarce
 	admitted admission.Write
 	queued   bool
 
@@ -35,16 +35,23 @@ type attempt struct {
 	outcome inside.Step
 }
 
+// maxLosses bounds the calls to webhooks that one write can cause.
+const maxLosses = 50
+
 // catchUp begins a try. Those who lost a race for something scarce take turns from here on: otherwise a hundred of
-// them would try five thousand times.
+// them would try five thousand times. One that calls a webhook takes none, or all the others would wait for that too.
 func (a *attempt) catchUp(ctx context.Context) error {
-	if a.admitted.Scarce && !a.queued {
+	switch calls := a.Webhooks != nil && len(a.Webhooks.Calls) > 0; {
+	case !a.admitted.Scarce || a.queued:
+	case !calls:
 		a.queue.Lock()
 		a.queued, a.gated = true, true
+	default:
+		if a.lost++; a.lost > maxLosses {
+			return conflict(a.Request, "other writes keep coming first while its webhooks are called; please try again")
+		}
 	}
-	err := a.Cache.CatchUp(ctx)
-	a.seen = a.Cache.Revision()
-	return err
+	return a.Cache.CatchUp(ctx)
 }
 
 // try admits, validates and stores the next version of an object. store.ErrConflict asks for another try.

@@ -2,6 +2,7 @@ package registry
 
 import (
 	"bytes"
+	"cmp"
 	"context"
 	"encoding/json"
 	"fmt"
@@ -29,7 +30,7 @@ const scarceKey = "/orrery/scarce"
 func (a *attempt) commit(ctx context.Context, verb cause.Verb, old *cache.Item, obj kinds.Object) (item *cache.Item, err error) {
 	write := store.Write{Key: a.Kind.Key(obj.GetNamespace(), obj.GetName())}
 	if a.admitted.Scarce {
-		write.Rivals, write.RivalsUpTo = scarceKey, a.seen
+		write.Rivals, write.RivalsUpTo = scarceKey, a.admitted.Seen
 	}
 	if old != nil {
 		write.IfRevision = old.Revision
@@ -60,6 +61,11 @@ func (a *attempt) commit(ctx context.Context, verb cause.Verb, old *cache.Item, 
 	record := a.record(verb, obj)
 	if err := a.hold(ctx, record, obj); err != nil {
 		return nil, err
+	}
+	if a.Kind.Custom != nil && old == nil { // the gate or a webhook may have taken longer than the definition had left
+		if err := cmp.Or(a.Cache.CatchUp(ctx), a.admitted.Recheck()); err != nil {
+			return nil, err
+		}
 	}
 	if record, err = a.Registry.Commit(ctx, write, record); err != nil {
 		return nil, err

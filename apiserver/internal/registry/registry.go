@@ -5,6 +5,7 @@
 package registry
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -119,7 +120,7 @@ func (r *Registry) Update(ctx context.Context, req *Request, edit func(kinds.Obj
 
 // replace returns the object that results from sent, provided that its sender had the stored one in mind.
 func (req *Request) replace(old, sent kinds.Object) (kinds.Object, error) {
-	if version := sent.GetResourceVersion(); version == "" && req.Kind.NeedsVersion {
+	if version := sent.GetResourceVersion(); version == "" && req.Kind.NeedsVersion && req.Subresource.Shape.Empty() {
 		return nil, apierrors.NewInvalid(req.Kind.GroupKind(), req.Name,
 			field.ErrorList{field.Invalid(field.NewPath("metadata", "resourceVersion"), 0, "must be specified for an update")})
 	} else if version != "" && version != "0" && version != old.GetResourceVersion() {
@@ -173,7 +174,7 @@ func Summary(status *metav1.Status) string {
 		return string(status.Reason)
 	case metav1.StatusReasonInvalid:
 		var fields []string
-		for _, cause := range status.Details.Causes {
+		for _, cause := range cmp.Or(status.Details, &metav1.StatusDetails{}).Causes {
 			fields = append(fields, cause.Field)
 		}
 		return "Invalid: " + strings.Join(fields, ", ")

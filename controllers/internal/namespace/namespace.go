@@ -7,6 +7,7 @@ package namespace
 import (
 	"cmp"
 	"context"
+	"errors"
 	"fmt"
 	"maps"
 	"slices"
@@ -54,14 +55,17 @@ func (c *controller) reconcile(ctx context.Context, key loop.Key) error {
 	if !gone && (err != nil || namespace.DeletionTimestamp == nil) {
 		return err
 	}
-	left, err := c.deleteContents(loop.Because(ctx, "its namespace is being deleted"), key.Name)
-	if err != nil || gone {
+	if err := c.everything.Complete(); err != nil {
 		return err
 	}
-	if len(left.resources) > 0 {
+	left := c.deleteContents(loop.Because(ctx, "its namespace is being deleted"), key.Name)
+	if gone {
+		return errors.Join(left.failures...)
+	}
+	if len(left.resources) > 0 || len(left.failures) > 0 {
 		left.report(&namespace.Status, time.Now())
 		_, err = c.Client.CoreV1().Namespaces().UpdateStatus(loop.Because(ctx, "it is not empty yet"), namespace, metav1.UpdateOptions{})
-		return err
+		return errors.Join(append(left.failures, err)...)
 	}
 	namespace.Spec.Finalizers = slices.DeleteFunc(namespace.Spec.Finalizers, func(name corev1.FinalizerName) bool {
 		return name == corev1.FinalizerKubernetes
@@ -71,19 +75,18 @@ func (c *controller) reconcile(ctx context.Context, key loop.Key) error {
 }
 
 // deleteContents asks everything in a namespace to go, and returns what has not gone yet.
-func (c *controller) deleteContents(ctx context.Context, namespace string) (remains, error) {
-	left := remains{map[string]int{}, map[string]int{}}
-	if err := c.everything.Complete(); err != nil {
-		return left, err
-	}
+// A kind that cannot be deleted, as when its webhook is down, does not hold up the others.
+func (c *controller) deleteContents(ctx context.Context, namespace string) remains {
+	left := remains{resources: map[string]int{}, finalizers: map[string]int{}}
 	for _, resource := range slices.DeleteFunc(c.everything.Resources(), func(r loop.Resource) bool { return !r.Namespaced }) {
 		objects := c.Metadata.Resource(resource.GroupVersionResource).Namespace(namespace)
-		if err := objects.DeleteCollection(ctx, metav1.DeleteOptions{}, metav1.ListOptions{}); err != nil {
-			return left, err
-		}
+		refused := objects.DeleteCollection(ctx, metav1.DeleteOptions{}, metav1.ListOptions{})
 		list, err := objects.List(ctx, metav1.ListOptions{})
+		if failure := cmp.Or(refused, err); failure != nil {
+			left.failures = append(left.failures, failure)
+		}
 		if err != nil {
-			return left, err
+			continue
 		}
 		for _, obj := range list.Items {
 			left.resources[resource.Resource+"."+resource.Group]++
@@ -92,37 +95,46 @@ func (c *controller) deleteContents(ctx context.Context, namespace string) (rema
 			}
 		}
 	}
-	return left, nil
+	return left
 }
 
 // remains counts the objects that are left, by resource and by the finalizers that keep them.
-type remains struct{ resources, finalizers map[string]int }
+type remains struct {
+	resources, finalizers map[string]int
+	failures              []error
+}
 
 // report sets the conditions that say why a namespace is still there.
 func (r remains) report(status *corev1.NamespaceStatus, now time.Time) {
 	old := status.Conditions
 	status.Conditions = nil
-	add := func(kind corev1.NamespaceConditionType, reason, lead, format string, counts map[string]int) {
-		var parts []string
-		for _, name := range slices.Sorted(maps.Keys(counts)) {
-			parts = append(parts, fmt.Sprintf(format, name, counts[name]))
-		}
+	add := func(kind corev1.NamespaceConditionType, reason, message string) {
 		c := corev1.NamespaceCondition{
-			Type:               kind,
-			Status:             corev1.ConditionTrue,
-			Reason:             reason,
-			Message:            lead + strings.Join(parts, ", "),
-			LastTransitionTime: metav1.NewTime(now),
+			Type: kind, Status: corev1.ConditionTrue, Reason: reason, Message: message, LastTransitionTime: metav1.NewTime(now),
 		}
 		if i := slices.IndexFunc(old, func(o corev1.NamespaceCondition) bool { return o.Type == kind }); i >= 0 {
 			c.LastTransitionTime = old[i].LastTransitionTime
 		}
-		if parts != nil {
-			status.Conditions = append(status.Conditions, c)
-		}
+		status.Conditions = append(status.Conditions, c)
 	}
-	add(corev1.NamespaceContentRemaining, "SomeResourcesRemain", "Some resources are remaining: ",
-		"%s has %d resource instances", r.resources)
-	add(corev1.NamespaceFinalizersRemaining, "SomeFinalizersRemain", "Some content in the namespace has finalizers remaining: ",
-		"%s in %d resource instances", r.finalizers)
+	if len(r.failures) > 0 {
+		add(corev1.NamespaceDeletionContentFailure, "ContentDeletionFailed",
+			fmt.Sprintf("Failed to delete all resource types, %d remaining: %v", len(r.failures), errors.Join(r.failures...)))
+	}
+	if len(r.resources) > 0 {
+		add(corev1.NamespaceContentRemaining, "SomeResourcesRemain",
+			"Some resources are remaining: "+tally("%s has %d resource instances", r.resources))
+	}
+	if len(r.finalizers) > 0 {
+		add(corev1.NamespaceFinalizersRemaining, "SomeFinalizersRemain",
+			"Some content in the namespace has finalizers remaining: "+tally("%s in %d resource instances", r.finalizers))
+	}
+}
+
+func tally(format string, counts map[string]int) string {
+	var parts []string
+	for _, name := range slices.Sorted(maps.Keys(counts)) {
+		parts = append(parts, fmt.Sprintf(format, name, counts[name]))
+	}
+	return strings.Join(parts, ", ")
 }
