@@ -36,7 +36,7 @@ func (q *inquiry) cronJob(name string) error {
 		return q.conclude("orrery why "+ref("Job", active[0].Name),
 			"The Job for %s waits until %s has finished, since concurrencyPolicy is Forbid.", times.Due.Format(minuteAndZone), active[0].Name)
 	case !times.Due.IsZero():
-		return q.lacking(kind, cj.ObjectMeta, "the Job for "+times.Due.Format(minuteAndZone))
+		return q.lacking(kind, cj, "the Job for "+times.Due.Format(minuteAndZone))
 	case !times.Missed.IsZero():
 		return q.conclude("kubectl edit "+self, "The Job for %s was not started within its startingDeadlineSeconds of %d, and is left out.",
 			times.Missed.Format(minuteAndZone), *cj.Spec.StartingDeadlineSeconds)

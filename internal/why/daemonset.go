@@ -30,13 +30,13 @@ func (q *inquiry) daemonSet(name string) error {
 	case status.ObservedGeneration < ds.Generation:
 		return q.awaits("controller-manager", pki.ControllerManager, "daemonsets", "act on its latest spec")
 	case status.CurrentNumberScheduled < wanted:
-		return q.lacking(kind, ds.ObjectMeta, "a pod")
+		return q.lacking(kind, ds, "a pod")
 	case status.UpdatedNumberScheduled < wanted && ds.Spec.UpdateStrategy.Type == appsv1.OnDeleteDaemonSetStrategyType:
 		return q.onDelete(kind, name)
 	case status.NumberAvailable < status.NumberReady:
 		return q.notReadyLongEnough(kind, name, ds.Spec.MinReadySeconds)
 	case min(status.UpdatedNumberScheduled, status.NumberAvailable) < wanted:
-		return q.lacking(kind, ds.ObjectMeta, "the rollout's next pod")
+		return q.lacking(kind, ds, "the rollout's next pod")
 	}
 	if q.Details = q.objections(ds); wanted == 0 {
 		return q.conclude("kubectl get nodes --show-labels", "No node suits its template.")

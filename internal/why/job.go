@@ -47,11 +47,11 @@ func (q *inquiry) job(name string) error {
 		return q.conclude("kubectl logs --follow "+self, nothingWrong+" It is waiting for its pods to end.")
 	case *job.Spec.Parallelism == 0:
 		return q.conclude("kubectl edit "+self, "Its parallelism is 0.")
-	case status.Failed > 0 && q.refusal(job.ObjectMeta) == "":
+	case status.Failed > 0 && q.refusal(job) == "":
 		const backOff = "After a failure it waits before the next pod: 10 s at speed 1, and twice as long each time."
 		return q.through(failed, "kubectl describe "+self, backOff)
 	}
-	return q.lacking("Job", job.ObjectMeta, "a pod")
+	return q.lacking("Job", job, "a pod")
 }
 
 func (q *inquiry) failedJob(job *batchv1.Job, failure *batchv1.JobCondition, last *corev1.Pod) error {

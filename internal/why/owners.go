@@ -17,17 +17,20 @@ func (q *inquiry) notReadyLongEnough(kind, name string, seconds int32) error {
 		"A pod counts as available only after it has been ready for %d s (minReadySeconds).", seconds)
 }
 
-// refusal returns what the latest Event says in which an owner could not create something, or "".
-func (q *inquiry) refusal(owner metav1.ObjectMeta) string {
-	message := q.lastEvent(&corev1.Pod{ObjectMeta: owner}, func(e corev1.Event) bool { return e.Reason == "FailedCreate" })
-	return strings.TrimPrefix(message, "(combined from similar events): ")
+// refusal says why an owner's last try to create something failed, which only an Event tells. It is "" if that went well.
+func (q *inquiry) refusal(owner metav1.Object) string {
+	failed := q.lastEvent(owner, func(e corev1.Event) bool { return e.Reason == "FailedCreate" })
+	if failed != q.lastEvent(owner, func(e corev1.Event) bool { return strings.HasSuffix(e.Reason, "Create") }) {
+		return ""
+	}
+	return strings.TrimPrefix(failed, "(combined from similar events): ")
 }
 
 // lacking explains an owner that has yet to create something.
-func (q *inquiry) lacking(kind string, owner metav1.ObjectMeta, what string) error {
+func (q *inquiry) lacking(kind string, owner metav1.Object, what string) error {
 	resource := strings.ToLower(kind) + "s"
 	if refusal := q.refusal(owner); refusal != "" && !q.gate.Paused && q.gate.Watches(pki.ControllerManager, resource) {
-		return q.turnedDown("kubectl describe "+ref(kind, owner.Name), "It cannot create "+what+": "+refusal)
+		return q.turnedDown("kubectl describe "+ref(kind, owner.GetName()), "It cannot create "+what+": "+refusal)
 	}
 	return q.awaits("controller-manager", pki.ControllerManager, resource, "create "+what)
 }

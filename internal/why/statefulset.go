@@ -36,7 +36,7 @@ func (q *inquiry) statefulSet(name string) error {
 		case i < 0 && status.AvailableReplicas < status.ReadyReplicas:
 			return q.notReadyLongEnough(kind, name, set.Spec.MinReadySeconds)
 		case i < 0:
-			return q.lacking(kind, set.ObjectMeta, pods.NameAt(set, ordinal))
+			return q.lacking(kind, set, pods.NameAt(set, ordinal))
 		case trouble(&owned[i]) != well && trouble(&owned[i]) != shaky:
 			return q.holdsUp(set, &owned[i])
 		}

@@ -71,7 +71,7 @@ func (f *fleet) roll(plan *workload.Plan, limit int) {
 	down := 0
 	for _, p := range f.posts {
 		switch old, updated := f.split(p); {
-		case p.objection != "" && len(p.pods) == 0:
+		case p.objection != "" && old == nil:
 		case old != nil && f.available.Of(old):
 			serving = append(serving, old)
 		case old != nil:
@@ -98,6 +98,7 @@ func (f *fleet) rollWithSurge(plan *workload.Plan, limit int) {
 		case updated != nil || slices.ContainsFunc(p.pods, pods.Finished):
 			surging++
 		case p.objection != "":
+			remove(plan, old, cause.Because("it has an old template, and gets no successor: %s %s", p.node, p.objection))
 		case f.available.Of(old):
 			serving = append(serving, p)
 		default:
