@@ -3,12 +3,14 @@ package job
 import (
 	"cmp"
 	"context"
+	"fmt"
 	"slices"
 
 	batchv1 "k8s.io/api/batch/v1"
 	corev1 "k8s.io/api/core/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/types"
 
 	"github.com/orrery-k8s/orrery/internal/batch"
 	"github.com/orrery-k8s/orrery/internal/loop"
@@ -57,11 +59,13 @@ func tracked(pod *corev1.Pod) bool {
 	return slices.Contains(pod.Finalizers, batchv1.JobTrackingFinalizer)
 }
 
+// letGo removes the finalizer whatever else has changed, since the kubelet is often still reporting on the pod.
 func letGo(ctx context.Context, l *loop.Loop, pod *corev1.Pod) error {
 	if !tracked(pod) {
 		return nil
 	}
-	err := l.RemoveFinalizer(ctx, corev1.SchemeGroupVersion.WithResource("pods"), pod, batchv1.JobTrackingFinalizer)
+	patch := fmt.Appendf(nil, `{"metadata":{"$deleteFromPrimitiveList/finalizers":[%q]}}`, batchv1.JobTrackingFinalizer)
+	_, err := l.Client.CoreV1().Pods(pod.Namespace).Patch(ctx, pod.Name, types.StrategicMergePatchType, patch, metav1.PatchOptions{})
 	if apierrors.IsNotFound(err) {
 		return nil
 	}
