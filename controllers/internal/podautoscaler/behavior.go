@@ -38,11 +38,11 @@ func (r *review) stabilize(current, wanted int64) int64 {
 	}
 	switch {
 	case stable > wanted:
-		r.note("the highest recommendation of the last %d s is %d, so it does not go below %d", down, highest, stable)
+		r.note("the highest recommendation of the last %d s is %d, which holds it at %d", down, highest, stable)
 		r.set(autoscalingv2.AbleToScale, true, "ScaleDownStabilized",
 			"recent recommendations were higher than current one, applying the highest recent recommendation")
 	case stable < wanted:
-		r.note("the lowest recommendation of the last %d s is %d, so it does not go above %d", up, lowest, stable)
+		r.note("the lowest recommendation of the last %d s is %d, which holds it at %d", up, lowest, stable)
 		r.set(autoscalingv2.AbleToScale, true, "ScaleUpStabilized",
 			"recent recommendations were lower than current one, applying the lowest recent recommendation")
 	default:

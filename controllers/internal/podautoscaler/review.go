@@ -101,6 +101,8 @@ func (r *review) recommend(current int64, measure func() (sample, error)) (best 
 		r.warnings = failures[1:]
 		const preamble = "the HPA was unable to compute the replica count: "
 		r.fail(autoscalingv2.ScalingActive, failures[0].Reason, preamble, errors.New(failures[0].Message))
+		r.warnings = append(r.warnings, condition{Reason: "FailedComputeMetricsReplicas", Message: fmt.Sprintf(
+			"invalid metrics (%d invalid out of %d), first error is: %s", len(failures), len(r.Spec.Metrics), failures[0].Message)})
 		return best, false
 	}
 	r.warnings = failures
