@@ -13,8 +13,8 @@ func AddDaemonTolerations(spec *corev1.PodSpec) {
 	tolerate := func(effect corev1.TaintEffect, keys ...string) {
 		for _, key := range keys {
 			toleration := corev1.Toleration{Key: key, Operator: corev1.TolerationOpExists, Effect: effect}
-			others := slices.DeleteFunc(spec.Tolerations, func(t corev1.Toleration) bool { return t.MatchToleration(&toleration) })
-			spec.Tolerations = append(others, toleration)
+			spec.Tolerations = slices.DeleteFunc(spec.Tolerations, func(t corev1.Toleration) bool { return t.MatchToleration(&toleration) })
+			spec.Tolerations = append(spec.Tolerations, toleration)
 		}
 	}
 	tolerate(corev1.TaintEffectNoExecute, corev1.TaintNodeNotReady, corev1.TaintNodeUnreachable)

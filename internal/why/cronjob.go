@@ -34,7 +34,7 @@ func (q *inquiry) cronJob(name string) error {
 		return q.conclude("kubectl patch "+self+` -p '{"spec":{"suspend":false}}'`, "It is suspended.")
 	case !times.Due.IsZero() && len(active) > 0 && cj.Spec.ConcurrencyPolicy == batchv1.ForbidConcurrent:
 		return q.conclude("orrery why "+ref("Job", active[0].Name),
-			"The Job for %s waits until %s has finished, since concurrencyPolicy is Forbid.", times.Due.Format(minuteAndZone), active[0].Name)
+			"The Job for %s waits for %s, since concurrencyPolicy is Forbid.", times.Due.Format(minuteAndZone), active[0].Name)
 	case !times.Due.IsZero():
 		return q.lacking(kind, cj, "the Job for "+times.Due.Format(minuteAndZone))
 	case !times.Missed.IsZero():

@@ -38,7 +38,8 @@ func (q *inquiry) job(name string) error {
 	unfinished := slices.IndexFunc(owned, func(pod corev1.Pod) bool { return !pods.Finished(&pod) })
 	switch failed := lastFailed(owned); {
 	case batch.Foreign(job):
-		return q.conclude("kubectl describe "+self, "Its managedBy names %s, so the built-in controller leaves it alone.", *job.Spec.ManagedBy)
+		return q.conclude("kubectl describe "+self,
+			"Its managedBy names %s, so the built-in controller leaves it alone.", *job.Spec.ManagedBy)
 	case *job.Spec.Suspend:
 		return q.conclude("kubectl patch "+self+` -p '{"spec":{"suspend":false}}'`, "It is suspended.")
 	case unfinished >= 0 && trouble(&owned[unfinished]) > well:
@@ -58,7 +59,8 @@ func (q *inquiry) failedJob(job *batchv1.Job, failure *batchv1.JobCondition, las
 	verdict := failure.Message + "."
 	switch limit := *job.Spec.BackoffLimit; {
 	case failure.Reason == batchv1.JobReasonDeadlineExceeded && job.Spec.ActiveDeadlineSeconds != nil:
-		verdict = fmt.Sprintf("It was active for longer than %d s, its activeDeadlineSeconds, so its pods were deleted.", *job.Spec.ActiveDeadlineSeconds)
+		verdict = fmt.Sprintf("It was active for longer than %d s, its activeDeadlineSeconds, so its pods were deleted.",
+			*job.Spec.ActiveDeadlineSeconds)
 		last = nil
 	case failure.Reason == batchv1.JobReasonBackoffLimitExceeded && job.Spec.Template.Spec.RestartPolicy == corev1.RestartPolicyOnFailure:
 		verdict = fmt.Sprintf("Its containers kept failing, and its backoffLimit is %d. The pods were deleted with their logs, "+
@@ -85,7 +87,8 @@ func (q *inquiry) through(pod *corev1.Pod, try, verdict string) error {
 
 func lastFailed(owned []corev1.Pod) (last *corev1.Pod) {
 	for i, pod := range owned {
-		if pod.Status.Phase == corev1.PodFailed && pod.DeletionTimestamp == nil && (last == nil || last.CreationTimestamp.Before(&pod.CreationTimestamp)) {
+		later := last == nil || last.CreationTimestamp.Before(&pod.CreationTimestamp)
+		if later && pod.Status.Phase == corev1.PodFailed && pod.DeletionTimestamp == nil {
 			last = &owned[i]
 		}
 	}

@@ -53,7 +53,8 @@ func (q *inquiry) cannotScale(hpa *autoscalingv2.HorizontalPodAutoscaler, c auto
 	case c.Reason == "ScalingDisabled":
 		return q.conclude(command("kubectl scale", target, "--replicas=1"), "Its target has been scaled to 0, which turns it off.")
 	case c.Reason == "AmbiguousSelector":
-		return q.conclude("kubectl get hpa --namespace="+q.namespace, "Another autoscaler has the same target, so neither acts on its metrics.")
+		return q.conclude("kubectl get hpa --namespace="+q.namespace,
+			"Another autoscaler has the same target, so neither acts on its metrics.")
 	case strings.Contains(c.Message, "no metrics returned") || strings.Contains(c.Message, "might be unready"):
 		return q.conclude(command("orrery why", target), "None of its target's pods is ready and has been measured yet.")
 	}

@@ -69,7 +69,7 @@ func (q *inquiry) holdsUp(set *appsv1.StatefulSet, pod *corev1.Pod) error {
 	if pod.DeletionTimestamp != nil {
 		q.Details = append(q.Details, fmt.Sprintf("No new %s is made until this one has gone, so that there are never two.", pod.Name))
 	} else if ordered {
-		q.Details = append(q.Details, fmt.Sprintf("Under OrderedReady, no later pod is made and none is updated until %s is ready.", pod.Name))
+		q.Details = append(q.Details, "Under OrderedReady, no later pod is made and none is updated until "+pod.Name+" is ready.")
 	}
 	// The trap of a rollout that went wrong: the template has been mended, and the pod that it broke is still in the way.
 	_, partition, _ := pods.Ordinals(set)

@@ -47,7 +47,8 @@ func Add(p *loop.Process) {
 	c.family.Watch(c.Loop)
 	c.history = history.Keep(c.Loop, c.family, hashLabel)
 	c.nodes.OnChange(func(old, now *corev1.Node, revision int64) {
-		if old == nil || now == nil || !maps.Equal(old.Labels, now.Labels) || !equality.Semantic.DeepEqual(old.Spec.Taints, now.Spec.Taints) {
+		if old == nil || now == nil || !maps.Equal(old.Labels, now.Labels) ||
+			!equality.Semantic.DeepEqual(old.Spec.Taints, now.Spec.Taints) {
 			for _, ds := range c.family.Owners.All() {
 				c.Wake(loop.KeyOf(ds), revision)
 			}

@@ -33,7 +33,8 @@ func matchOf(rule batchv1.PodFailurePolicyRule, pod *corev1.Pod) string {
 			continue
 		}
 		if slices.Contains(codes.Values, ended.ExitCode) == (codes.Operator == batchv1.PodFailurePolicyOnExitCodesOpIn) {
-			return fmt.Sprintf("Container %s for pod %s/%s failed with exit code %d", container.Name, pod.Namespace, pod.Name, ended.ExitCode)
+			return fmt.Sprintf("Container %s for pod %s/%s failed with exit code %d",
+				container.Name, pod.Namespace, pod.Name, ended.ExitCode)
 		}
 	}
 	return ""

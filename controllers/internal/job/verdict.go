@@ -97,8 +97,8 @@ func (r *run) restartedTooOften() bool {
 }
 
 func (r *run) set(kind batchv1.JobConditionType, status corev1.ConditionStatus, reason, message string) {
-	others := slices.DeleteFunc(r.Status.Conditions, func(c batchv1.JobCondition) bool { return c.Type == kind })
-	r.Status.Conditions = append(others, batchv1.JobCondition{
+	r.Status.Conditions = slices.DeleteFunc(r.Status.Conditions, func(c batchv1.JobCondition) bool { return c.Type == kind })
+	r.Status.Conditions = append(r.Status.Conditions, batchv1.JobCondition{
 		Type: kind, Status: status, Reason: reason, Message: message, LastProbeTime: r.stamp(), LastTransitionTime: r.stamp(),
 	})
 }

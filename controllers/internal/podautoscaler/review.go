@@ -106,7 +106,8 @@ func (r *review) recommend(current int64, measure func() (sample, error)) (best 
 		return best, false
 	}
 	r.warnings = failures
-	r.set(autoscalingv2.ScalingActive, true, "ValidMetricFound", "the HPA was able to successfully calculate a replica count from "+best.name)
+	r.set(autoscalingv2.ScalingActive, true, "ValidMetricFound",
+		"the HPA was able to successfully calculate a replica count from "+best.name)
 	return best, true
 }
 

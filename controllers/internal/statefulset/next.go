@@ -26,7 +26,8 @@ func (r *roster) next() (plan workload.Plan) {
 			why := cause.Because("wants %s, and has none with the ordinal %d", story.Count(*r.Spec.Replicas, "pod"), ordinal)
 			plan.Create = append(plan.Create, workload.Step{Pod: r.newPod(ordinal), Why: why})
 		case pods.Finished(pod) && pod.DeletionTimestamp == nil:
-			plan.Delete = append(plan.Delete, workload.Step{Pod: pod, Why: cause.Because("it has ended, and its replacement needs its name")})
+			why := cause.Because("it has ended, and its replacement needs its name")
+			plan.Delete = append(plan.Delete, workload.Step{Pod: pod, Why: why})
 		}
 		if ordered && !r.serves(pod) {
 			return plan
@@ -89,7 +90,8 @@ func (r *roster) outdated() (steps []workload.Step) {
 			if len(down) >= limit {
 				break
 			}
-			steps = append(steps, workload.Step{Pod: pod, Why: cause.Because("it is the highest that does not have the revision %s", r.update.name)})
+			why := cause.Because("it is the highest that does not have the revision %s", r.update.name)
+			steps = append(steps, workload.Step{Pod: pod, Why: why})
 			down[ordinal] = true
 		} else if !r.serves(pod) {
 			down[ordinal] = true

@@ -69,9 +69,10 @@ func (r *roster) newPod(ordinal int) *corev1.Pod {
 		appsv1.StatefulSetRevisionLabel: from.name, appsv1.StatefulSetPodNameLabel: pod.Name, appsv1.PodIndexLabel: strconv.Itoa(ordinal),
 	})
 	for _, template := range slices.Backward(r.Spec.VolumeClaimTemplates) {
-		source := corev1.VolumeSource{PersistentVolumeClaim: &corev1.PersistentVolumeClaimVolumeSource{ClaimName: claimName(&template, pod)}}
+		volume := corev1.Volume{Name: template.Name}
+		volume.PersistentVolumeClaim = &corev1.PersistentVolumeClaimVolumeSource{ClaimName: claimName(&template, pod)}
 		others := slices.DeleteFunc(pod.Spec.Volumes, func(v corev1.Volume) bool { return v.Name == template.Name })
-		pod.Spec.Volumes = slices.Insert(others, 0, corev1.Volume{Name: template.Name, VolumeSource: source})
+		pod.Spec.Volumes = slices.Insert(others, 0, volume)
 	}
 	return pod
 }
