@@ -42,8 +42,15 @@ func (n *node) start(ctx context.Context) error {
 	if err := n.run(initName, n.Name(), n.boot); err != nil {
 		return err
 	}
+	if err := n.run("containerd", n.Name(), n.inMachine("containerd", "--config", machine.ContainerdConfig)); err != nil {
+		return err
+	}
+	if n.ready.Load() { // pods may be waiting for this node, and would come before their images
+		if err := n.importMissingImages(ctx); err != nil {
+			return err
+		}
+	}
 	err := errors.Join(
-		n.run("containerd", n.Name(), n.inMachine("containerd", "--config", machine.ContainerdConfig)),
 		n.run("kubelet", n.Name(), n.inMachine("orrery", "kubelet", "--node", n.Name(),
 			"--kubeconfig", machine.KubeletConfig, "--container-runtime-endpoint", machine.ContainerdSocket,
 			"--cgroup-root", machine.CgroupParent(n.folder, n.Node), "--pod-manifest-path", folder.ManifestDir,

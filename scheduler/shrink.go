@@ -41,7 +41,7 @@ func (a *autoscaler) shrink(ctx context.Context, w world, remarks map[string]str
 	if node := w.draining(); node != nil {
 		return a.drain(ctx, w, node)
 	}
-	before, ripe := a.unneeded, []*corev1.Node(nil)
+	before, spare := a.unneeded, []*corev1.Node(nil)
 	a.unneeded, a.draining = map[string]time.Time{}, time.Time{}
 	for _, node := range w.nodes {
 		if len(w.machines) <= a.MinNodes || len(a.ordered) > 0 || !slices.Contains(w.machines, node.Name) {
@@ -50,21 +50,21 @@ func (a *autoscaler) shrink(ctx context.Context, w world, remarks map[string]str
 		why := w.needed(node)
 		if remarks[node.Name] = "keeps " + node.Name + ": " + why; why == "" {
 			remarks[node.Name], a.unneeded[node.Name] = "could do without "+node.Name, cmp.Or(before[node.Name], time.Now())
+			spare = append(spare, node)
 		}
 		if remarks[node.Name] != a.told[node.Name] {
 			a.Loop.Log.Tell(a.Name, "%s", remarks[node.Name])
 		}
-		if why == "" && a.left(a.unneeded[node.Name], timing.NodeUnneeded) <= 0 {
-			ripe = append(ripe, node)
-		}
 	}
-	if ripe == nil {
+	if spare == nil {
 		return nil
 	}
-	node := slices.MinFunc(ripe, func(x, y *corev1.Node) int { // that with the fewest pods to move, and then the newest
-		return cmp.Or(cmp.Compare(len(w.moving(x)), len(w.moving(y))), y.CreationTimestamp.Compare(x.CreationTimestamp.Time),
-			cmp.Compare(y.Name, x.Name))
+	node := slices.MaxFunc(spare, func(x, y *corev1.Node) int { // the newest, since a user may have left something on an old one
+		return cmp.Or(x.CreationTimestamp.Compare(y.CreationTimestamp.Time), cmp.Compare(x.Name, y.Name))
 	})
+	if a.left(a.unneeded[node.Name], timing.NodeUnneeded) > 0 {
+		return nil
+	}
 	if pod, ok := a.lastToLeave.Load(node.Name); ok {
 		loop.CausedBy(ctx, pod.(*corev1.Pod))
 	}

@@ -53,8 +53,10 @@ func (p *provisioner) provision(ctx context.Context, key loop.Key) error {
 		!ours(claim.Annotations[helpers.AnnStorageProvisioner]) || p.volumes.Get(loop.Key{Name: diskName(claim)}) != nil {
 		return nil
 	}
-	class, node := p.classes.Get(loop.Key{Name: volumes.ClassName(claim)}), claim.Annotations[helpers.AnnSelectedNode]
-	volume, err := volumeFor(claim, class, p.nodes.Get(loop.Key{Name: node}))
+	selected := claim.Annotations[helpers.AnnSelectedNode]
+	class, node := p.classes.Get(loop.Key{Name: volumes.ClassName(claim)}), p.nodes.Get(loop.Key{Name: selected})
+	volume, err := volumeFor(claim, class, node)
+	hopeless := err != nil && class != nil && (node != nil || selected == "") // or else a cache may be behind
 	if err == nil {
 		err = p.disks.make(volume)
 	}
@@ -65,6 +67,9 @@ func (p *provisioner) provision(ctx context.Context, key loop.Key) error {
 	if err != nil {
 		p.making.Events.Eventf(claim, corev1.EventTypeWarning, "ProvisioningFailed",
 			"failed to provision volume with StorageClass %q: %v", volumes.ClassName(claim), err)
+		if hopeless {
+			return nil
+		}
 		return err
 	}
 	p.making.Events.Eventf(claim, corev1.EventTypeNormal, "ProvisioningSucceeded", "Successfully provisioned volume %s", volume.Name)
