@@ -5,12 +5,13 @@ import (
 	"context"
 	"io"
 	"slices"
-	"sync"
+	"sync/atomic"
 	"time"
 
 	corev1 "k8s.io/api/core/v1"
 	policyv1 "k8s.io/api/policy/v1"
 	storagev1 "k8s.io/api/storage/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/client-go/rest"
 	helpers "k8s.io/component-helpers/scheduling/corev1"
 
@@ -47,11 +48,17 @@ type autoscaler struct {
 	AutoscalerOptions
 	look func() world
 
-	lastToLeave sync.Map             // the pod that last left each node, which a trace leads back to
+	lastToLeave atomic.Pointer[corev1.Pod]
 	ordered     map[string]time.Time // the nodes that cannot run pods yet
-	unneeded    map[string]time.Time // since when each could have gone
-	draining    time.Time
-	told        map[string]string // what was last said of each pod and node
+	unneeded    map[string]moment    // when it became possible to do without each
+	draining    moment               // when the drain began
+	told        map[string]string    // what was last said of each pod and node
+}
+
+// A moment is when a wait began, and the write that began it, if that is known. A trace leads back to that.
+type moment struct {
+	time.Time
+	cause metav1.Object
 }
 
 // RunAutoscaler adds and removes nodes until the context ends.
@@ -71,8 +78,8 @@ func RunAutoscaler(ctx context.Context, options AutoscalerOptions) error {
 		}
 	}
 	all.OnChange(func(old, now *corev1.Pod, revision int64) {
-		if now == nil && old.Spec.NodeName != "" {
-			a.lastToLeave.Store(old.Spec.NodeName, old)
+		if old != nil && old.Spec.NodeName != "" && pods.Active(old) && (now == nil || !pods.Active(now)) {
+			a.lastToLeave.Store(cmp.Or(now, old))
 		}
 		if now == nil || unschedulable(now) {
 			a.Wake(theNodes, revision)
@@ -144,7 +151,7 @@ func (w world) ledger(without string) (c *cluster, homeless []*corev1.Pod) {
 	var waiting []*corev1.Pod
 	for _, pod := range w.pods {
 		switch node := pod.Spec.NodeName; {
-		case node != "" && node != without && !pods.Finished(pod):
+		case node != "" && node != without && pods.Active(pod): // no node is added or kept for room that is about to be free
 			c.addPod(pod)
 		case needsNode(pod) || node != "" && mustMove(pod):
 			waiting = append(waiting, pod)

@@ -12,6 +12,7 @@ import (
 	policyv1 "k8s.io/api/policy/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/utils/ptr"
 
 	"github.com/orrery-k8s/orrery/internal/cause"
 	"github.com/orrery-k8s/orrery/internal/inside"
@@ -42,14 +43,14 @@ func (a *autoscaler) shrink(ctx context.Context, w world, remarks map[string]str
 		return a.drain(ctx, w, node)
 	}
 	before, spare := a.unneeded, []*corev1.Node(nil)
-	a.unneeded, a.draining = map[string]time.Time{}, time.Time{}
+	a.unneeded, a.draining = map[string]moment{}, moment{}
 	for _, node := range w.nodes {
 		if len(w.machines) <= a.MinNodes || len(a.ordered) > 0 || !slices.Contains(w.machines, node.Name) {
 			continue
 		}
 		why := w.needed(node)
 		if remarks[node.Name] = "keeps " + node.Name + ": " + why; why == "" {
-			remarks[node.Name], a.unneeded[node.Name] = "could do without "+node.Name, cmp.Or(before[node.Name], time.Now())
+			remarks[node.Name], a.unneeded[node.Name] = "could do without "+node.Name, a.since(before[node.Name])
 			spare = append(spare, node)
 		}
 		if remarks[node.Name] != a.told[node.Name] {
@@ -62,14 +63,23 @@ func (a *autoscaler) shrink(ctx context.Context, w world, remarks map[string]str
 	node := slices.MaxFunc(spare, func(x, y *corev1.Node) int { // the newest, since a user may have left something on an old one
 		return cmp.Or(x.CreationTimestamp.Compare(y.CreationTimestamp.Time), cmp.Compare(x.Name, y.Name))
 	})
-	if a.left(a.unneeded[node.Name], timing.NodeUnneeded) > 0 {
+	if a.left(a.unneeded[node.Name].Time, timing.NodeUnneeded) > 0 {
 		return nil
 	}
-	if pod, ok := a.lastToLeave.Load(node.Name); ok {
-		loop.CausedBy(ctx, pod.(*corev1.Pod))
+	if after := a.unneeded[node.Name].cause; after != nil {
+		loop.CausedBy(ctx, after)
 	}
 	ctx = loop.Because(ctx, "it is to be drained: its pods request %d%% of it, and have long had room elsewhere", w.utilization(node))
 	return a.setDraining(ctx, node, true)
+}
+
+// since begins the wait for a node that is not needed, unless it has begun.
+func (a *autoscaler) since(m moment) moment {
+	if pod := a.lastToLeave.Load(); m.cause == nil && pod != nil {
+		m.cause = pod
+	}
+	m.Time = cmp.Or(m.Time, time.Now())
+	return m
 }
 
 func (a *autoscaler) setDraining(ctx context.Context, node *corev1.Node, draining bool) error {
@@ -79,8 +89,9 @@ func (a *autoscaler) setDraining(ctx context.Context, node *corev1.Node, drainin
 		node.Spec.Taints = append(node.Spec.Taints, taint)
 	}
 	delete(a.unneeded, node.Name)
-	_, err := a.Client.CoreV1().Nodes().Update(ctx, node, metav1.UpdateOptions{})
+	node, err := a.Client.CoreV1().Nodes().Update(ctx, node, metav1.UpdateOptions{})
 	if a.Wake(theNodes, 0); err == nil && draining {
+		a.draining = moment{time.Now(), node}
 		a.Events.Event(node, corev1.EventTypeNormal, "ScaleDown", "marked the node as toBeDeleted/unschedulable")
 	}
 	return err
@@ -88,20 +99,22 @@ func (a *autoscaler) setDraining(ctx context.Context, node *corev1.Node, drainin
 
 // drain evicts as "kubectl drain" does, so it is the API server that keeps it within the budgets.
 func (a *autoscaler) drain(ctx context.Context, w world, node *corev1.Node) (err error) {
-	a.draining = cmp.Or(a.draining, time.Now())
-	loop.CausedBy(ctx, node)
+	if a.draining.IsZero() { // the autoscaler is new, and the taint is not
+		a.draining = moment{time.Now(), node}
+	}
+	loop.CausedBy(ctx, a.draining.cause)
 	switch why := w.needed(node); {
 	case why != "":
 		return a.setDraining(loop.Because(ctx, "it stays after all: %s", why), node, false)
 	case len(w.machines) <= a.MinNodes:
 		return a.setDraining(loop.Because(ctx, "it stays after all: the cluster has no node to spare"), node, false)
-	case a.left(a.draining, timing.NodeDrain) <= 0:
+	case a.left(a.draining.Time, timing.NodeDrain) <= 0:
 		return a.setDraining(loop.Because(ctx, "it stays after all: its pods could not be evicted in time"), node, false)
 	}
 	for _, pod := range w.moving(node) {
 		err = errors.Join(err, a.evict(loop.Because(ctx, "%s is being drained", node.Name), pod))
 	}
-	if err != nil || a.left(a.draining, timing.AfterTaint) > 0 { // the scheduler may not have seen the taint yet
+	if err != nil || a.left(a.draining.Time, timing.AfterTaint) > 0 { // the scheduler may not have seen the taint yet
 		return err
 	}
 	if a.occupied(ctx, node) != nil {
@@ -112,7 +125,6 @@ func (a *autoscaler) drain(ctx context.Context, w world, node *corev1.Node) (err
 		if err := a.occupied(ctx, node); err != nil { // after a long pause
 			return err
 		}
-		a.lastToLeave.Delete(node.Name)
 		return a.Machines.Remove(ctx, node.Name)
 	})
 }
@@ -134,7 +146,8 @@ func (a *autoscaler) evict(ctx context.Context, pod *corev1.Pod) error {
 func (a *autoscaler) occupied(ctx context.Context, node *corev1.Node) error {
 	list, err := a.Client.CoreV1().Pods("").List(ctx, metav1.ListOptions{FieldSelector: "spec.nodeName=" + node.Name})
 	for _, pod := range list.Items {
-		if !pods.Finished(&pod) && !pods.Mirror(&pod) && !ofDaemonSet(&pod) {
+		leaving := ptr.Deref(pod.DeletionGracePeriodSeconds, 0) > 0 // its kubelet has yet to delete it
+		if (leaving || !pods.Finished(&pod)) && !pods.Mirror(&pod) && !ofDaemonSet(&pod) {
 			return fmt.Errorf("Pod %s is still on it", pod.Name)
 		}
 	}
