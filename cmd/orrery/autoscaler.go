@@ -15,7 +15,10 @@ import (
 )
 
 func autoscalerCommand() *cobra.Command {
-	cmd := &cobra.Command{Use: "cluster-autoscaler", Args: cobra.NoArgs, Short: "Add a node for pods that fit nowhere, and remove an idle one"}
+	cmd := &cobra.Command{
+		Use: "cluster-autoscaler", Args: cobra.NoArgs,
+		Short: "Add nodes for pods that fit nowhere, and remove idle ones",
+	}
 	cmd.RunE = func(cmd *cobra.Command, _ []string) error {
 		c := &client{}
 		return c.run(cmd, cmd.Name(), pki.Identity{User: pki.ClusterAutoscaler}, func(ctx context.Context) error {

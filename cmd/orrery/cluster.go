@@ -26,7 +26,7 @@ func upCommand() *cobra.Command {
 	flags := cmd.Flags()
 	nodes := flags.Int("nodes", 2, "how many nodes")
 	maxNodes := flags.Int("max-nodes", 0, "run a cluster autoscaler, which keeps between --nodes and this many")
-	capacity := flags.String("node-capacity", "", "what each node offers to pods, as in cpu=500m,memory=256Mi,pods=10 (default: all it has)")
+	capacity := flags.String("node-capacity", "", "what each node offers, as in cpu=500m,memory=256Mi,pods=10 (default: all it has)")
 	flags.StringVar(&options.Runtime, "runtime", "auto", "containerd for real containers (Linux, root), sim for simulated ones, or auto")
 	speed := flags.Float64("speed", 1, "divide the control plane's waits by this")
 	offline := flags.Bool("offline", false, "pull no images, and reach nothing beyond this machine")

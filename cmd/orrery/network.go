@@ -61,7 +61,7 @@ func dnsCommand() *cobra.Command {
 }
 
 func cloudControllerCommand() *cobra.Command {
-	cmd := &cobra.Command{Use: "cloud-controller", Args: cobra.NoArgs, Short: "Serve node ports, load balancers and Ingresses, and make disks"}
+	cmd := &cobra.Command{Use: "cloud-controller", Args: cobra.NoArgs, Short: "Provide node ports, load balancers, Ingresses and disks"}
 	return atTheRouter(cmd, pki.CloudController, func(ctx context.Context, c *client, network *os.File) error {
 		return cloud.Run(ctx, cloud.Options{
 			Config: c.config, Network: network, Addresses: c.folder.HostAddresses(), Publish: c.folder.Publish,

@@ -2,7 +2,6 @@ package folder
 
 import (
 	"cmp"
-	"net/netip"
 	"os"
 	"path/filepath"
 	"reflect"
@@ -16,7 +15,8 @@ func TestFormat1Opens(t *testing.T) {
 	if err := cmp.Or(f.Prepare(), os.WriteFile(f.Path("cluster.json"), []byte(stored), 0o600), f.Load()); err != nil {
 		t.Fatal(err)
 	}
-	if want := (Settings{1, "x7k2m9qp", 16443, Containerd, []Node{1, 3}, 30, true, netip.Addr{}}); !reflect.DeepEqual(f.Settings, want) {
+	want := Settings{Format: 1, ID: "x7k2m9qp", Port: 16443, Runtime: Containerd, Nodes: []Node{1, 3}, Speed: 30, Offline: true}
+	if !reflect.DeepEqual(f.Settings, want) {
 		t.Errorf("got %+v", f.Settings)
 	}
 }

@@ -88,9 +88,11 @@ func (c *controller) reconcile(ctx context.Context, key loop.Key) error {
 		return nil
 	}
 	node := next.node.DeepCopy()
-	node.Status.VolumesAttached = slices.DeleteFunc(node.Status.VolumesAttached, func(v corev1.AttachedVolume) bool { return v.Name == d.name })
 	if next.attach {
 		node.Status.VolumesAttached = append(node.Status.VolumesAttached, corev1.AttachedVolume{Name: d.name})
+	} else {
+		node.Status.VolumesAttached = slices.DeleteFunc(node.Status.VolumesAttached,
+			func(v corev1.AttachedVolume) bool { return v.Name == d.name })
 	}
 	if _, err := c.Client.CoreV1().Nodes().UpdateStatus(loop.With(ctx, next.why), node, metav1.UpdateOptions{}); err != nil {
 		return err
