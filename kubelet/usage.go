@@ -115,7 +115,8 @@ func usageOf(readings []reading) (usage pods.Usage, complete bool) {
 		cores, bytes = cores+nanoCores, bytes+workingSet
 	}
 	usage.Node = metricsv1beta1.NodeMetrics{
-		Timestamp: metav1.NewTime(now.at), Window: metav1.Duration{Duration: nodeWindow.Round(time.Millisecond)}, Usage: amountsUsed(cores, bytes),
+		Timestamp: metav1.NewTime(now.at), Window: metav1.Duration{Duration: nodeWindow.Round(time.Millisecond)},
+		Usage: amountsUsed(cores, bytes),
 	}
 	for uid, pod := range byPod {
 		if !lacking[uid] {

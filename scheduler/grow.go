@@ -83,7 +83,7 @@ func (w world) imagine(name string) (node *corev1.Node, daemons []*corev1.Pod) {
 		}
 	}
 	node.Status.Allocatable = corev1.ResourceList{}
-	for _, name := range []corev1.ResourceName{corev1.ResourceCPU, corev1.ResourceMemory, corev1.ResourceEphemeralStorage, corev1.ResourcePods} {
+	for _, name := range []corev1.ResourceName{"cpu", "memory", "ephemeral-storage", "pods"} {
 		if node.Status.Allocatable[name] = model.Status.Allocatable[name]; model.Name == "" {
 			node.Status.Allocatable[name] = resource.MustParse("1T")
 		}

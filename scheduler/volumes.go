@@ -5,7 +5,6 @@ import (
 	"fmt"
 	"maps"
 	"slices"
-	"strings"
 
 	corev1 "k8s.io/api/core/v1"
 	storagev1 "k8s.io/api/storage/v1"
@@ -52,8 +51,9 @@ func (c *cluster) storageOf(pod *podInfo) (s storage) {
 		if s.refusal = c.unusable(pod, &volume, claim); s.refusal != "" {
 			return s
 		}
+		forOnePod := slices.Contains(claim.Spec.AccessModes, corev1.ReadWriteOncePod)
 		for _, other := range c.claimants {
-			if other != pod && slices.Contains(claim.Spec.AccessModes, corev1.ReadWriteOncePod) && slices.Contains(other.claims, loop.KeyOf(claim)) {
+			if forOnePod && other != pod && slices.Contains(other.claims, loop.KeyOf(claim)) {
 				s.rival = fmt.Sprintf("the claim %s is for one pod, and %s has it", name, other.Name)
 			}
 		}
@@ -82,7 +82,8 @@ func (c *cluster) unusable(pod *podInfo, volume *corev1.Volume, claim *corev1.Pe
 		return ephemeral.VolumeIsForPod(pod.Pod, claim).Error()
 	case volumes.Bound(claim) && (claim.Status.Phase == corev1.ClaimLost || c.volumes[loop.Key{Name: claim.Spec.VolumeName}] == nil):
 		return fmt.Sprintf("persistentvolumeclaim %q bound to non-existent persistentvolume %q", name, claim.Spec.VolumeName)
-	case !volumes.Bound(claim) && (claim.Spec.VolumeName != "" || !volumes.WaitsForPod(c.classes[loop.Key{Name: volumes.ClassName(claim)}])):
+	case volumes.Bound(claim):
+	case claim.Spec.VolumeName != "" || !volumes.WaitsForPod(c.classes[loop.Key{Name: volumes.ClassName(claim)}]):
 		return "pod has unbound immediate PersistentVolumeClaims"
 	}
 	return ""
@@ -128,7 +129,7 @@ func (s storage) on(node *nodeInfo) (matches []match, _ []objection) {
 	for _, volume := range s.bound {
 		if !volumes.Reaches(volume, node.Node) {
 			return nil, node.objects("node(s) didn't match PersistentVolume's node affinity",
-				"cannot reach the volume %s%s", volume.Name, strings.TrimSuffix(", which is on "+volumes.Home(volume), ", which is on "))
+				"cannot reach the volume %s, which is on %s", volume.Name, cmp.Or(volumes.Home(volume), "nodes with other labels"))
 		}
 	}
 	for _, w := range s.unbound {

@@ -33,9 +33,11 @@ func (q *inquiry) explainClaim(claim *corev1.PersistentVolumeClaim) error {
 	q.state(claimKind, claim.Name, "is %s", claim.Status.Phase)
 	switch wanted := claim.Spec.VolumeName; {
 	case claim.Status.Phase == corev1.ClaimBound:
-		return q.conclude("orrery trace pvc/"+claim.Name, nothingWrong+" It has PersistentVolume %s, of %s.", wanted, claim.Status.Capacity.Storage())
+		return q.conclude("orrery trace pvc/"+claim.Name,
+			nothingWrong+" It has PersistentVolume %s, of %s.", wanted, claim.Status.Capacity.Storage())
 	case claim.Status.Phase == corev1.ClaimLost:
-		return q.conclude("orrery why pv "+wanted, "Its volume %s has been deleted, or given to another claim. A claim never gets a second.", wanted)
+		return q.conclude("orrery why pv "+wanted,
+			"Its volume %s has been deleted, or given to another claim. A claim never gets a second.", wanted)
 	case volumes.Bound(claim):
 		return q.awaitsBinder("finish binding it")
 	case wanted != "":
@@ -57,7 +59,8 @@ func (q *inquiry) unboundClaim(claim *corev1.PersistentVolumeClaim) (err error) 
 		if class, err = q.Client.StorageV1().StorageClasses().Get(q.ctx, name, metav1.GetOptions{}); apierrors.IsNotFound(err) {
 			class = nil
 		} else if err != nil { // a namespace's users may see neither classes nor volumes
-			return q.conclude("kubectl describe pvc/"+claim.Name, "It has no volume yet. %s", q.lastEvent(claim, func(corev1.Event) bool { return true }))
+			return q.conclude("kubectl describe pvc/"+claim.Name,
+				"It has no volume yet. %s", q.lastEvent(claim, func(corev1.Event) bool { return true }))
 		}
 	}
 	switch fits := q.surveyVolumes(claim); {
@@ -90,10 +93,11 @@ func (q *inquiry) surveyVolumes(claim *corev1.PersistentVolumeClaim) (fits bool)
 	var faults []string
 	for _, volume := range list.Items {
 		fault, taken := volumes.Mismatch(claim, &volume), volume.Spec.ClaimRef
+		otherClass := helpers.GetPersistentVolumeClass(&volume) != volumes.ClassName(claim)
 		switch {
 		case volumes.Candidates(claim, []*corev1.PersistentVolume{&volume}) != nil:
 			return true
-		case taken != nil && (volume.Status.Phase == corev1.VolumeBound || helpers.GetPersistentVolumeClass(&volume) != volumes.ClassName(claim)):
+		case taken != nil && (volume.Status.Phase == corev1.VolumeBound || otherClass):
 			continue
 		case fault == "" && taken != nil:
 			fault = fmt.Sprintf("it is %s, and still names the claim %s/%s", volume.Status.Phase, taken.Namespace, taken.Name)
@@ -115,7 +119,8 @@ func (q *inquiry) awaitsPod(claim *corev1.PersistentVolumeClaim, class *storagev
 	case !fits && class.Provisioner == helpers.NotSupportedProvisioner:
 		return q.conclude("kubectl get pv", "No volume fits it, and those of its class %s are made by hand.", class.Name)
 	case pod == nil:
-		return q.conclude("kubectl explain pod.spec.volumes.persistentVolumeClaim", waits+", and no pod does. That is no fault.", class.Name)
+		return q.conclude("kubectl explain pod.spec.volumes.persistentVolumeClaim",
+			waits+", and no pod does. That is no fault.", class.Name)
 	case pod.Spec.NodeName != "":
 		return q.conclude("kubectl delete pod/"+pod.Name,
 			waits+". Pod %s has a nodeName, so the scheduler never sees it: use a nodeSelector instead.", class.Name, pod.Name)

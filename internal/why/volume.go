@@ -39,11 +39,13 @@ func (q *inquiry) volume(name string) error {
 	case phase == corev1.VolumeAvailable:
 		return q.conclude("kubectl get pvc -A", nothingWrong+" The next claim that it fits can have it.")
 	case phase == corev1.VolumeFailed:
-		return q.conclude("kubectl delete pv "+name, "Its claim %s has gone, and its reclaim policy %s cannot be carried out: %s. Its files stay.",
+		return q.conclude("kubectl delete pv "+name,
+			"Its claim %s has gone, and its reclaim policy %s cannot be carried out: %s. Its files stay.",
 			whose, volume.Spec.PersistentVolumeReclaimPolicy, strings.TrimSuffix(volume.Status.Message, "!"))
 	case phase == corev1.VolumeReleased && volume.Spec.PersistentVolumeReclaimPolicy == corev1.PersistentVolumeReclaimRetain:
 		return q.conclude("kubectl patch pv "+name+` -p '{"spec":{"claimRef":null}}'`,
-			"Its claim %s has gone, and its reclaim policy is Retain. It keeps the data, and goes to no claim while it names the old one.", whose)
+			"Its claim %s has gone, and its reclaim policy is Retain. It keeps the data, and goes to no claim while it names the old one.",
+			whose)
 	case phase == corev1.VolumeReleased:
 		return q.conclude("kubectl describe pv "+name, "Its claim %s has gone, and deleting it is up to the provisioner %s. %s",
 			whose, volume.Annotations[helpers.AnnDynamicallyProvisioned], q.lastEvent(volume, isWarning))
@@ -64,7 +66,7 @@ func (q *inquiry) byStorage(pod *corev1.Pod) (explained bool, _ error) {
 		case err != nil:
 		case claim.Status.Phase == corev1.ClaimBound && (claim.DeletionTimestamp == nil || pod.Spec.NodeName != ""):
 			if volume, err := q.Client.CoreV1().PersistentVolumes().Get(q.ctx, claim.Spec.VolumeName, metav1.GetOptions{}); err == nil {
-				if q.heldByDisk(pod, claim, volume) || q.awaitsDisk(pod, volume) {
+				if q.heldByDisk(pod, claim, volume) || q.awaitsDisk(pod, name, volume) {
 					return true, nil
 				}
 			}
@@ -82,7 +84,8 @@ func (q *inquiry) heldByDisk(pod *corev1.Pod, claim *corev1.PersistentVolumeClai
 		return false
 	}
 	const held = "Its claim %s is bound to a disk of %s's own, so it can run nowhere else, and %s"
-	anew := fmt.Sprintf("To start afresh on another node, and lose the data, delete the claim %s and the pod, and make them again.", claim.Name)
+	anew := fmt.Sprintf("To start afresh on another node, and lose the data, delete the claim %s and the pod, and make them again.",
+		claim.Name)
 	switch node, err := q.Client.CoreV1().Nodes().Get(q.ctx, home, metav1.GetOptions{}); {
 	case apierrors.IsNotFound(err):
 		q.State, q.Details = append(q.State, "Node "+home+" does not exist."), append(q.Details, anew)
@@ -99,7 +102,7 @@ func (q *inquiry) heldByDisk(pod *corev1.Pod, claim *corev1.PersistentVolumeClai
 }
 
 // awaitsDisk explains a pod whose network disk is not attached to its node.
-func (q *inquiry) awaitsDisk(pod *corev1.Pod, volume *corev1.PersistentVolume) bool {
+func (q *inquiry) awaitsDisk(pod *corev1.Pod, claim string, volume *corev1.PersistentVolume) bool {
 	disk := volumes.AttachedName(volume)
 	if disk == "" || pod.Spec.NodeName == "" {
 		return false
@@ -115,7 +118,7 @@ func (q *inquiry) awaitsDisk(pod *corev1.Pod, volume *corev1.PersistentVolume) b
 	}
 	holder := &holders[0]
 	user, _ := q.podWhere(func(other corev1.Pod) bool {
-		return other.Spec.NodeName == holder.Name && !pods.Finished(&other) && slices.Contains(volumes.ClaimNames(&other), volume.Spec.ClaimRef.Name)
+		return other.Spec.NodeName == holder.Name && !pods.Finished(&other) && slices.Contains(volumes.ClaimNames(&other), claim)
 	})
 	const taken = "Its volume %s can be attached to one node at a time (ReadWriteOnce), and %s has it"
 	switch {

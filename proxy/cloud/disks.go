@@ -45,7 +45,8 @@ func (d disks) place(volume *corev1.PersistentVolume) (root, name string) {
 
 func (d disks) make(volume *corev1.PersistentVolume) error {
 	dir, name := d.place(volume)
-	if err := cmp.Or(os.MkdirAll(filepath.Dir(d.receipt(volume)), 0o700), os.MkdirAll(filepath.Join(d.dir, folder.NetworkDisks), 0o755)); err != nil {
+	receipts, network := filepath.Dir(d.receipt(volume)), filepath.Join(d.dir, folder.NetworkDisks)
+	if err := cmp.Or(os.MkdirAll(receipts, 0o700), os.MkdirAll(network, 0o755)); err != nil {
 		return err
 	}
 	root, err := os.OpenRoot(dir)
@@ -68,7 +69,8 @@ func (disks) home(volume *corev1.PersistentVolume) []byte {
 func (d disks) made(volume *corev1.PersistentVolume) bool {
 	receipt, err := os.ReadFile(d.receipt(volume))
 	source := sourceOf(volume.Annotations[helpers.AnnDynamicallyProvisioned], volume.Name)
-	return err == nil && string(receipt) == string(d.home(volume)) && equality.Semantic.DeepEqual(source, volume.Spec.PersistentVolumeSource)
+	return err == nil && string(receipt) == string(d.home(volume)) &&
+		equality.Semantic.DeepEqual(source, volume.Spec.PersistentVolumeSource)
 }
 
 // erase deletes a disk that was made. One that went with its node is no error.

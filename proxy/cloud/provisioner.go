@@ -128,13 +128,14 @@ func (p *provisioner) reclaim(ctx context.Context, key loop.Key) error {
 	if volume == nil || volume.Status.Phase == corev1.VolumeBound || !ours(volume.Annotations[helpers.AnnDynamicallyProvisioned]) {
 		return nil
 	}
-	doomed, held := volume.Spec.PersistentVolumeReclaimPolicy == corev1.PersistentVolumeReclaimDelete, slices.Contains(volume.Finalizers, keepsDisk)
+	doomed := volume.Spec.PersistentVolumeReclaimPolicy == corev1.PersistentVolumeReclaimDelete
+	held := slices.Contains(volume.Finalizers, keepsDisk)
 	if volume.DeletionTimestamp == nil {
 		if !doomed || volume.Status.Phase != corev1.VolumeReleased {
 			return nil
 		}
 		if !p.disks.made(volume) {
-			p.deleting.Events.Event(volume, corev1.EventTypeWarning, "VolumeFailedDelete", "the provisioner did not make this volume's disk")
+			p.deleting.Events.Event(volume, corev1.EventTypeWarning, "VolumeFailedDelete", "the provisioner did not make its disk")
 			return nil
 		}
 		unchanged := metav1.DeleteOptions{Preconditions: &metav1.Preconditions{ResourceVersion: &volume.ResourceVersion}}

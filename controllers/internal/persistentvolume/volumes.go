@@ -82,7 +82,8 @@ func fateOf(pv *volume, pvc *claim) fate {
 	case pvc != nil:
 		return fate{free: true, why: cause.Because("the claim %s has another volume, %s", ref.Name, pvc.Spec.VolumeName)}
 	case policy == corev1.PersistentVolumeReclaimRecycle:
-		return fate{phase: corev1.VolumeFailed, failure: "VolumeFailedRecycle", why: cause.Because("No recycler plugin found for the volume!")}
+		return fate{phase: corev1.VolumeFailed, failure: "VolumeFailedRecycle",
+			why: cause.Because("No recycler plugin found for the volume!")}
 	case policy == corev1.PersistentVolumeReclaimDelete && !provisioned:
 		return fate{phase: corev1.VolumeFailed, failure: "VolumeFailedDelete",
 			why: cause.Because("error getting deleter volume plugin for volume %q: no volume plugin matched", pv.Name)}

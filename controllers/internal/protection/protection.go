@@ -30,7 +30,8 @@ type controller struct {
 // Add adds the two controllers to a process.
 func Add(p *loop.Process) {
 	c := &controller{claims: p.Claims(), volumes: p.Volumes()}
-	c.ofClaims, c.ofVolumes = p.NewLoop("pvc-protection-controller", c.reconcileClaim), p.NewLoop("pv-protection-controller", c.reconcileVolume)
+	c.ofClaims = p.NewLoop("pvc-protection-controller", c.reconcileClaim)
+	c.ofVolumes = p.NewLoop("pv-protection-controller", c.reconcileVolume)
 	loop.For(c.ofClaims, c.claims)
 	loop.For(c.ofVolumes, c.volumes)
 	p.Pods().OnChange(func(old, now *corev1.Pod, revision int64) {
