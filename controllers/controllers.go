@@ -12,17 +12,27 @@ import (
 
 	"k8s.io/client-go/rest"
 
+	"github.com/orrery-k8s/orrery/controllers/internal/attachdetach"
+	"github.com/orrery-k8s/orrery/controllers/internal/cronjob"
+	"github.com/orrery-k8s/orrery/controllers/internal/daemonset"
 	"github.com/orrery-k8s/orrery/controllers/internal/deployment"
 	"github.com/orrery-k8s/orrery/controllers/internal/disruption"
 	"github.com/orrery-k8s/orrery/controllers/internal/endpoints"
+	"github.com/orrery-k8s/orrery/controllers/internal/ephemeral"
 	"github.com/orrery-k8s/orrery/controllers/internal/garbagecollector"
+	"github.com/orrery-k8s/orrery/controllers/internal/job"
+	"github.com/orrery-k8s/orrery/controllers/internal/jobttl"
 	"github.com/orrery-k8s/orrery/controllers/internal/namespace"
 	"github.com/orrery-k8s/orrery/controllers/internal/node"
+	"github.com/orrery-k8s/orrery/controllers/internal/persistentvolume"
+	"github.com/orrery-k8s/orrery/controllers/internal/podautoscaler"
 	"github.com/orrery-k8s/orrery/controllers/internal/podgc"
+	"github.com/orrery-k8s/orrery/controllers/internal/protection"
 	"github.com/orrery-k8s/orrery/controllers/internal/replicaset"
 	"github.com/orrery-k8s/orrery/controllers/internal/resourcequota"
 	"github.com/orrery-k8s/orrery/controllers/internal/rootca"
 	"github.com/orrery-k8s/orrery/controllers/internal/serviceaccount"
+	"github.com/orrery-k8s/orrery/controllers/internal/statefulset"
 	"github.com/orrery-k8s/orrery/controllers/internal/tainteviction"
 	"github.com/orrery-k8s/orrery/internal/loop"
 )
@@ -48,23 +58,33 @@ func Run(ctx context.Context, options Options) error {
 	if err != nil {
 		return nil //nolint:nilerr // it gives up only when the context ends
 	}
+
 	deployment.Add(process)
 	replicaset.Add(process)
-	serviceaccount.Add(process)
-	rootca.Add(process, config.CAData)
+	daemonset.Add(process)
+	statefulset.Add(process)
+	job.Add(process)
+	jobttl.Add(process)
+	cronjob.Add(process)
+	podautoscaler.Add(process)
+
 	node.Add(process)
 	tainteviction.Add(process)
 	podgc.Add(process)
 	disruption.Add(process)
 	endpoints.Add(process)
+
+	persistentvolume.Add(process)
+	ephemeral.Add(process)
+	attachdetach.Add(process)
+	protection.Add(process)
+
+	serviceaccount.Add(process)
+	rootca.Add(process, config.CAData)
 	resourcequota.Add(process, everything)
 	namespace.Add(process, everything)
 	garbagecollector.Add(process, everything)
-	for _, add := range pending {
-		add(process)
-	}
+
 	process.Run(ctx)
 	return nil
 }
-
-var pending []func(*loop.Process)

@@ -95,13 +95,14 @@ const (
 	Started      Verb = "started"
 	Stopped      Verb = "stopped"
 	Programmed   Verb = "programmed"   // a node's packet rules
+	Ordered      Verb = "ordered"      // a machine, as the cluster autoscaler does
 	Reconsidered Verb = "reconsidered" // and came to the same result, for other reasons
 )
 
 var infinitives = map[Verb]string{
 	Created: "create", Updated: "update", Reported: "report", Scaled: "scale", Bound: "bind", Finalized: "finalize",
 	BeganToDelete: "delete", Deleted: "delete", Pulled: "pull", Started: "start", Stopped: "stop", Reconsidered: "reconsider",
-	Mounted: "mount", Ran: "run", Programmed: "program",
+	Mounted: "mount", Ran: "run", Programmed: "program", Ordered: "order",
 }
 
 // Infinitive returns "create" for "created", or "" for what is no verb.

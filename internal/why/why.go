@@ -88,6 +88,16 @@ var explainers = map[string]func(q *inquiry, name string) error{
 	"Node":       (*inquiry).node,
 	"Namespace":  (*inquiry).namespaceNamed,
 
+	"ReplicationController":   (*inquiry).replicationController,
+	"DaemonSet":               (*inquiry).daemonSet,
+	"StatefulSet":             (*inquiry).statefulSet,
+	"Job":                     (*inquiry).job,
+	"CronJob":                 (*inquiry).cronJob,
+	"HorizontalPodAutoscaler": (*inquiry).autoscaler,
+
+	"PersistentVolumeClaim": (*inquiry).claim,
+	"PersistentVolume":      (*inquiry).volume,
+
 	"Service": (*inquiry).service,
 	"Ingress": (*inquiry).ingress,
 

@@ -21,7 +21,7 @@ func TestUncovered(t *testing.T) {
 		"a longer path":         {rules{allowPaths("get", "/a/*")}, rules{allowPaths("get", "/a/b/* /*")}, `{NonResourceURLs:["/*"], Verbs:["get"]}`},
 		"view within edit":      {edit, view, ""},
 		"edit within admin":     {admin, edit, ""},
-		"everything":            {Everything, append(controllerManager(), allowPaths("get", "/x")), ""},
+		"everything":            {Everything, append(controllerManager, allowPaths("get", "/x")), ""},
 	} {
 		missing, complete := Uncovered(c.held, c.wanted)
 		var got string

@@ -22,7 +22,7 @@ func DefaultRoles() []DefaultRole {
 	everyone := groups(pki.Authenticated, pki.Unauthenticated)
 	clusterInfo := allow("get", "", "configmaps")
 	clusterInfo.ResourceNames = []string{"cluster-info"}
-	return append([]DefaultRole{
+	return []DefaultRole{
 		{"", "cluster-admin", Everything, groups(pki.Masters)},
 		{"", "admin", admin, nil},
 		{"", "edit", edit, nil},
@@ -35,21 +35,17 @@ func DefaultRoles() []DefaultRole {
 		{"", "system:auth-delegator", authDelegator, nil},
 
 		{"", pki.Scheduler, scheduler, user(pki.Scheduler)},
-		{"", pki.ControllerManager, controllerManager(), user(pki.ControllerManager)},
+		{"", pki.ControllerManager, controllerManager, user(pki.ControllerManager)},
 		{"", "system:node-proxier", proxy, user(pki.Proxy)},
 		{"", pki.DNS, dns, user(pki.DNS)},
 		{"", pki.CloudController, cloudController, user(pki.CloudController)},
+		{"", pki.ClusterAutoscaler, clusterAutoscaler, user(pki.ClusterAutoscaler)},
 
 		{"", "orrery:observer", observer, nil},
 		{"", "orrery:stepper", stepper, nil},
 		{"", "orrery:supervisor", supervisor, nil},
-	}, pendingRoles...)
+	}
 }
-
-var (
-	pendingControllerRules rules
-	pendingRoles           []DefaultRole
-)
 
 const (
 	read           = "get list watch"
@@ -71,6 +67,7 @@ var view = rules{
 	allow(read, "autoscaling", "horizontalpodautoscalers horizontalpodautoscalers/status"),
 	allow(read, "batch", "cronjobs cronjobs/status jobs jobs/status"),
 	allow(read, "discovery.k8s.io", "endpointslices"),
+	allow(read, "metrics.k8s.io", "nodes pods"),
 	allow(read, "networking.k8s.io", "ingresses ingresses/status networkpolicies"),
 	allow(read, "policy", "poddisruptionbudgets poddisruptionbudgets/status"),
 }
@@ -105,58 +102,6 @@ var basicUser = rules{
 var authDelegator = rules{
 	allow("create", "authentication.k8s.io", "tokenreviews"),
 	allow("create", "authorization.k8s.io", "subjectaccessreviews"),
-}
-
-// Every component does these two things.
-var (
-	recordEvents = allow("create patch", "", "events")
-	followGate   = allow("watch", rights.Orrery, "gate")
-)
-
-var scheduler = rules{
-	allow("list watch", "", "namespaces nodes pods"),
-	allow("create", "", "pods/binding"),
-	allow("update", "", "pods/status"),
-	recordEvents,
-	followGate,
-	allow("create", rights.Orrery, "records"),
-}
-
-// Whoever sends traffic to a Service does these.
-var followServices = rules{allow("list watch", "", "services"), allow("list watch", "discovery.k8s.io", "endpointslices"), followGate}
-
-var proxy = slices.Concat(followServices, rules{
-	allow("list watch", "", "namespaces pods"),
-	allow("list watch", "networking.k8s.io", "networkpolicies"),
-	allow("create", rights.Orrery, "gate/ask records"),
-})
-
-var dns = slices.Concat(followServices, rules{allow("list watch", "", "namespaces")})
-
-var cloudController = slices.Concat(followServices, rules{
-	allow("list watch", "", "nodes"),
-	allow("list watch", "networking.k8s.io", "ingressclasses ingresses"),
-	allow("update", "", "nodes/status services/status"),
-	allow("update", "networking.k8s.io", "ingresses/status"),
-	recordEvents,
-})
-
-// controllerManager is what all the controllers do together. The garbage collector and the namespace controller deal
-// with every kind, also those that have yet to be defined.
-func controllerManager() rules {
-	all := rules{
-		allow("create", "", "configmaps pods serviceaccounts"),
-		allow("update", "", "configmaps namespaces/finalize namespaces/status nodes nodes/status pods/status resourcequotas/status"),
-		allow("create update", "", "endpoints"),
-		allow("create update", "discovery.k8s.io", "endpointslices"),
-		allow("create update", "apps", "replicasets"),
-		allow("update", "apps", "deployments/status replicasets/status"),
-		allow("update", "policy", "poddisruptionbudgets/status"),
-		allow(read+" patch delete deletecollection", "*", "*"),
-		recordEvents,
-	}
-	all = append(all, pendingControllerRules...)
-	return all
 }
 
 // observer sees no more objects than it could get anyway.

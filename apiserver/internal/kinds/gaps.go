@@ -20,27 +20,6 @@ type gap struct {
 
 type gaps []gap
 
-// idleKinds are stored, defaulted and validated, and no more. Each says what a user would wait for in vain.
-var idleKinds = map[string]string{
-	"CronJob":                 "no Jobs are made",
-	"DaemonSet":               "no pods are made",
-	"HorizontalPodAutoscaler": "nothing is measured or scaled",
-	"Job":                     "no pods are made",
-	"PersistentVolume":        "it is never bound, and stays Pending",
-	"PersistentVolumeClaim":   "it is never bound, and stays Pending",
-	"ReplicationController":   "no pods are made",
-	"StatefulSet":             "no pods or claims are made",
-	"StorageClass":            "no volumes are provisioned",
-}
-
-// Warnings says what Orrery will not do about an object: as a whole, and field by field.
-func (k *Kind) Warnings(obj Object) (warnings []string) {
-	if effect, idle := idleKinds[k.Kind]; idle {
-		warnings = append(warnings, fmt.Sprintf("%s: Orrery stores this kind but does not act on it: %s", k.Kind, effect))
-	}
-	return append(warnings, k.Rules.Warnings(obj)...)
-}
-
 // podGaps are those of a pod's spec. What it says of containers holds for init containers too.
 var podGaps = gaps{
 	{"volumes.emptyDir.sizeLimit", "it holds only with medium: Memory, and no pod is evicted for passing it"},

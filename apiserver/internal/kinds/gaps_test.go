@@ -1,7 +1,6 @@
 package kinds
 
 import (
-	"maps"
 	"os"
 	"reflect"
 	"regexp"
@@ -75,21 +74,15 @@ func TestManualListsTheGaps(t *testing.T) {
 	if err != nil {
 		t.Fatal(err)
 	}
-	var kinds []string
 	rows := func(all gaps) (fields []string) {
 		for _, gap := range all {
 			fields = append(fields, "| `"+gap.path+"` | "+gap.effect+" |")
 		}
 		return fields
 	}
-	for _, kind := range slices.Sorted(maps.Keys(idleKinds)) {
-		if All.Named(kind) == nil {
-			t.Errorf("there is no kind %s", kind)
-		}
-		kinds = append(kinds, "| `"+kind+"` | "+idleKinds[kind]+" |")
-	}
 	for heading, want := range map[string][]string{
-		"| Kind |": kinds, "| Field of a pod's spec |": rows(podGaps),
+		"| Field of a Job's spec |": rows(jobGaps), "| Field of an autoscaler's spec |": rows(autoscalerGaps),
+		"| Field of a pod's spec |":     rows(podGaps),
 		"| Field of a Service's spec |": rows(serviceGaps), "| Field of an Ingress's spec |": rows(ingressGaps),
 		"| Field of a definition's spec |": rows(definitionGaps), "| Field of a webhook |": rows(webhookGaps),
 	} {

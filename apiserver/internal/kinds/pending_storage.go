@@ -1,7 +1,0 @@
-package kinds
-
-func init() {
-	delete(idleKinds, "PersistentVolume")
-	delete(idleKinds, "PersistentVolumeClaim")
-	delete(idleKinds, "StorageClass")
-}

@@ -1,6 +1,0 @@
-package why
-
-func init() {
-	explainers["PersistentVolumeClaim"] = (*inquiry).claim
-	explainers["PersistentVolume"] = (*inquiry).volume
-}
