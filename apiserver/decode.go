@@ -117,6 +117,9 @@ func unmarshal(body []byte, mediaType string, want schema.GroupVersionKind, into
 		}
 	}
 	decoded, found, err := codec.StrictSerializer.Decode(body, &want, into)
+	if runtime.IsNotRegisteredError(err) && want.Kind == "DeleteOptions" && found.Kind == want.Kind { // a custom resource's group
+		decoded, err = into, yaml.Unmarshal(body, into)
+	}
 	if strict, ok := runtime.AsStrictDecodingError(err); ok {
 		complaints, err = strict.Errors(), nil
 	}

@@ -32,8 +32,8 @@ var knownDifferences = []knownDifference{
 	{"not served: RuntimeClass", `pod rejected: `},
 	{"not acted on: a pod's own resources", `^.*(\.spec\.resources\S*=|\.spec=.*"resources":).*\n` +
 		`.*(spec\.resources|qosClass|accepted|refused)`},
-	{"a controller's column: a volume's phase, a quota's use",
-		`^GET \S+/(persistentvolumes/.*\n.*cells\[4|resourcequotas/.*\n.*cells\[1)`},
+	{"a controller's column: a volume's or a Job's phase, a quota's use, a load balancer's address",
+		`^GET \S+/(persistentvolumes/.*\n.*cells\[4|(resourcequotas|jobs)/.*\n.*cells\[1|services/.*\n.*cells\[3)`},
 	{"not copied: a dry run ignores the range of node ports", `/services.*not in the valid range`},
 	{"not copied: a misspelt path", `\n.*\.downward?API FieldValueForbidden`},
 	{"not copied: a webhook's Service has its two names swapped", `webhookconfigurations.*\n.*clientConfig\.service\.name`},
@@ -71,7 +71,7 @@ var (
 	uncompared = regexp.MustCompile(`^\.(metadata\.(resourceVersion|managedFields)|rows\[0\]\.(object|conditions)|` +
 		`columnDefinitions.*\.(description|type))`)
 	// byControllers finds the fields that controllers write to a stored object, at a time of their own.
-	byControllers = regexp.MustCompile(`^\.status|kubernetes\.io/revision|(pv|node\.alpha)\.kubernetes\.io/|^\.spec\.taints\[[^0]`)
+	byControllers = regexp.MustCompile(`orrery\.dev/autoscaling-v2|^\.status|kubernetes\.io/revision|(pv|node\.alpha)\.kubernetes\.io/|^\.spec\.taints\[[^0]`)
 )
 
 type server struct {

@@ -39,6 +39,7 @@ func TestDifferential(t *testing.T) {
 		orrery: connect(t, filepath.Join(up(t, "sim", "--nodes", "0"), "kubeconfig")), kubernetes: connect(t, otherCluster()),
 		counts: map[string]int{},
 	}
+	c.orrery.send(t, "DELETE", "/apis/storage.k8s.io/v1/storageclasses/standard", nil) // a bare Kubernetes has no default
 	g := &generator{schemas: map[string]*schema{}, seen: map[string][]any{}}
 	samples := c.loadSamples(t, g)
 	for i, s := range samples {

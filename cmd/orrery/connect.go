@@ -14,6 +14,7 @@ import (
 	"k8s.io/apimachinery/pkg/runtime/schema"
 	"k8s.io/client-go/discovery/cached/memory"
 	"k8s.io/client-go/kubernetes"
+	"k8s.io/client-go/kubernetes/scheme"
 	"k8s.io/client-go/metadata"
 	"k8s.io/client-go/rest"
 	"k8s.io/client-go/restmapper"
@@ -95,6 +96,10 @@ func (c *connection) resolve(args []string) (schema.GroupVersionResource, inside
 		return schema.GroupVersionResource{}, inside.Object{}, err
 	}
 	object := inside.Object{Kind: found.Kind, Name: name}
+	first, _ := mapper.KindFor(schema.GroupVersionResource{Resource: strings.ToLower(found.Kind)})
+	if !first.Empty() && first.Group != found.Group && !scheme.Scheme.Recognizes(found) { // as cause records call such a custom kind
+		object.Kind = found.GroupKind().String()
+	}
 	if mapping.Scope == meta.RESTScopeNamespace {
 		object.Namespace = c.namespace
 	}

@@ -32,7 +32,13 @@ func Of(object inside.Object, journal []cause.Record, operators []inside.Watcher
 		known = append(known, charge{operator.Actor, object.Kind})
 	}
 	inferred, journal := infer(journal, known), slices.Clone(journal)
+	ordered := map[string]int64{} // a kubelet does not know that its machine was ordered
 	for i, r := range journal {
+		if r.Verb == cause.Ordered && r.Error == "" {
+			ordered[r.Name] = r.Revision
+		} else if r.Kind == "Node" && r.Verb == cause.Created && ordered[r.Name] != 0 {
+			journal[i].Causes, ordered[r.Name] = []int64{ordered[r.Name]}, 0
+		}
 		if inferred[r.Revision] != 0 {
 			journal[i].Causes = []int64{inferred[r.Revision]}
 		}

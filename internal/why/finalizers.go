@@ -7,7 +7,9 @@ import (
 	"strconv"
 	"strings"
 
+	batchv1 "k8s.io/api/batch/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	helpers "k8s.io/component-helpers/storage/volume"
 
 	"github.com/orrery-k8s/orrery/internal/cause"
 	"github.com/orrery-k8s/orrery/internal/inside"
@@ -17,7 +19,9 @@ import (
 
 // hasNoExplainer is false for the finalizers that the explainer of their kind knows more about.
 func hasNoExplainer(finalizer string) bool {
-	return finalizer != volumes.ClaimProtection && finalizer != volumes.VolumeProtection
+	return !slices.Contains([]string{
+		volumes.ClaimProtection, volumes.VolumeProtection, helpers.PVDeletionProtectionFinalizer, batchv1.JobTrackingFinalizer,
+	}, finalizer)
 }
 
 func (q *inquiry) finalizing(object inside.Object, meta metav1.Object) error {

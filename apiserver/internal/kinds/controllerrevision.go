@@ -4,9 +4,12 @@ import (
 	"strings"
 
 	appsv1 "k8s.io/api/apps/v1"
+	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/runtime/schema"
 	"k8s.io/apimachinery/pkg/util/json"
+
+	"github.com/orrery-k8s/orrery/apiserver/internal/limits"
 )
 
 type revision = appsv1.ControllerRevision
@@ -27,6 +30,12 @@ var ControllerRevision = &Kind{
 		validateCreate: func(c check, r *revision) {
 			c.at("data").missingIf(r.Data.Raw == nil, "data is mandatory")
 			c.at("data").missingIf(r.Data.Raw != nil && !strings.HasPrefix(string(r.Data.Raw), "{"), "data must be a valid JSON object")
+			if spoilt := limits.Defuse(r.Data.Raw); spoilt != nil { // its controller is going to read it as a template
+				var saved struct {
+					Spec struct{ Template corev1.PodTemplateSpec }
+				}
+				c.at("data").forbiddenIf(json.Unmarshal(spoilt, &saved) != nil, limits.ErrMonster.Error())
+			}
 		},
 		validateUpdate: func(c check, r, old *revision) { c.at("data").immutable(r.Data, old.Data) },
 		columns: []column[*revision]{

@@ -8,6 +8,7 @@ package job
 
 import (
 	"context"
+	"errors"
 	"slices"
 	"strings"
 	"sync"
@@ -78,6 +79,9 @@ func (c *controller) reconcile(ctx context.Context, key loop.Key) error {
 	}
 	if deadline := r.deadline(); deadline.After(r.now) {
 		c.WakeAfter(key, max(deadline.Sub(r.now), 50*time.Millisecond))
+	}
+	if len(plan.Create) > 0 && !c.family.Wants(job, plan.Create[0].Pod) { // it would be released at once, and so would the next
+		return errors.New("the selector must not name a label that the controller sets")
 	}
 	return workload.CarryOut(ctx, c.Loop, job, plan)
 }
