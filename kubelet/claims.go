@@ -6,6 +6,7 @@ import (
 	"errors"
 	"fmt"
 	"path"
+	"strings"
 
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
@@ -28,6 +29,11 @@ func (w *podWorker) mountClaim(ctx context.Context, volume *corev1.Volume) error
 	source, err := w.sourceOf(ctx, pv)
 	if err != nil {
 		return err
+	}
+	for _, own := range []string{w.volumeDir(volume), w.options.PodLogDir} {
+		if above := strings.TrimSuffix(path.Clean(source), "/") + "/"; strings.HasPrefix(own+"/", above) {
+			return fmt.Errorf("the volume's path %s holds the kubelet's own files: choose a folder such as /mnt/data", source)
+		}
 	}
 	security := w.pod.Spec.SecurityContext
 	readOnly := volume.PersistentVolumeClaim != nil && volume.PersistentVolumeClaim.ReadOnly || pv.Spec.CSI != nil && pv.Spec.CSI.ReadOnly

@@ -144,7 +144,8 @@ func (p *provisioner) reclaim(ctx context.Context, key loop.Key) error {
 			return err
 		}
 	}
-	if ctx = loop.Because(ctx, "its disk is kept"); doomed && p.disks.made(volume) {
+	// One that is Available has had its claimRef cut by hand, and a pod may still be using it.
+	if ctx = loop.Because(ctx, "its disk is kept"); doomed && volume.Status.Phase == corev1.VolumeReleased && p.disks.made(volume) {
 		if err := p.disks.erase(volume); err != nil {
 			p.deleting.Events.Event(volume, corev1.EventTypeWarning, "VolumeFailedDelete", err.Error())
 			return err
