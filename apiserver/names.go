@@ -22,7 +22,8 @@ func acceptNames(d *kinds.Definition, all []*kinds.Definition) cause.Reason {
 	free := func(what string, taken []string, names ...string) bool {
 		i := slices.IndexFunc(names, func(name string) bool { return slices.Contains(taken, name) })
 		if i >= 0 {
-			verdict.Status, verdict.Reason, verdict.Message = apiextensionsv1.ConditionFalse, what+"Conflict", fmt.Sprintf("%q is already in use", names[i])
+			verdict.Status, verdict.Reason = apiextensionsv1.ConditionFalse, what+"Conflict"
+			verdict.Message = fmt.Sprintf("%q is already in use", names[i])
 		}
 		return i < 0
 	}
@@ -42,7 +43,8 @@ func acceptNames(d *kinds.Definition, all []*kinds.Definition) cause.Reason {
 
 	apihelpers.SetCRDCondition(d, verdict)
 	established := apiextensionsv1.CustomResourceDefinitionCondition{
-		Type: apiextensionsv1.Established, Status: verdict.Status, Reason: "InitialNamesAccepted", Message: "the initial names have been accepted",
+		Type: apiextensionsv1.Established, Status: verdict.Status,
+		Reason: "InitialNamesAccepted", Message: "the initial names have been accepted",
 	}
 	if verdict.Status == apiextensionsv1.ConditionFalse {
 		established.Reason, established.Message = "NotAccepted", "not all names are accepted"

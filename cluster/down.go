@@ -30,6 +30,9 @@ func Down(ctx context.Context, dir string, purge bool) (found bool, err error) {
 	if pid := f.Holder(folder.Supervisor); pid != 0 {
 		_, err := ask[bool](ctx, f, f.AdminConfig(), http.MethodPost, "/down?purge="+strconv.FormatBool(purge), nil)
 		if !errors.Is(err, errNoAnswer) {
+			if err == nil { // it lets go of the folder only after it has answered
+				poll(time.Minute, func() bool { return f.Holder(folder.Supervisor) != pid })
+			}
 			awaitExit(pid)
 			return true, err
 		}

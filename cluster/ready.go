@@ -71,6 +71,9 @@ func (s *supervisor) awaitNodes(ctx context.Context, began time.Time) error {
 		if len(s.folder.Nodes) > 0 && noProxy || s.network != nil && noDNS {
 			return errors.New("the proxies or the name server have not begun")
 		}
+		if s.isNew && !gate.Watches(pki.Scheduler, "pods") {
+			return errors.New("the scheduler has not begun")
+		}
 		_, accountErr := client.CoreV1().ServiceAccounts(metav1.NamespaceDefault).Get(ctx, "default", metav1.GetOptions{})
 		_, err = client.CoreV1().ConfigMaps(metav1.NamespaceDefault).Get(ctx, pods.RootCA, metav1.GetOptions{})
 		return cmp.Or(accountErr, err)

@@ -155,7 +155,9 @@ func (p servicePort) sticky(endpoints []nft.Choice, seconds int32) []nft.Rule {
 		at := fmt.Sprintf("/%s/%d", endpoint.Address.Addr(), endpoint.Address.Port())
 		chain, clients := p.chain("endpoint")+at, fmt.Sprintf("%s%s/%ds", p.chain("clients"), at, seconds) // a timeout cannot be changed
 		p.Sets[clients] = nft.Set{Timeout: time.Duration(seconds) * time.Second}
-		p.Chains[chain] = []nft.Rule{{Do: nft.Remember, Target: clients}, {Protocol: p.port.Protocol, Do: nft.DNAT, Address: endpoint.Address}}
+		p.Chains[chain] = []nft.Rule{
+			{Do: nft.Remember, Target: clients}, {Protocol: p.port.Protocol, Do: nft.DNAT, Address: endpoint.Address},
+		}
 		known = append(known, nft.Rule{FromSet: clients, Do: nft.Goto, Target: chain, Comment: "this client has been there before"})
 		fresh = append(fresh, nft.Rule{OneIn: len(endpoints) - i, Do: nft.Goto, Target: chain, Comment: endpoint.Comment})
 	}

@@ -105,14 +105,14 @@ func (e *Everything) followCustomKinds(ctx context.Context) error {
 	}
 	added := slices.DeleteFunc(served, func(r Resource) bool { return r.IsEvent() || caches[r].informer != nil })
 	for _, resource := range added {
-		source := e.metadataSource(resource.GroupVersionResource)
-		caches[resource] = e.tell(resource, Cache[Metadata]{newInformer(resource.GroupVersionResource, source, &metav1.PartialObjectMetadata{})})
+		where := resource.GroupVersionResource
+		caches[resource] = e.tell(resource, Cache[Metadata]{newInformer(where, e.metadataSource(where), &metav1.PartialObjectMetadata{})})
 	}
 	e.mu.Lock()
 	e.caches, e.known = caches, changes
 	e.mu.Unlock()
 	for _, resource := range added {
-		running, stop := context.WithCancel(ctx) //nolint:govet // it is called above
+		running, stop := context.WithCancel(ctx)
 		e.stops[resource] = stop
 		go caches[resource].informer.reflector.RunWithContext(running)
 		for _, handler := range e.onKind {

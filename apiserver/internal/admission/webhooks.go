@@ -133,7 +133,8 @@ func (w *Write) heed(r *reply) (err error) {
 		call.Verdict, err = "denied it", denial(r.hook.Name, cmp.Or(r.Result, &metav1.Status{}))
 	case len(r.Patch) > 0:
 		if call.Patch, err = w.applyPatch(r.kind, r.Patch); err != nil {
-			call.Verdict, err = "sent a wrong patch", apierrors.NewInternalError(fmt.Errorf("the patch of webhook %q: %w", r.hook.Name, err))
+			call.Verdict = "sent a wrong patch"
+			err = apierrors.NewInternalError(fmt.Errorf("the patch of webhook %q: %w", r.hook.Name, err))
 		} else if call.Patch != "" {
 			call.Verdict, w.Webhooks.patched = "patched it", true
 		}

@@ -63,7 +63,8 @@ func (c *Cache) customKinds() (customs []*kinds.Custom) {
 		}
 	}
 	slices.SortFunc(customs, func(a, b *kinds.Custom) int {
-		return cmp.Or(a.Definition.CreationTimestamp.Compare(b.Definition.CreationTimestamp.Time), strings.Compare(a.Definition.Name, b.Definition.Name))
+		one, other := a.Definition, b.Definition
+		return cmp.Or(one.CreationTimestamp.Compare(other.CreationTimestamp.Time), strings.Compare(one.Name, other.Name))
 	})
 	return customs
 }

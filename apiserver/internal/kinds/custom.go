@@ -60,9 +60,10 @@ func Define(d *Definition) (*Custom, error) {
 	if c.Stored == nil || d.Status.AcceptedNames.Plural != d.Spec.Names.Plural || d.Status.AcceptedNames.Kind == "" {
 		return nil, errors.New("it lacks a storage version or accepted names")
 	}
+	take := func(sent Object) Object { return InVersion(sent, c.Stored.GroupVersion()) }
 	for _, kind := range c.Served {
 		if kind != c.Stored {
-			kind.alias = &alias{of: c.Stored, show: c.as(kind), take: func(sent Object) Object { return InVersion(sent, c.Stored.GroupVersion()) }}
+			kind.alias = &alias{of: c.Stored, show: c.as(kind), take: take}
 		}
 	}
 	slices.SortFunc(c.Served, func(a, b *Kind) int { return version.CompareKubeAwareVersionStrings(b.Version, a.Version) })

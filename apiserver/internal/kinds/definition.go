@@ -52,7 +52,8 @@ var CustomResourceDefinition = &Kind{
 		},
 		validateCreate: func(c check, d *Definition) {
 			c.beyondMetadata(validation.ValidateCustomResourceDefinition(context.Background(), internalForm(c, d)))
-			c.at("metadata", "name").invalidIf(d.Name != d.Spec.Names.Plural+"."+d.Spec.Group, d.Name, `must be spec.names.plural+"."+spec.group`)
+			wanted := d.Spec.Names.Plural + "." + d.Spec.Group
+			c.at("metadata", "name").invalidIf(d.Name != wanted, d.Name, `must be spec.names.plural+"."+spec.group`)
 			c.at("spec", "group").forbiddenIf(d.Spec.Group == rights.Orrery, "the API server has its own routes in this group")
 		},
 		validateUpdate: validateDefinitionUpdate,

@@ -106,7 +106,8 @@ func (k *Kind) asksForWork(obj, old Object) bool {
 		return !sameSpec(obj.(custom), old.(custom))
 	}
 	for field, value := range reflect.ValueOf(obj).Elem().Fields() { // a few kinds have their spec's fields at the top
-		if !field.Anonymous && field.Name != "Status" && !equality.Semantic.DeepEqual(value.Interface(), part(old, field.Name).Interface()) {
+		inSpec := !field.Anonymous && field.Name != "Status"
+		if inSpec && !equality.Semantic.DeepEqual(value.Interface(), part(old, field.Name).Interface()) {
 			return true
 		}
 	}

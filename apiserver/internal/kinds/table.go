@@ -35,7 +35,8 @@ func (t Table) Find(resource schema.GroupVersionResource) *Kind {
 func (t Table) Named(name string) *Kind {
 	name, group, qualified := strings.Cut(strings.ToLower(name), ".")
 	for _, kind := range t {
-		named := strings.EqualFold(name, kind.Kind) || name == kind.Singular() || name == kind.Resource || slices.Contains(kind.ShortNames, name)
+		named := strings.EqualFold(name, kind.Kind) || name == kind.Singular() || name == kind.Resource ||
+			slices.Contains(kind.ShortNames, name)
 		if named && (!qualified || group == kind.Group) {
 			return kind
 		}

@@ -69,7 +69,8 @@ func Webhooks(configuration Object) (hooks []Webhook) {
 }
 
 func defaultWebhook(
-	onFailure **registrationv1.FailurePolicyType, match **registrationv1.MatchPolicyType, timeout **int32, selectors ...**metav1.LabelSelector,
+	onFailure **registrationv1.FailurePolicyType, match **registrationv1.MatchPolicyType, timeout **int32,
+	selectors ...**metav1.LabelSelector,
 ) {
 	orDefault(onFailure, new(registrationv1.Fail))
 	orDefault(match, new(registrationv1.Equivalent))

@@ -55,7 +55,9 @@ type route struct {
 }
 
 // Call returns a webhook's answer. An error means that it gave none that can be used.
-func (c *Caller) Call(ctx context.Context, hook kinds.Webhook, question admissionv1.AdmissionRequest) (*admissionv1.AdmissionResponse, error) {
+func (c *Caller) Call(
+	ctx context.Context, hook kinds.Webhook, question admissionv1.AdmissionRequest,
+) (*admissionv1.AdmissionResponse, error) {
 	timeout := time.Duration(*hook.TimeoutSeconds) * time.Second
 	ctx, cancel := context.WithTimeout(ctx, timeout)
 	defer cancel()

@@ -57,7 +57,7 @@ func Configure(f *folder.Folder, node folder.Node, credentials map[string][]byte
 	for path, content := range map[string]string{
 		ContainerdConfig:               fmt.Sprintf(containerdConfig, images.Pause, snapshotter(dir), cniPlugins),
 		"/etc/cni/net.d/pods.conflist": fmt.Sprintf(cniConfig, node.PodRange()),
-		"/etc/crictl.yaml":             fmt.Sprintf("runtime-endpoint: unix://%s\nimage-endpoint: unix://%[1]s\n", ContainerdSocket),
+		"/etc/crictl.yaml":             fmt.Sprintf("runtime-endpoint: unix://%s\nimage-endpoint: unix://%[1]s\ntimeout: 60\n", ContainerdSocket),
 		"/etc/hostname":                node.Name() + "\n",
 		"/etc/hosts":                   fmt.Sprintf("127.0.0.1\tlocalhost\n::1\tlocalhost\n%s\t%s\n", node.IP(), node.Name()),
 		"/etc/resolv.conf":             "nameserver " + network.RouterIP.String() + "\n",

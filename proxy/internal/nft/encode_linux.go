@@ -61,7 +61,8 @@ func addressIn(offset uint32, prefix netip.Prefix, set string) program {
 	case prefix.IsSingleIP():
 		return program{loadAddress(offset, register), compare(expr.CmpOpEq, prefix.Addr().AsSlice())}
 	case prefix.Bits() > 0:
-		return program{loadAddress(offset, register), mask(net.CIDRMask(prefix.Bits(), 32), word(0)), compare(expr.CmpOpEq, prefix.Addr().AsSlice())}
+		network := mask(net.CIDRMask(prefix.Bits(), 32), word(0))
+		return program{loadAddress(offset, register), network, compare(expr.CmpOpEq, prefix.Addr().AsSlice())}
 	}
 	return nil
 }
