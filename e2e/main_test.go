@@ -16,6 +16,9 @@ import (
 // bin holds the orrery and kubectl under test, and crictl. Any user can run them.
 var bin string
 
+// lazyCollector saves a third of the time of each kubectl, of which the tests start thousands.
+const lazyCollector = "GOGC=400"
+
 func TestMain(m *testing.M) {
 	if bin = os.Getenv("E2E_BIN"); bin != "" { // a test has started this process, in namespaces of its own
 		os.Exit(m.Run())

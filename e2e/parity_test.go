@@ -18,6 +18,7 @@ type target struct {
 	kubeconfig string
 	images     []string // two images that have busybox's programs
 	simulated  bool
+	nodesOnly  bool // whether to leave out what does not depend on the runtime
 }
 
 // TestParity runs the same tests on both of Orrery's runtimes or, given its kubeconfig, on any other cluster.
@@ -32,7 +33,7 @@ func TestParity(t *testing.T) {
 		t.Run(runtime, func(t *testing.T) {
 			t.Parallel()
 			kubeconfig := filepath.Join(up(t, runtime), "kubeconfig")
-			target{kubeconfig, []string{"orrery/hello:v1", "orrery/hello:v2"}, runtime == "sim"}.test(t)
+			target{kubeconfig, []string{"orrery/hello:v1", "orrery/hello:v2"}, runtime == "sim", runtime != "sim"}.test(t)
 		})
 	}
 }
@@ -46,11 +47,16 @@ func otherCluster() string {
 }
 
 func (c target) test(t *testing.T) {
-	t.Run("validation", c.testValidation)
-	t.Run("informer", c.testInformer)
-	t.Run("quota-race", c.testQuotaRace)
+	scripts, _ := filepath.Glob("testdata/parity/*.txtar")
+	if !c.nodesOnly {
+		t.Run("validation", c.testValidation)
+		t.Run("informer", c.testInformer)
+		t.Run("quota-race", c.testQuotaRace)
+		more, _ := filepath.Glob("testdata/parity/control-plane/*.txtar")
+		scripts = append(more, scripts...)
+	}
 	testscript.Run(t, testscript.Params{
-		Dir: "testdata/parity", Cmds: commands,
+		Files: scripts, Cmds: commands,
 		Condition: func(name string) (bool, error) { return name == "sim" && c.simulated, nil },
 		Setup: func(env *testscript.Env) error {
 			setUpScript(env)
@@ -83,7 +89,7 @@ func (c target) newNamespace(dir string) (kubeconfig, namespace string, err erro
 
 func kubectl(kubeconfig, home string, args ...string) error {
 	cmd := exec.Command(filepath.Join(bin, "kubectl"), args...)
-	cmd.Env = []string{"KUBECONFIG=" + kubeconfig, "HOME=" + home}
+	cmd.Env = []string{"KUBECONFIG=" + kubeconfig, "HOME=" + home, lazyCollector}
 	return cmd.Run()
 }
 

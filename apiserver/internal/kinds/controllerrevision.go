@@ -4,7 +4,6 @@ import (
 	"strings"
 
 	appsv1 "k8s.io/api/apps/v1"
-	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/runtime/schema"
 	"k8s.io/apimachinery/pkg/util/json"
@@ -32,7 +31,7 @@ var ControllerRevision = &Kind{
 			c.at("data").missingIf(r.Data.Raw != nil && !strings.HasPrefix(string(r.Data.Raw), "{"), "data must be a valid JSON object")
 			if spoilt := limits.Defuse(r.Data.Raw); spoilt != nil { // its controller is going to read it as a template
 				var saved struct {
-					Spec struct{ Template corev1.PodTemplateSpec }
+					Spec appsv1.DaemonSetSpec `json:"spec"`
 				}
 				c.at("data").forbiddenIf(json.Unmarshal(spoilt, &saved) != nil, limits.ErrMonster.Error())
 			}
