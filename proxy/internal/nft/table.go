@@ -10,8 +10,8 @@ type Table struct {
 	name   string
 	kernel *Kernel // nil if it is only simulated
 
-	parts  map[string]Part // by owner; nil while it is unknown what the kernel has
-	claims map[Key][]string
+	parts  map[string]Part        // by owner; nil while it is unknown what the kernel has
+	claims map[Key]map[string]int // how many owners want each key to lead to each chain
 }
 
 // NewTable returns a table that has yet to be Reset. Without a kernel it only keeps its books.
@@ -56,7 +56,7 @@ func (t *Table) Part(owner string) Part { return t.parts[owner] }
 
 // Reset replaces whatever the kernel has, such as an earlier process's rules. Those work until the new ones do.
 func (t *Table) Reset(parts map[string]Part) error {
-	t.parts, t.claims = map[string]Part{}, map[Key][]string{}
+	t.parts, t.claims = map[string]Part{}, map[Key]map[string]int{}
 	c := newChange()
 	for owner, part := range parts {
 		t.note(c, owner, part)
@@ -106,18 +106,19 @@ func (t *Table) note(c *change, owner string, part Part) {
 // claim moves an owner's claim on a key from one chain to another, either of which may be "". Two Services may name
 // the same external address, but a map has room for one. The last chain in the alphabet has it, until that lets go.
 func (t *Table) claim(c *change, key Key, from, to string) {
+	if t.claims[key] == nil {
+		t.claims[key] = map[string]int{}
+	}
 	claims := t.claims[key]
-	before := slices.Max(append([]string{""}, claims...))
-	if i := slices.Index(claims, from); i >= 0 {
-		claims = slices.Delete(claims, i, i+1)
-	}
-	if to != "" {
-		claims = append(claims, to)
-	}
-	if t.claims[key] = claims; len(claims) == 0 {
+	winner := func() string { return slices.Max(slices.AppendSeq([]string{""}, maps.Keys(claims))) }
+	before := winner()
+	claims[from]--
+	claims[to]++
+	maps.DeleteFunc(claims, func(chain string, owners int) bool { return chain == "" || owners == 0 })
+	if len(claims) == 0 {
 		delete(t.claims, key)
 	}
-	after := slices.Max(append([]string{""}, claims...))
+	after := winner()
 	if before != after && before != "" {
 		c.oldEntries = append(c.oldEntries, key)
 	}
