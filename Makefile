@@ -9,13 +9,29 @@ STAMP = $(foreach pkg,k8s.io/component-base/version k8s.io/client-go/pkg/version
 	-X $(pkg).gitVersion=$(K8S_VERSION) -X $(pkg).gitMajor=1 -X $(pkg).gitMinor=$(K8S_MINOR))\
 	-X sigs.k8s.io/cri-tools/pkg/version.Version=$(shell go list -m -f '{{.Version}}' sigs.k8s.io/cri-tools)
 
-.PHONY: build demo modules test lint bench
+.PHONY: build dist demo modules test chaos lint bench picture
 
 build:
 	go build -ldflags '$(STAMP)' -o bin/ ./cmd/orrery ./cmd/kubectl sigs.k8s.io/cri-tools/cmd/crictl
 
 demo: build
-	@sh examples/demo.sh
+	@bin/orrery demo --offline
+
+# An archive for each platform, and their checksums.
+PLATFORMS = linux-amd64 linux-arm64 darwin-amd64 darwin-arm64
+DIST = dist
+RELEASE_FLAGS = -trimpath
+dist: SHELL = /bin/bash
+dist:
+	set -euo pipefail; stage=$$(mktemp -d); trap 'rm -r "$$stage"' EXIT; mkdir -p '$(DIST)' "$$stage/completions"; \
+	go build $(RELEASE_FLAGS) -ldflags '-s -w $(STAMP)' -o "$$stage/" ./cmd/orrery; \
+	for shell in bash zsh fish; do "$$stage/orrery" completion $$shell > "$$stage/completions/orrery.$$shell"; done; \
+	for platform in $(PLATFORMS); do \
+		GOOS=$${platform%-*} GOARCH=$${platform#*-} \
+			go build $(RELEASE_FLAGS) -ldflags '-s -w $(STAMP)' -o "$$stage/" ./cmd/orrery ./cmd/kubectl; \
+		tar -czf '$(DIST)'/orrery-$$platform.tar.gz -C "$$stage" orrery kubectl completions; \
+	done; \
+	cd '$(DIST)'; shasum -a 256 $(PLATFORMS:%=orrery-%.tar.gz) > checksums.txt
 
 # After this, the tests need no network.
 modules:
@@ -28,9 +44,19 @@ test: modules
 	go -C examples/operator test -count=1 ./internal/...
 	cd e2e && go test -count=1 -parallel 4 -timeout 20m
 
+# docs/reliability.md describes these. The kills need root and containerd.
+SEEDS = 500
+ROUNDS = 50
+chaos: modules
+	cd e2e && GOGC=400 go test -count=1 -v -timeout 0 -parallel 3 -run 'TestChaos|TestRandomKills' -chaos-seeds $(SEEDS) -kill-rounds $(ROUNDS)
+
 lint:
 	golangci-lint run
 	cd examples/operator && golangci-lint run
 
 bench:
 	go test -run '^$$' -bench . ./...
+
+# Draws the README's picture again. It needs Chromium.
+picture:
+	cd e2e && go test -count=1 -run TestPicture -picture ../docs/ui.png

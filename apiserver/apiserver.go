@@ -8,6 +8,7 @@
 package apiserver
 
 import (
+	"cmp"
 	"context"
 	"crypto/tls"
 	"errors"
@@ -30,6 +31,7 @@ import (
 	"github.com/orrery-k8s/orrery/apiserver/internal/registry"
 	"github.com/orrery-k8s/orrery/apiserver/internal/token"
 	"github.com/orrery-k8s/orrery/apiserver/internal/webhook"
+	"github.com/orrery-k8s/orrery/internal/datadir"
 	"github.com/orrery-k8s/orrery/internal/story"
 	"github.com/orrery-k8s/orrery/store"
 )
@@ -40,7 +42,13 @@ const keptRevisions = 20_000
 // Options configures an API server.
 type Options struct {
 	Listeners []net.Listener // plain TCP; the server adds TLS, and closes them
+	URL       string         // where clients are told to find it, if not at the first listener
 	DataDir   string         // of the embedded etcd
+
+	// EtcdMember says which of several EtcdMembers the embedded one is, as in store.Options.
+	EtcdMember, EtcdMembers int
+	// Etcd is used in place of an embedded one, if it has servers.
+	Etcd store.Remote
 
 	CertFile, KeyFile string // the server's own
 	ClientCAFile      string // the authority whose signature makes a client's certificate count
@@ -63,6 +71,7 @@ type server struct {
 	access   *access.Authorizer
 	tokens   token.Issuer
 	refusals refusals
+	seats    seats
 	gate     *gate.Gate
 	journal  *journal.Journal
 	kubelets *http.Transport
@@ -89,7 +98,7 @@ func run(ctx context.Context, options Options) error {
 		return err
 	}
 	go ownership.Types() // the first write needs them, and etcd takes a moment too
-	etcd, err := store.Open(ctx, store.Options{Dir: options.DataDir})
+	etcd, err := openStore(ctx, options)
 	if err != nil {
 		return err
 	}
@@ -108,15 +117,26 @@ func run(ctx context.Context, options Options) error {
 	defer s.webhooks.Close()
 
 	group, running := errgroup.WithContext(ctx)
-	group.Go(func() error { return s.cache.Follow(running) })
+	group.Go(func() error { return s.cache.Follow(running, s.gate.Follow) })
 	group.Go(func() error { return s.keepDefinitions(running) })
 	group.Go(func() error { return s.keepHouse(running) })
+	group.Go(func() error { return s.keepRoom(running) })
 	group.Go(func() error { return s.serve(running, options, tlsConfig) })
 	return group.Wait()
 }
 
+func openStore(ctx context.Context, options Options) (*store.Store, error) {
+	if len(options.Etcd.Servers) > 0 {
+		return store.Connect(ctx, options.Etcd)
+	}
+	if options.EtcdMembers > 0 {
+		story.New(options.Log).Tell("apiserver", "waits until %d of etcd's %d members run", options.EtcdMembers/2+1, options.EtcdMembers)
+	}
+	return store.Open(ctx, store.Options{Dir: options.DataDir, Member: options.EtcdMember, Members: options.EtcdMembers})
+}
+
 func newServer(ctx context.Context, etcd *store.Store, log story.Log) (s *server, err error) {
-	s = &server{store: etcd, journal: &journal.Journal{Store: etcd}, log: log}
+	s = &server{store: etcd, journal: &journal.Journal{Store: etcd}, log: log, seats: seats{taken: map[client]int{}}}
 	if s.cache, err = cache.Load(ctx, etcd, log); err != nil {
 		return nil, err
 	}
@@ -143,25 +163,24 @@ func loadTLS(options Options) (*tls.Config, error) {
 }
 
 func (s *server) serve(ctx context.Context, options Options, tlsConfig *tls.Config) error {
-	if err := s.createSystemObjects(ctx); err != nil {
-		return err
-	}
+	err := s.createSystemObjects(ctx)
 	var installing errgroup.Group // side by side, so that they share etcd's syncs
 	installing.Go(func() error { return s.installPolicy(ctx, options) })
 	installing.Go(func() error { return s.offerStorageClasses(ctx) })
-	if err := installing.Wait(); err != nil {
+	if err := cmp.Or(err, installing.Wait()); err != nil && !errors.Is(err, datadir.ErrQuota) { // which only a running server can cure
 		return err
 	}
 	web := &http.Server{
 		Handler: s.routes(), TLSConfig: tlsConfig,
 		ReadHeaderTimeout: 30 * time.Second, MaxHeaderBytes: 64 << 10,
+		ReadTimeout: time.Minute, IdleTimeout: -1, // or a body that never comes would keep its seat
 		HTTP2:       &http.HTTP2Config{MaxConcurrentStreams: 1000, SendPingTimeout: 15 * time.Second},
 		BaseContext: func(net.Listener) context.Context { return ctx },
 		ErrorLog:    log.New(s.log.Writer("apiserver"), "", 0),
 	}
 	failed := make(chan error, len(options.Listeners))
 	for _, listener := range options.Listeners {
-		s.log.Tell("apiserver", "serving https://%s from revision %d", listener.Addr(), s.cache.Revision())
+		s.log.Tell("apiserver", "serving %s from revision %d", cmp.Or(options.URL, "https://"+listener.Addr().String()), s.cache.Revision())
 		go func() { failed <- web.ServeTLS(listener, "", "") }()
 	}
 	select {
@@ -193,5 +212,23 @@ func (s *server) keepHouse(ctx context.Context) error {
 				s.log.Tell("apiserver", "could not compact history: %v", err)
 			}
 		}
+	}
+}
+
+// keepRoom gives history up while etcd is near its quota, even during a pause. Until then a deletion frees nothing.
+func (s *server) keepRoom(ctx context.Context) error {
+	for wasCrowded := false; ; {
+		select {
+		case <-ctx.Done():
+			return nil
+		case <-time.After(time.Second):
+		}
+		crowded, err := s.store.Reclaim(ctx, s.cache.Revision())
+		if err != nil {
+			s.log.Tell("apiserver", "could not compact history: %v", err)
+		} else if crowded && !wasCrowded {
+			s.log.Tell("apiserver", "keeps no history for now, since etcd is near its quota")
+		}
+		wasCrowded = crowded
 	}
 }

@@ -1,15 +1,14 @@
 package apiserver
 
 import (
+	"errors"
 	"fmt"
 	"net/http"
 
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
-	"k8s.io/apimachinery/pkg/runtime"
 	"k8s.io/apimachinery/pkg/util/json"
-	"sigs.k8s.io/yaml"
 )
 
 // apply is "kubectl apply --server-side": a patch that says how some fields should be, and creates the object if need be.
@@ -39,15 +38,12 @@ func (write *write) readConfiguration(body []byte) (*unstructured.Unstructured, 
 	config := &unstructured.Unstructured{}
 	document, err := onlyDocument(body)
 	if err == nil {
-		body, err = yaml.YAMLToJSON(document)
-	}
-	if err == nil {
-		err = json.Unmarshal(body, &config.Object)
+		err = json.Unmarshal(document.json, &config.Object)
 	}
 	if err != nil {
 		return nil, apierrors.NewBadRequest("error decoding YAML: " + err.Error())
 	}
-	if _, err := yaml.YAMLToJSONStrict(document); err != nil && write.validation == metav1.FieldValidationStrict {
+	if err := errors.Join(document.complaints...); err != nil && write.validation == metav1.FieldValidationStrict {
 		return nil, apierrors.NewBadRequest("error strict decoding YAML: " + err.Error())
 	} else if err != nil && write.validation != metav1.FieldValidationIgnore {
 		write.warnings = []string{"the configuration sets a field twice"}
@@ -55,7 +51,7 @@ func (write *write) readConfiguration(body []byte) (*unstructured.Unstructured, 
 	if shape := write.Kind.Shape(write.Subresource); config.GroupVersionKind() != shape {
 		return nil, apierrors.NewBadRequest(fmt.Sprintf("invalid object type: %s, where %s is expected", config.GroupVersionKind(), shape))
 	}
-	if err := refuseMonsters(body, runtime.ContentTypeJSON, config.GroupVersionKind()); err != nil && write.Kind.Custom == nil {
+	if err := refuseMonsters(document.json, config.GroupVersionKind()); err != nil && write.Kind.Custom == nil {
 		return nil, apierrors.NewBadRequest(err.Error())
 	}
 	if err := write.checkName(config); err != nil {

@@ -62,6 +62,7 @@ func (s *server) readCall(r *request) (inside.Call, gate.Action, error) {
 	record := registry.About(r.record(), kind, obj)
 	record.Time, record.Verb, record.Part, record.Error = time.Now().UTC(), call.Verb, cause.Clip(call.Part), cause.Clip(call.Error)
 	action := gate.Action{Record: record, Labels: obj.GetLabels(), Admin: r.admin()}
+	action.Request = ""
 	if call.Method != "" { // a volume or a hook is the kubelet's own doing
 		action.Request = "CRI " + call.Method
 	}

@@ -1,7 +1,6 @@
 package apiserver
 
 import (
-	"bufio"
 	"bytes"
 	"cmp"
 	"encoding/json"
@@ -9,14 +8,15 @@ import (
 	"fmt"
 	"io"
 	"net/http"
+	"reflect"
 	"strings"
 
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/runtime"
 	"k8s.io/apimachinery/pkg/runtime/schema"
-	utilyaml "k8s.io/apimachinery/pkg/util/yaml"
 	"k8s.io/client-go/kubernetes/scheme"
+	strictjson "sigs.k8s.io/json"
 	"sigs.k8s.io/yaml"
 
 	"github.com/orrery-k8s/orrery/apiserver/internal/kinds"
@@ -99,29 +99,34 @@ func readTyped(body []byte, mediaType string, shape schema.GroupVersionKind) (_ 
 
 // unmarshal fills "into" from JSON, YAML or protobuf, and returns its complaints about unknown and repeated fields.
 func unmarshal(body []byte, mediaType string, want schema.GroupVersionKind, into runtime.Object) (complaints []error, err error) {
+	if mediaType == runtime.ContentTypeYAML {
+		document, err := onlyDocument(body)
+		if err != nil {
+			return nil, unreadable(want, want, err)
+		}
+		body, mediaType, complaints = document.json, runtime.ContentTypeJSON, document.complaints
+	}
 	codec, ok := runtime.SerializerInfoForMediaType(scheme.Codecs.SupportedMediaTypes(), mediaType)
 	if !ok {
 		return nil, unsupportedMediaType(runtime.ContentTypeJSON, runtime.ContentTypeYAML, runtime.ContentTypeProtobuf)
-	}
-	if mediaType == runtime.ContentTypeYAML {
-		if body, err = onlyDocument(body); err != nil {
-			return nil, unreadable(want, want, err)
-		}
 	}
 	if want.Kind == "DeleteOptions" {
 		want.Group = "" // clients send it under the group of the object, and the scheme knows it under all of them
 	}
 	if _, untyped := into.(runtime.Unstructured); !untyped { // or it has no quantities
-		if err := refuseMonsters(body, mediaType, want); err != nil {
+		if err := refuseMonsters(body, want); err != nil {
 			return nil, unreadable(want, want, err)
 		}
+	}
+	if mediaType == runtime.ContentTypeJSON && isFlawless(body, want, into) {
+		return complaints, nil
 	}
 	decoded, found, err := codec.StrictSerializer.Decode(body, &want, into)
 	if runtime.IsNotRegisteredError(err) && want.Kind == "DeleteOptions" && found.Kind == want.Kind { // a custom resource's group
 		decoded, err = into, yaml.Unmarshal(body, into)
 	}
 	if strict, ok := runtime.AsStrictDecodingError(err); ok {
-		complaints, err = strict.Errors(), nil
+		complaints, err = append(complaints, strict.Errors()...), nil
 	}
 	if err == nil && decoded != into {
 		err = errors.New("the URL is that of another kind")
@@ -132,11 +137,22 @@ func unmarshal(body []byte, mediaType string, want schema.GroupVersionKind, into
 	return complaints, nil
 }
 
-// refuseMonsters is a trial run, for the rare body with a number that would keep the decoder busy.
-func refuseMonsters(body []byte, mediaType string, want schema.GroupVersionKind) error {
-	if mediaType == runtime.ContentTypeYAML {
-		body, _ = yaml.YAMLToJSON(body)
+// isFlawless decodes JSON in half the time of the codec, which first parses it all to find its kind. If there is anything
+// to say about it, it leaves that to the codec.
+func isFlawless(body []byte, want schema.GroupVersionKind, into runtime.Object) bool {
+	if _, untyped := into.(runtime.Unstructured); untyped {
+		return false
 	}
+	complaints, err := strictjson.UnmarshalStrict(body, into)
+	if err == nil && complaints == nil && into.GetObjectKind().GroupVersionKind() == want {
+		return true
+	}
+	reflect.ValueOf(into).Elem().SetZero()
+	return false
+}
+
+// refuseMonsters is a trial run, for the rare body with a number that would keep the decoder busy.
+func refuseMonsters(body []byte, want schema.GroupVersionKind) error {
 	spoilt := limits.Defuse(body)
 	if spoilt == nil {
 		return nil
@@ -146,28 +162,6 @@ func refuseMonsters(body []byte, mediaType string, want schema.GroupVersionKind)
 		return err
 	}
 	return fmt.Errorf("%w (%w)", limits.ErrMonster, err)
-}
-
-// onlyDocument returns the one document of a YAML file that is more than comments. Kubernetes takes the first and
-// drops the rest without a word.
-func onlyDocument(body []byte) (only []byte, err error) {
-	documents := utilyaml.NewYAMLReader(bufio.NewReader(bytes.NewReader(body)))
-	for {
-		document, err := documents.Read()
-		if errors.Is(err, io.EOF) {
-			return only, nil
-		}
-		asJSON, yamlErr := yaml.YAMLToJSON(document)
-		switch err = cmp.Or(err, yamlErr); {
-		case err != nil:
-			return nil, err
-		case string(asJSON) == "null":
-		case only != nil:
-			return nil, errors.New("the body holds several YAML documents: send one object in each request, or use kubectl")
-		default:
-			only = document
-		}
-	}
 }
 
 // checkName makes the object agree with the URL, which may supply its namespace.

@@ -30,7 +30,8 @@ func (s *server) keepDefinitions(ctx context.Context) error {
 			if err != nil && !apierrors.IsConflict(err) && !apierrors.IsNotFound(err) && ctx.Err() == nil {
 				s.log.Tell("apiserver", "will try the definition %s again: %v", d.Name, err)
 			}
-			if all[i] = next; err != nil || d.DeletionTimestamp != nil {
+			all[i] = next
+			if err != nil || d.DeletionTimestamp != nil {
 				again = time.After(250 * time.Millisecond)
 			}
 		}
@@ -64,7 +65,8 @@ func (s *server) reconcileDefinition(ctx context.Context, d *kinds.Definition, a
 			Type: apiextensionsv1.Terminating, Status: apiextensionsv1.ConditionTrue,
 			Reason: "InstanceDeletionInProgress", Message: "CustomResource deletion is in progress",
 		})
-		if reason = cause.Because("some of its objects have finalizers"); left == 0 {
+		reason = cause.Because("some of its objects have finalizers")
+		if left == 0 {
 			apihelpers.CRDRemoveFinalizer(next, apiextensionsv1.CustomResourceCleanupFinalizer)
 			reason, subresource = cause.Because("none of its objects is left"), ""
 		}

@@ -1,18 +1,14 @@
 package apiserver
 
 import (
-	"encoding/json"
 	"net/http"
-	goruntime "runtime"
 	"slices"
 
 	"github.com/go-chi/chi/v5"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
-	"k8s.io/apimachinery/pkg/runtime"
 	apiversion "k8s.io/apimachinery/pkg/version"
 
 	"github.com/orrery-k8s/orrery/apiserver/internal/kinds"
-	"github.com/orrery-k8s/orrery/internal/version"
 )
 
 // Discovery is how kubectl learns that "deploy" means /apis/apps/v1/.../deployments. It is all read off the table.
@@ -96,27 +92,4 @@ func serveResources(w http.ResponseWriter, r *request) error {
 		return errNotFound
 	}
 	return sendJSON(w, r, &list)
-}
-
-func serveVersion(w http.ResponseWriter, r *request) error {
-	return sendJSON(w, r, apiversion.Info{
-		Major: version.Major, Minor: version.Minor, GitVersion: version.Kubernetes,
-		GoVersion: goruntime.Version(), Compiler: goruntime.Compiler, Platform: goruntime.GOOS + "/" + goruntime.GOARCH,
-	})
-}
-
-// serveHealth says "ok" if etcd answers and the cache keeps up with it.
-func (s *server) serveHealth(w http.ResponseWriter, r *request) error {
-	err := s.cache.CatchUp(r.Context())
-	return format{request: r, mediaType: "text/plain; charset=utf-8"}.sendBytes(w, http.StatusOK, []byte("ok"), err)
-}
-
-// sendJSON answers with a document that is no object of a kind.
-func sendJSON[T any](w http.ResponseWriter, r *request, document T) error {
-	return sendJSONAs(w, r, runtime.ContentTypeJSON, document)
-}
-
-func sendJSONAs[T any](w http.ResponseWriter, r *request, mediaType string, document T) error {
-	data, err := json.Marshal(document)
-	return format{request: r, mediaType: mediaType}.sendBytes(w, http.StatusOK, append(data, '\n'), err)
 }

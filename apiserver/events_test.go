@@ -1,12 +1,16 @@
 package apiserver
 
 import (
+	"cmp"
+	"fmt"
 	"testing"
 	"time"
 
+	"golang.org/x/sync/errgroup"
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
+	"github.com/orrery-k8s/orrery/apiserver/internal/cache"
 	"github.com/orrery-k8s/orrery/apiserver/internal/kinds"
 	"github.com/orrery-k8s/orrery/apiserver/internal/registry"
 	"github.com/orrery-k8s/orrery/internal/pki"
@@ -37,5 +41,33 @@ func TestEventsExpire(t *testing.T) {
 	must(t, err)
 	if keptAfter(61 * time.Minute) {
 		t.Fatal("it is still there")
+	}
+}
+
+func TestOnlyTheLatestEventsLastTheHour(t *testing.T) {
+	s, _ := serverFor(t, "recorded")
+	var creations errgroup.Group
+	creations.SetLimit(64)
+	for i := range 1 + latestEvents {
+		creations.Go(func() error {
+			request := &registry.Request{Kind: kinds.Event, Subresource: kinds.Event.Subresource(""), User: pki.Admin}
+			_, err := s.registry.Create(t.Context(), request, &corev1.Event{ObjectMeta: metav1.ObjectMeta{Namespace: "default", Name: fmt.Sprint("e", i)}})
+			return err
+		})
+		if i == 0 || i == latestEvents {
+			must(t, creations.Wait())
+		}
+	}
+	for _, c := range []struct {
+		after time.Duration
+		kept  int
+	}{{time.Minute, 1 + latestEvents}, {6 * time.Minute, latestEvents}} {
+		must(t, cmp.Or(s.cache.CatchUp(t.Context()), s.expireEvents(t.Context(), time.Now().Add(c.after)), s.cache.CatchUp(t.Context())))
+		if kept := len(cache.All[*corev1.Event](s.cache, kinds.Event, "")); kept != c.kept {
+			t.Errorf("after %s, %d are kept", c.after, kept)
+		}
+	}
+	if s.cache.Get(kinds.Event, "default", "e0") != nil {
+		t.Error("the oldest is among them")
 	}
 }

@@ -3,6 +3,7 @@ package apiserver
 import (
 	"bytes"
 	"encoding/json"
+	"io"
 	"net/http"
 	"strings"
 
@@ -83,17 +84,17 @@ func (f format) encodeList(items []*cache.Item, place metav1.ListMeta) ([]byte, 
 	} else if list, err = scheme.Scheme.New(kind); err != nil {
 		return nil, err
 	}
+	list.GetObjectKind().SetGroupVersionKind(kind)
+	*list.(metav1.ListMetaAccessor).GetListMeta().(*metav1.ListMeta) = place
+	if f.as == "" && f.mediaType == runtime.ContentTypeJSON {
+		return f.joinJSON(list, items)
+	}
 	objects := make([]runtime.Object, len(items))
 	for i, item := range items {
 		objects[i] = f.kind.Show(item.Object)
 		if f.as == asMetadata {
 			objects[i] = metadataOf(item.Object)
 		}
-	}
-	list.GetObjectKind().SetGroupVersionKind(kind)
-	*list.(metav1.ListMetaAccessor).GetListMeta().(*metav1.ListMeta) = place
-	if f.as == "" && f.mediaType == runtime.ContentTypeJSON {
-		return f.joinJSON(list, items)
 	}
 	if err := meta.SetList(list, objects); err != nil {
 		return nil, err
@@ -118,14 +119,18 @@ func (f format) encodeCustomList(items []*cache.Item, place metav1.ListMeta) (_ 
 // their kind and version.
 func (f format) joinJSON(empty runtime.Object, items []*cache.Item) ([]byte, error) {
 	list, err := f.encode(empty)
-	list = append(bytes.TrimSuffix(list, []byte("null}\n")), '[')
+	pieces := [][]byte{bytes.TrimSuffix(list, []byte("null}\n")), []byte("[")}
 	for i := 0; i < len(items) && err == nil; i++ {
 		var item []byte
 		item, err = f.encodeItem(items[i])
-		_, fields, _ := bytes.Cut(bytes.TrimSpace(item), []byte(`"metadata":`))
-		list = append(append(append(list, `{"metadata":`...), fields...), ',')
+		opening := []byte(`,{"metadata":`)
+		_, fields, _ := bytes.Cut(bytes.TrimSpace(item), opening[2:])
+		if i == 0 {
+			opening = opening[1:]
+		}
+		pieces = append(pieces, opening, fields)
 	}
-	return append(bytes.TrimSuffix(list, []byte(",")), "]}\n"...), err
+	return bytes.Join(append(pieces, []byte("]}\n")), nil), err
 }
 
 func (f format) send(w http.ResponseWriter, code int, obj runtime.Object) error {
@@ -143,6 +148,16 @@ func (f format) sendList(w http.ResponseWriter, items []*cache.Item, place metav
 	return f.sendBytes(w, http.StatusOK, data, err)
 }
 
+// sendJSON answers with a document that is no object of a kind.
+func sendJSON[T any](w http.ResponseWriter, r *request, document T) error {
+	return sendJSONAs(w, r, runtime.ContentTypeJSON, document)
+}
+
+func sendJSONAs[T any](w http.ResponseWriter, r *request, mediaType string, document T) error {
+	data, err := json.Marshal(document)
+	return format{request: r, mediaType: mediaType}.sendBytes(w, http.StatusOK, append(data, '\n'), err)
+}
+
 func (f format) sendBytes(w http.ResponseWriter, code int, data []byte, err error) error {
 	if err != nil {
 		return err
@@ -154,7 +169,11 @@ func (f format) sendBytes(w http.ResponseWriter, code int, data []byte, err erro
 	w.Header().Set("Content-Type", f.mediaType)
 	w.Header().Set("X-Content-Type-Options", "nosniff")
 	w.WriteHeader(code)
-	_, _ = w.Write(data) // a client that has left cannot be told so
+	var to io.Writer = w
+	if len(data) > 4<<10 { // less fits into the server's buffer
+		to = impatientWith(w)
+	}
+	_, _ = to.Write(data) // a client that has left cannot be told so
 	return nil
 }
 

@@ -29,11 +29,14 @@ func (s *server) records(r *request) (records inside.Records, err error) {
 		records, err = s.journal.Read(r.Context())
 	}
 	records.Items = s.readable(r, journal.After(records.Items, after))
-	if err != nil || !r.URL.Query().Has("kind") {
-		return records, err
+	if err == nil && r.URL.Query().Has("kind") {
+		var object inside.Object
+		_, object, err = s.objectOf(r)
+		records.Items = slices.DeleteFunc(records.Items, func(record cause.Record) bool { return !object.Is(record) })
 	}
-	_, object, err := s.objectOf(r)
-	records.Items = slices.DeleteFunc(records.Items, func(record cause.Record) bool { return !object.Is(record) })
+	if err == nil && r.flag("woke") {
+		records.Woke, err = s.wokenBy(r, records)
+	}
 	return records, err
 }
 
@@ -104,7 +107,7 @@ func (s *server) history(ctx context.Context, kind *kinds.Kind, object inside.Ob
 	if cause.Routine(object.Kind) {
 		return inside.History{}, apierrors.NewBadRequest("no history is listed for Leases and Events")
 	}
-	history := inside.History{Versions: []inside.Version{}}
+	history := inside.History{Key: kind.Key(object.Namespace, object.Name), Versions: []inside.Version{}}
 	for _, record := range records.Items {
 		if object.Is(record) && record.Part == "" {
 			history.Versions = append(history.Versions, inside.Version{Record: record, Changes: s.changesAt(ctx, kind, object, record)})

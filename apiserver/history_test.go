@@ -1,15 +1,19 @@
 package apiserver_test
 
 import (
+	"fmt"
 	"strconv"
 	"testing"
 
 	clientv3 "go.etcd.io/etcd/client/v3"
+	corev1 "k8s.io/api/core/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/client-go/kubernetes"
 
 	"github.com/orrery-k8s/orrery/internal/apitest"
 	"github.com/orrery-k8s/orrery/internal/inside"
+	"github.com/orrery-k8s/orrery/internal/pki"
 )
 
 func TestHistorySaysWhatWasCompacted(t *testing.T) {
@@ -35,7 +39,7 @@ func TestHistorySaysWhatWasCompacted(t *testing.T) {
 	_, err = etcd.Compact(ctx, second)
 	apitest.Check(t, err)
 	apitest.Check(t, etcd.Close())
-	for range 2 { // the second time, the server has to read it all from etcd
+	for restarted := range 2 { // the second time, the server has to read it all from etcd
 		history, err := client.History(ctx, busy)
 		if err != nil || history.Compacted != second || len(history.Versions) != 2 || history.Versions[1].Revision != third ||
 			history.Versions[1].Changes[0] != (inside.Change{Path: "data.k", Old: `"2"`, New: `"3"`}) {
@@ -47,8 +51,43 @@ func TestHistorySaysWhatWasCompacted(t *testing.T) {
 		if _, err := client.At(ctx, quiet, untouched); err != nil {
 			t.Errorf("an old version that is still the current one: %v", err)
 		}
+		exactly := func(revision int64) (*corev1.ConfigMapList, error) {
+			return maps.List(ctx, metav1.ListOptions{
+				FieldSelector: "metadata.name=busy", ResourceVersion: fmt.Sprint(revision), ResourceVersionMatch: metav1.ResourceVersionMatchExact,
+			})
+		}
+		if list, err := exactly(second); err != nil || len(list.Items) != 1 || list.Items[0].Data["k"] != "2" {
+			t.Errorf("a list of the past: %+v, %v", list, err)
+		}
+		if _, err := exactly(first); restarted == 1 && !apierrors.IsResourceExpired(err) {
+			t.Errorf("a compacted list: %v", err)
+		}
 		s.Stop()
 		s.Resume()
 		apitest.Await(t, "the server", func() bool { _, err := client.Status(ctx); return err == nil })
+	}
+}
+
+func TestRecordsSayWhomTheyWoke(t *testing.T) {
+	s, ctx := apitest.Start(t), t.Context()
+	maps := s.Client.CoreV1().ConfigMaps("default")
+	watch := func(user, selector string) {
+		client := kubernetes.NewForConfigOrDie(s.ConfigFor(pki.Identity{User: user, Groups: []string{pki.Masters}}))
+		_, err := client.CoreV1().ConfigMaps("default").Watch(ctx, metav1.ListOptions{FieldSelector: selector})
+		apitest.Check(t, err)
+	}
+	watch("early", "")
+	watch("choosy", "metadata.name=other")
+	created, err := maps.Create(ctx, configMap("news", "1"), metav1.CreateOptions{})
+	apitest.Check(t, err)
+	watch("late", "")
+	revision, _ := strconv.ParseInt(created.ResourceVersion, 10, 64)
+	news, err := inside.ClientOf(s.Client).News(ctx, revision-1)
+	apitest.Check(t, err)
+	if woke := news.Woke[revision]; len(woke) != 1 || woke[0].User != "early" {
+		t.Errorf("it woke %+v", woke)
+	}
+	if got := news.Items[0].Request; got != "POST /api/v1/namespaces/default/configmaps" {
+		t.Errorf("its request was %q", got)
 	}
 }

@@ -27,11 +27,8 @@ func describeOwnServices(create func(*kinds.Kind, kinds.Object)) {
 			slice.Ports = append(slice.Ports, discoveryv1.EndpointPort{Name: &p.Name, Protocol: &p.Protocol, Port: &p.TargetPort.IntVal})
 			subset.Ports = append(subset.Ports, corev1.EndpointPort{Name: p.Name, Protocol: p.Protocol, Port: p.TargetPort.IntVal})
 		}
-		slice.Labels, meta.Labels = map[string]string{
-			discoveryv1.LabelServiceName: meta.Name,
-		}, map[string]string{
-			discoveryv1.LabelSkipMirror: "true",
-		}
+		slice.Labels = map[string]string{discoveryv1.LabelServiceName: meta.Name}
+		meta.Labels = map[string]string{discoveryv1.LabelSkipMirror: "true"}
 		create(kinds.EndpointSlice, slice)
 		create(kinds.Endpoints, &corev1.Endpoints{ObjectMeta: meta, Subsets: []corev1.EndpointSubset{subset}})
 	}

@@ -11,6 +11,7 @@ import (
 
 	"github.com/orrery-k8s/orrery/apiserver/internal/cache"
 	"github.com/orrery-k8s/orrery/apiserver/internal/kinds"
+	"github.com/orrery-k8s/orrery/store"
 )
 
 // A place is where a list goes on. The server remembers nothing between pages: the client carries this, as the
@@ -54,7 +55,10 @@ func (s *server) page(q *query) (items []*cache.Item, meta metav1.ListMeta, err 
 	}
 	items, revision, err := s.cache.ListAt(q.kind, from.Revision, from.After, q.matches)
 	if errors.Is(err, cache.ErrTooOld) {
-		return nil, meta, expired(from)
+		items, err = s.listFromStore(q, from)
+	}
+	if err != nil {
+		return nil, meta, err
 	}
 	meta.ResourceVersion = strconv.FormatInt(revision, 10)
 	// As in Kubernetes, whoever takes any revision gets the list whole. That is how informers fill themselves.
@@ -66,6 +70,20 @@ func (s *server) page(q *query) (items []*cache.Item, meta metav1.ListMeta, err 
 		}
 	}
 	return items, meta, nil
+}
+
+// listFromStore goes further back than the cache remembers: as far as etcd does.
+func (s *server) listFromStore(q *query, from place) (items []*cache.Item, err error) {
+	entries, err := s.store.List(q.Context(), q.kind.Key("", ""), from.Revision)
+	if errors.Is(err, store.ErrCompacted) {
+		return nil, expired(from)
+	}
+	for _, entry := range entries {
+		if item, err := cache.Decode(q.kind.Stored(), entry); err == nil && entry.Key > from.After && q.matches(item.Object) {
+			items = append(items, item)
+		}
+	}
+	return items, err
 }
 
 func keyOf(kind *kinds.Kind, obj kinds.Object) string {

@@ -9,13 +9,12 @@ import (
 
 	jsonpatch "gopkg.in/evanphx/json-patch.v4"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/apis/meta/v1/validation"
 	"k8s.io/apimachinery/pkg/runtime"
 	"k8s.io/apimachinery/pkg/types"
 	"k8s.io/apimachinery/pkg/util/strategicpatch"
 	"k8s.io/apimachinery/pkg/util/validation/field"
-
-	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
-	"k8s.io/apimachinery/pkg/apis/meta/v1/validation"
 	"k8s.io/utils/ptr"
 
 	"github.com/orrery-k8s/orrery/apiserver/internal/kinds"
@@ -51,33 +50,37 @@ func (s *server) patch(w http.ResponseWriter, r *request) error {
 		return err
 	}
 	item, err := s.registry.Update(r.Context(), write.Request, func(current kinds.Object) (kinds.Object, error) {
-		current = r.kind.ShowThrough(r.sub, current)
-		before, err := json.Marshal(current)
-		if err != nil {
-			return nil, err
-		}
-		after, err := apply.safely(before, current)
-		if err := weigh(after, runtime.ContentTypeJSON); err != nil {
-			return nil, err
-		}
-		var patched kinds.Object
-		if err == nil {
-			patched, err = write.decode(after, runtime.ContentTypeJSON)
-		}
-		if err != nil {
-			return nil, apierrors.NewInvalid(r.kind.GroupKind(), r.name,
-				field.ErrorList{field.Invalid(field.NewPath("patch"), field.OmitValueType{}, err.Error())})
-		}
-		if uid := patched.GetUID(); uid != "" && uid != current.GetUID() {
-			return nil, apierrors.NewInvalid(r.kind.GroupKind(), r.name,
-				field.ErrorList{field.Invalid(field.NewPath("metadata", "uid"), uid, "field is immutable")})
-		}
-		return patched, write.checkName(patched)
+		return write.patched(r.kind.ShowThrough(r.sub, current), apply)
 	})
 	if err != nil {
 		return err
 	}
 	return write.answer(w, http.StatusOK, item)
+}
+
+// patched returns what a patch makes of an object, read as if the client had sent that.
+func (write *write) patched(current kinds.Object, apply patcher) (kinds.Object, error) {
+	before, err := json.Marshal(current)
+	if err != nil {
+		return nil, err
+	}
+	after, err := apply.safely(before, current)
+	if err := weigh(after, runtime.ContentTypeJSON); err != nil {
+		return nil, err
+	}
+	var patched kinds.Object
+	if err == nil {
+		patched, err = write.decode(after, runtime.ContentTypeJSON)
+	}
+	if err != nil {
+		return nil, apierrors.NewInvalid(write.Kind.GroupKind(), write.Name,
+			field.ErrorList{field.Invalid(field.NewPath("patch"), field.OmitValueType{}, err.Error())})
+	}
+	if uid := patched.GetUID(); uid != "" && uid != current.GetUID() {
+		return nil, apierrors.NewInvalid(write.Kind.GroupKind(), write.Name,
+			field.ErrorList{field.Invalid(field.NewPath("metadata", "uid"), uid, "field is immutable")})
+	}
+	return patched, write.checkName(patched)
 }
 
 // A patcher applies a patch to an object's JSON.

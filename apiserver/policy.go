@@ -58,6 +58,9 @@ func (s *server) ensure(ctx context.Context, kind *kinds.Kind, wanted kinds.Obje
 	var err error
 	if s.find(kind, request.Namespace, request.Name) == nil {
 		_, err = s.registry.Create(ctx, request, wanted)
+		if err != nil && s.find(kind, request.Namespace, request.Name) != nil { // another API server came first
+			return nil
+		}
 	} else {
 		_, err = s.registry.Update(ctx, request, func(stored kinds.Object) (kinds.Object, error) { return restored(stored, wanted), nil })
 	}
@@ -104,8 +107,8 @@ func withSubjects(present, wanted []rbacv1.Subject) []rbacv1.Subject {
 
 // clusterInfo is a kubeconfig without a user: all that a newcomer needs to find the server and to trust it.
 func clusterInfo(options Options) (*corev1.ConfigMap, error) {
-	cluster := &clientcmdapi.Cluster{}
-	if len(options.Listeners) > 0 {
+	cluster := &clientcmdapi.Cluster{Server: options.URL}
+	if options.URL == "" && len(options.Listeners) > 0 {
 		cluster.Server = "https://" + options.Listeners[0].Addr().String()
 	}
 	var readErr error

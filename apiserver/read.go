@@ -84,6 +84,7 @@ func parseRevision(resourceVersion string) (int64, error) {
 type query struct {
 	internalversion.ListOptions
 	*request
+	from int64 // the revision after which a watch is sent changes
 }
 
 func parseQuery(r *request) (*query, error) {

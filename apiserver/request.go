@@ -91,7 +91,10 @@ func (r *request) admin() bool { return r.user.In(pki.Masters) }
 
 // record begins the cause record of whatever the request does.
 func (r *request) record() cause.Record {
-	return cause.Record{Actor: r.actor(), User: cause.Clip(r.user.User), Why: cause.Received(r.Header)}
+	return cause.Record{
+		Actor: r.actor(), User: cause.Clip(r.user.User), Request: cause.Clip(r.Method + " " + r.URL.Path),
+		Why: cause.Received(r.Header),
+	}
 }
 
 type requestKey struct{}

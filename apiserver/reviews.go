@@ -17,10 +17,12 @@ import (
 	"github.com/orrery-k8s/orrery/internal/rights"
 )
 
+func (r *request) isQuestion() bool { return r.kind.Answered || r.sub == kinds.Token }
+
 // answer serves what is posted like an object and never stored: the reviews, and requests for tokens. Since these
 // change nothing, a pause does not hold them.
 func (s *server) answer(w http.ResponseWriter, r *request) error {
-	write, sent, err := s.receiveQuestion(r)
+	write, sent, err := s.receive(r, "CreateOptions")
 	if err == nil {
 		err = s.cache.CatchUp(r.Context())
 	}
@@ -33,26 +35,6 @@ func (s *server) answer(w http.ResponseWriter, r *request) error {
 	sent.GetObjectKind().SetGroupVersionKind(r.kind.Shape(r.sub))
 	write.sendHeaders(w.Header())
 	return write.out.send(w, http.StatusCreated, sent)
-}
-
-// receiveQuestion is receive for a body that need not repeat the name in the URL.
-func (s *server) receiveQuestion(r *request) (*write, kinds.Object, error) {
-	write, err := s.begin(r, "CreateOptions")
-	if err != nil {
-		return nil, nil, err
-	}
-	body, mediaType, err := readBody(r)
-	if err != nil {
-		return nil, nil, err
-	}
-	sent, err := write.decode(body, mediaType)
-	if err != nil {
-		return nil, nil, err
-	}
-	if sent.GetName() == "" {
-		sent.SetName(r.name)
-	}
-	return write, sent, write.checkName(sent)
 }
 
 func (s *server) fillInStatus(r *request, sent kinds.Object) (err error) {

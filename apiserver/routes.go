@@ -12,6 +12,7 @@ import (
 	"github.com/orrery-k8s/orrery/apiserver/internal/kinds"
 	"github.com/orrery-k8s/orrery/apiserver/internal/registry"
 	"github.com/orrery-k8s/orrery/internal/inside"
+	"github.com/orrery-k8s/orrery/internal/vitals"
 )
 
 var (
@@ -32,6 +33,9 @@ func (s *server) routes() chi.Router {
 	for _, path := range []string{"/readyz", "/livez", "/healthz"} {
 		router.Get(path, s.handle(s.serveHealth))
 	}
+	for _, path := range []string{"/metrics", "/debug/pprof", "/debug/pprof/*"} {
+		router.Method(http.MethodGet, path, vitals.Handler())
+	}
 
 	router.Get("/api", s.handle(s.withTable(serveCoreVersions)))
 	router.Get("/apis", s.handle(s.withTable(serveGroups)))
@@ -41,6 +45,7 @@ func (s *server) routes() chi.Router {
 	router.Get("/openapi/v3/*", s.handle(s.withTable(s.serveOpenAPIV3)))
 
 	router.Route(inside.Prefix, s.insideRoutes)
+	router.Get(inside.Prefix+"/snapshot", s.handle(s.serveSnapshot))
 
 	for _, prefix := range []string{"/api/{version}", "/apis/{group}/{version}"} {
 		router.Get(prefix, s.handle(s.withTable(serveResources)))
@@ -72,6 +77,10 @@ func (s *server) serveKind(w http.ResponseWriter, r *request) error {
 	if err := r.findKind(); err != nil {
 		return err
 	}
+	return measured(w, r, func(w http.ResponseWriter, r *request) error { return s.seated(w, r, s.serveVerb) })
+}
+
+func (s *server) serveVerb(w http.ResponseWriter, r *request) error {
 	if r.kind.Deprecation != "" {
 		warn(w.Header(), r.kind.Deprecation)
 	}
@@ -140,7 +149,8 @@ func (s *server) handle(h handler) http.HandlerFunc {
 		if err == nil {
 			return
 		}
-		if r.Context().Err() != nil { // if the client has not left, the server is leaving, and silence would mean 200
+		// If the client has not left, and its body was not late, the server is leaving, and silence would mean 200.
+		if r.Context().Err() != nil && !apierrors.IsBadRequest(err) {
 			fail(w, r, apierrors.NewServiceUnavailable("the API server is shutting down"))
 			return
 		}

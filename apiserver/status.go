@@ -7,6 +7,8 @@ import (
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/runtime"
+
+	"github.com/orrery-k8s/orrery/store"
 )
 
 var statusType = metav1.TypeMeta{APIVersion: "v1", Kind: "Status"}
@@ -27,7 +29,9 @@ func fail(w http.ResponseWriter, r *request, err error) *metav1.Status {
 
 func statusOf(err error) *metav1.Status {
 	known, ok := errors.AsType[*apierrors.StatusError](err)
-	if !ok {
+	if errors.Is(err, store.ErrUnavailable) {
+		known = apierrors.NewServiceUnavailable(err.Error())
+	} else if !ok {
 		known = apierrors.NewInternalError(err)
 	}
 	status := known.Status()

@@ -49,10 +49,12 @@ func (s *server) serveGate(w http.ResponseWriter, r *request) error {
 	if r.verb != "watch" {
 		state, _ := s.gate.State()
 		waiting, underWay := s.gate.Actions()
-		return sendJSON(w, r, inside.GateStatus{
+		status := inside.GateStatus{
 			Gate: state, Waiting: s.readable(r, waiting), UnderWay: s.readable(r, underWay),
 			Watchers: s.watchers(func(*query) bool { return true }),
-		})
+		}
+		status.ControlPlane, status.EtcdLeader = s.store.Members()
+		return sendJSON(w, r, status)
 	}
 	w.Header().Set("Content-Type", runtime.ContentTypeJSON)
 	var sent *inside.Gate

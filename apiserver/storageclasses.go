@@ -2,13 +2,13 @@ package apiserver
 
 import (
 	"context"
-	"slices"
 
 	storagev1 "k8s.io/api/storage/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"github.com/orrery-k8s/orrery/apiserver/internal/cache"
 	"github.com/orrery-k8s/orrery/apiserver/internal/kinds"
+	"github.com/orrery-k8s/orrery/internal/classes"
 	"github.com/orrery-k8s/orrery/internal/volumes"
 	"github.com/orrery-k8s/orrery/store"
 )
@@ -25,8 +25,8 @@ func (s *server) offerStorageClasses(ctx context.Context) error {
 		ObjectMeta: metav1.ObjectMeta{Name: "standard"}, Provisioner: volumes.LocalDisk,
 		VolumeBindingMode: new(storagev1.VolumeBindingWaitForFirstConsumer),
 	}
-	if !slices.ContainsFunc(cache.All[*storagev1.StorageClass](s.cache, kinds.StorageClass, ""), kinds.DefaultStorageClass) {
-		local.Annotations = map[string]string{kinds.DefaultClassAnnotation: "true"}
+	if classes.Default(cache.All[*storagev1.StorageClass](s.cache, kinds.StorageClass, "")) == nil {
+		local.Annotations = map[string]string{classes.DefaultStorage: "true"}
 	}
 	network := &storagev1.StorageClass{ObjectMeta: metav1.ObjectMeta{Name: "network"}, Provisioner: volumes.NetworkDisk}
 	for _, class := range []*storagev1.StorageClass{local, network} {
@@ -34,6 +34,6 @@ func (s *server) offerStorageClasses(ctx context.Context) error {
 			return err
 		}
 	}
-	_, err := s.store.Commit(ctx, store.Write{Key: classesOffered, Value: []byte("true")})
+	_, err := s.store.Commit(ctx, store.Write{Key: classesOffered, Value: []byte("true"), IfRevision: store.AnyRevision})
 	return err
 }

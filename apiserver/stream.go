@@ -1,11 +1,13 @@
 package apiserver
 
 import (
+	"bufio"
 	"bytes"
 	"encoding/binary"
 	"errors"
-	"fmt"
 	"net/http"
+	"slices"
+	"sync"
 	"time"
 
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
@@ -16,17 +18,18 @@ import (
 	"github.com/orrery-k8s/orrery/apiserver/internal/cache"
 )
 
-// stalledWatcher is how long a client may take nothing of a watch before it is dropped.
-const stalledWatcher = 30 * time.Second
-
 // A stream writes the events of a watch: a line each in JSON, a length and a message in protobuf.
 // After an error it writes nothing more, and flush reports that error.
 type stream struct {
 	format
-	w       http.ResponseWriter
-	control *http.ResponseController
+	to      impatient
+	batch   *bufio.Writer // the events since the last flush, if there are any
+	flushed bool          // or even the headers have yet to be sent
 	err     error
 }
+
+// Each write to a connection takes a system call and a goroutine's turn, so the events of a burst share them.
+var batches = sync.Pool{New: func() any { return bufio.NewWriterSize(nil, 32<<10) }}
 
 func (f format) stream(w http.ResponseWriter) *stream {
 	if f.mediaType == runtime.ContentTypeProtobuf {
@@ -35,7 +38,7 @@ func (f format) stream(w http.ResponseWriter) *stream {
 		f.mediaType = runtime.ContentTypeJSON
 		w.Header().Set("Content-Type", f.mediaType)
 	}
-	return &stream{format: f, w: w, control: http.NewResponseController(w)}
+	return &stream{format: f, to: impatientWith(w)}
 }
 
 func (s *stream) send(kind watch.EventType, item *cache.Item) {
@@ -55,28 +58,39 @@ func (s *stream) bookmark(revision int64, annotations map[string]string) {
 func (s *stream) fail(reason *apierrors.StatusError) {
 	data, err := s.encode(statusOf(reason))
 	s.write(watch.Error, data, err)
+	_ = s.flush() // the watch ends either way
 }
 
 func (s *stream) write(kind watch.EventType, object []byte, err error) {
 	if s.err = errors.Join(s.err, err); s.err != nil {
 		return
 	}
-	var frame []byte
+	if s.batch == nil {
+		s.batch = batches.Get().(*bufio.Writer)
+		s.batch.Reset(s.to)
+	}
+	frame := s.batch.AvailableBuffer()
 	if s.mediaType == runtime.ContentTypeProtobuf {
 		event := metav1.WatchEvent{Type: string(kind), Object: runtime.RawExtension{Raw: object}}
-		frame = binary.BigEndian.AppendUint32(make([]byte, 0, 4+event.Size()), uint32(event.Size()))[:4+event.Size()]
+		frame = slices.Grow(binary.BigEndian.AppendUint32(frame, uint32(event.Size())), event.Size())[:4+event.Size()]
 		_, s.err = event.MarshalTo(frame[4:])
 	} else {
-		frame = fmt.Appendf(nil, `{"type":%q,"object":%s}`+"\n", kind, bytes.TrimSpace(object))
+		frame = append(append(append(frame, `{"type":"`+kind+`","object":`...), bytes.TrimSpace(object)...), "}\n"...)
 	}
-	if s.err = errors.Join(s.err, s.control.SetWriteDeadline(time.Now().Add(stalledWatcher))); s.err == nil {
-		_, s.err = s.w.Write(frame)
+	if s.err == nil {
+		_, s.err = s.batch.Write(frame)
 	}
 }
 
 func (s *stream) flush() error {
-	if s.err == nil {
-		s.err = errors.Join(s.control.Flush(), s.control.SetWriteDeadline(time.Time{}))
+	if s.batch != nil {
+		s.err = errors.Join(s.err, s.batch.Flush())
+		s.batch.Reset(nil)
+		batches.Put(s.batch)
+		s.batch, s.flushed = nil, false
+	}
+	if s.err == nil && !s.flushed {
+		s.err, s.flushed = errors.Join(s.to.Flush(), s.to.SetWriteDeadline(time.Time{})), true
 	}
 	return s.err
 }

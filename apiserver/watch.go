@@ -1,11 +1,9 @@
 package apiserver
 
 import (
-	"cmp"
 	"context"
 	"fmt"
 	"net/http"
-	"slices"
 	"time"
 
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
@@ -14,8 +12,6 @@ import (
 	"k8s.io/utils/ptr"
 
 	"github.com/orrery-k8s/orrery/apiserver/internal/cache"
-	"github.com/orrery-k8s/orrery/apiserver/internal/kinds"
-	"github.com/orrery-k8s/orrery/internal/inside"
 )
 
 // A bookmark says "nothing more for you up to this revision", so that a client that reconnects need not start from a
@@ -24,6 +20,10 @@ const (
 	idleBookmark   = time.Minute
 	promptBookmark = 250 * time.Millisecond // after changes that the watcher's selectors hid from it
 )
+
+// gathering is how long a watch rests after it has sent something. A lone change goes out at once, and those of a burst
+// go together, which wakes the client less often.
+const gathering = 4 * time.Millisecond
 
 // watch is one response that never ends: an event for each change, in the order of their revisions.
 func (s *server) watch(w http.ResponseWriter, r *request) error {
@@ -47,6 +47,7 @@ func (s *server) watch(w http.ResponseWriter, r *request) error {
 		defer cancel()
 	}
 
+	q.from = revision
 	s.watches.Store(q, nil)
 	defer s.watches.Delete(q)
 	events := out.stream(w)
@@ -101,6 +102,9 @@ func (q *query) follow(ctx context.Context, changes func(int64) (cache.News, err
 		if events.flush() != nil || ctx.Err() != nil || news.Last {
 			return
 		}
+		if len(news.Changes) > 0 {
+			time.Sleep(gathering)
+		}
 		select {
 		case <-news.More:
 			bookmarkDue = false
@@ -127,24 +131,4 @@ func (q *query) event(change *cache.Change) (watch.EventType, *cache.Item) {
 		return watch.Deleted, change.Gone()
 	}
 	return "", nil
-}
-
-// watchers returns the open watches that pass a test, each actor once for each resource.
-func (s *server) watchers(passes func(*query) bool) []inside.Watcher {
-	found := []inside.Watcher{}
-	for key := range s.watches.Range {
-		if q := key.(*query); passes(q) {
-			found = append(found, inside.Watcher{Actor: q.actor(), User: q.user.User, Resource: q.kind.Resource})
-		}
-	}
-	slices.SortFunc(found, func(a, b inside.Watcher) int {
-		return cmp.Or(cmp.Compare(a.Actor, b.Actor), cmp.Compare(a.User, b.User), cmp.Compare(a.Resource, b.Resource))
-	})
-	return slices.Compact(found)
-}
-
-func (s *server) woken(kind *kinds.Kind, old, now kinds.Object) []inside.Watcher {
-	return s.watchers(func(q *query) bool {
-		return q.kind.Stored() == kind.Stored() && (old != nil && q.matches(old) || now != nil && q.matches(now))
-	})
 }

@@ -84,7 +84,7 @@ func (s *server) begin(r *request, optionsKind string) (*write, error) {
 	return &write{out: out, validation: options.FieldValidation, Request: &registry.Request{
 		Kind: r.kind, Subresource: r.sub, Namespace: r.namespace, Name: r.name, DryRun: len(options.DryRun) > 0,
 		Manager: cmp.Or(options.FieldManager, r.defaultManager()),
-		User:    r.user, Record: r.record(), Admin: r.admin(), Verb: r.verb, Line: r.Method + " " + r.URL.Path, Webhooks: r.webhooks,
+		User:    r.user, Record: r.record(), Admin: r.admin(), Verb: r.verb, Webhooks: r.webhooks,
 	}}, err
 }
 
@@ -114,10 +114,13 @@ func (s *server) receive(r *request, optionsKind string) (*write, kinds.Object, 
 		return nil, nil, err
 	}
 	sent, err := write.decode(body, mediaType)
-	if err == nil {
-		err = write.checkName(sent)
+	if err != nil {
+		return nil, nil, err
 	}
-	return write, sent, err
+	if r.isQuestion() && sent.GetName() == "" { // it need not repeat the name in the URL
+		sent.SetName(r.name)
+	}
+	return write, sent, write.checkName(sent)
 }
 
 // missing reports whether there is no such object. A webhook can refuse a write with a 404 of its own.

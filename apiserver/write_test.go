@@ -95,7 +95,7 @@ func serverFor(b testing.TB, variant string) (*server, cause.Why) {
 	s, err := newServer(b.Context(), etcd, story.New(nil))
 	must(b, err)
 	var following sync.WaitGroup
-	following.Go(func() { _ = s.cache.Follow(b.Context()) })
+	following.Go(func() { _ = s.cache.Follow(b.Context(), s.gate.Follow) })
 	b.Cleanup(func() { following.Wait(); etcd.Close(); _ = os.RemoveAll(dir) })
 	must(b, s.createSystemObjects(b.Context()))
 	switch variant {

@@ -64,6 +64,7 @@ func (s *supervisor) routes() http.Handler {
 	routes.Handle("GET /images", adminOnly.before(order(s.listImages)))
 	routes.Handle("POST /images", adminOnly.before(order(s.loadImages)))
 	routes.Handle("POST /kubeconfig", adminOnly.before(order(s.newKubeconfig)))
+	routes.Handle("POST /tokens", adminOnly.before(order(s.invite)))
 	routes.Handle("POST /nodes", s.byRight("nodes", "", "node").before(order(s.changeNode)))
 	routes.Handle("POST /components", s.byRight("components", "", "name").before(order(s.changeComponent)))
 	routes.Handle("POST /exec", s.byRight("nodes", "exec", "node").before(s.execInNode))

@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"io"
 	"os"
 	"os/exec"
 	"slices"
@@ -34,6 +35,7 @@ type child struct {
 	launch     launcher
 
 	pid, restarts atomic.Int64
+	logged        atomic.Int64 // how much its earlier lives had written
 	halted        atomic.Bool
 	cancel        context.CancelCauseFunc
 	done          chan struct{}
@@ -73,6 +75,10 @@ func (s *supervisor) runs(name, node string) bool {
 	return c != nil && !c.halted.Load()
 }
 
+func (s *supervisor) runsAnywhere(name string) bool {
+	return slices.ContainsFunc(s.allChildren(), func(c *child) bool { return c.name == name && !c.halted.Load() })
+}
+
 func (c *child) launchAndKeep() error {
 	cmd, err := c.spawn()
 	if err != nil {
@@ -96,7 +102,7 @@ func (c *child) keepRunning(ctx context.Context, cmd *exec.Cmd) {
 		switch {
 		case ctx.Err() != nil:
 			return
-		case !c.ready.Load(): // what fails now would only fail again
+		case !c.ready.Load() && !isAdopted(cmd) && (c.isNew || !c.onPlane()): // it would only fail again, and has no stand-in
 			c.stop(c.failure(err))
 			return
 		case time.Since(began) > lastRestart:
@@ -119,10 +125,12 @@ func (c *child) spawn() (*exec.Cmd, error) {
 		return nil, err
 	}
 	defer log.Close()
+	end, _ := log.Seek(0, io.SeekEnd)
+	c.logged.Store(end)
 	cmd, err := c.launch(log)
 	if err == nil {
 		c.pid.Store(int64(cmd.Process.Pid))
-		c.log.Tell(folder.Supervisor, "started %s as process %d", c.id(), cmd.Process.Pid)
+		c.log.Tell(folder.Supervisor, "runs %s as process %d", c.id(), cmd.Process.Pid)
 	}
 	return cmd, err
 }
@@ -138,6 +146,9 @@ func (c *child) wait(ctx context.Context, cmd *exec.Cmd) error {
 		_ = cmd.Process.Signal(syscall.SIGTERM)
 		time.AfterFunc(stopGrace, func() { _ = cmd.Process.Kill() }) // does nothing once it has been waited for
 	})()
+	if isAdopted(cmd) {
+		return c.awaitAdopted(cmd.Process.Pid)
+	}
 	_ = cmd.Wait()
 	return fmt.Errorf("it ended with %s", cmd.ProcessState)
 }
@@ -158,6 +169,7 @@ func logName(component, node string) string { return strings.TrimSuffix(componen
 // failure adds the child's last words to an error.
 func (c *child) failure(err error) error {
 	log, _ := os.ReadFile(c.folder.Path(folder.Logs, c.id()+".log"))
+	log = log[min(int(c.logged.Load()), len(log)):]
 	lines := strings.Split(strings.TrimSpace(string(log)), "\n")
 	if len(log) == 0 {
 		return fmt.Errorf("%s could not start: %w", c.id(), err)

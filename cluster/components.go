@@ -9,6 +9,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/orrery-k8s/orrery/cluster/internal/front"
 	"github.com/orrery-k8s/orrery/internal/folder"
 )
 
@@ -16,7 +17,7 @@ const autoscaler = "cluster-autoscaler"
 
 // The components, by where they run.
 var (
-	onTheHost  = []string{"apiserver", "scheduler", "controller-manager", "cloud-controller", autoscaler, "dns"}
+	onTheHost  = []string{"apiserver", "scheduler", "controller-manager", "cloud-controller", autoscaler, "dns", front.Name}
 	onEachNode = []string{"kubelet", "proxy", "containerd"}
 )
 
@@ -26,41 +27,64 @@ func noSuchComponent(name string, more ...string) error {
 }
 
 // ChangeComponent stops or starts one process of the cluster: verb is "stop" or "start". A kubelet, a
-// proxy or a containerd needs its node named. What is stopped stays so until it is started, or its node or the cluster is.
+// proxy or a containerd needs its node named. Of several control planes one may be named, or else all are meant.
+// What is stopped stays so until it is started, or its node or the cluster is.
 func (c Caller) ChangeComponent(ctx context.Context, verb, name, node string) (Component, error) {
 	query := url.Values{"verb": {verb}, "name": {name}, "node": {node}}
 	return askRunning[Component](ctx, c, http.MethodPost, "/components?"+query.Encode(), nil)
 }
 
 func (s *supervisor) changeComponent(r *http.Request) (changed Component, err error) {
+	verb, name, node := r.FormValue("verb"), r.FormValue("name"), r.FormValue("node")
 	err = s.alone(r.Context(), func() error {
-		c, err := s.componentNamed(r.FormValue("name"), r.FormValue("node"))
+		copies, err := s.copiesOf(name, node)
 		if err != nil {
 			return err
 		}
-		switch verb := r.FormValue("verb"); {
-		case verb != "stop" && verb != "start":
+		if verb != "stop" && verb != "start" {
 			return fmt.Errorf("cannot %q a component: choose stop or start", verb)
-		case verb == "stop" && c.halted.Load():
-			return fmt.Errorf("%s is already stopped: %q starts it", c.id(), startCommand(c.name, c.node))
-		case verb == "stop":
-			s.log.Tell(folder.Supervisor, "was told to stop %s", c.id())
-			c.halt(nil)
-		default:
-			err = c.resume(r.Context())
 		}
-		changed = c.status()
+		due := slices.DeleteFunc(slices.Clone(copies), func(c *child) bool { return c.halted.Load() == (verb == "stop") })
+		if len(due) == 0 && verb == "stop" {
+			return fmt.Errorf("%s is already stopped: %q starts it", logName(name, node), startCommand(name, node))
+		} else if len(due) == 0 {
+			return fmt.Errorf("%s is already running", logName(name, node))
+		}
+		for _, c := range due {
+			if verb == "stop" {
+				s.log.Tell(folder.Supervisor, "was told to stop %s", c.id())
+				c.halt(nil)
+			} else {
+				err = errors.Join(err, c.resume(r.Context()))
+			}
+		}
+		changed = due[0].status()
+		changed.Node = node
 		return err
 	})
 	return changed, err
 }
 
+// copiesOf returns one process, unless each control plane has one and none is named.
+func (s *supervisor) copiesOf(name, node string) ([]*child, error) {
+	if s.folder.ControlPlanes == 0 || !slices.Contains(onEachPlane, name) {
+		c, err := s.componentNamed(name, node)
+		return []*child{c}, err
+	}
+	_, err := s.folder.PlaneNamed(node)
+	return slices.DeleteFunc(s.allChildren(), func(c *child) bool { return c.name != name || node != "" && c.node != node }), err
+}
+
 func (s *supervisor) componentNamed(name, nodeName string) (*child, error) {
 	switch onNode := slices.Contains(onEachNode, name); {
+	case s.folder.Joined != "" && slices.Contains(onTheHost, name):
+		return nil, s.folder.CheckHome()
 	case name == "dns" && s.folder.Runtime == folder.Sim:
 		return nil, errors.New("there is no dns: this cluster is simulated, and no packets flow")
 	case name == autoscaler && s.folder.MaxNodes == 0:
 		return nil, errors.New(`there is no cluster-autoscaler: "orrery up --max-nodes N" starts a cluster with one`)
+	case name == front.Name && s.folder.ControlPlanes == 0:
+		return nil, errors.New(`there is no api-front: "orrery up --control-planes 3" starts a new cluster with one`)
 	case name == "containerd" && s.folder.Runtime == folder.Sim:
 		return nil, errors.New("there is no containerd: this cluster's containers are simulated, within each kubelet")
 	case onNode && nodeName == "":
@@ -81,9 +105,6 @@ func (s *supervisor) componentNamed(name, nodeName string) (*child, error) {
 
 // resume starts a halted child. A containerd then gets the images that it has missed.
 func (c *child) resume(ctx context.Context) error {
-	if !c.halted.Load() {
-		return fmt.Errorf("%s is already running", c.id())
-	}
 	if err := c.checkNotByHand(c.name, c.node); err != nil {
 		return err
 	}
@@ -103,7 +124,7 @@ func (s *supervisor) checkNotByHand(name, node string) error {
 }
 
 func (s *supervisor) needAPIServer(task string) error {
-	if !s.runs("apiserver", "") && s.folder.Holder("apiserver") == 0 {
+	if !s.runsAnywhere("apiserver") && s.folder.Holder("apiserver") == 0 {
 		return fmt.Errorf("the API server is stopped, and is needed to %s: %q starts it", task, startCommand("apiserver", ""))
 	}
 	return nil

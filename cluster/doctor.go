@@ -6,6 +6,7 @@ import (
 	"fmt"
 
 	"github.com/orrery-k8s/orrery/cluster/internal/machine"
+	"github.com/orrery-k8s/orrery/internal/datadir"
 	"github.com/orrery-k8s/orrery/internal/folder"
 	"github.com/orrery-k8s/orrery/internal/story"
 )
@@ -29,9 +30,14 @@ func Doctor(ctx context.Context, dir string) (host, cluster []Check) {
 	case err != nil:
 		return host, []Check{{"cluster", "cannot be used", err.Error()}}
 	case !status.Running:
-		return host, []Check{{Name: "cluster", Found: "stopped, in " + status.Dir}}
+		cluster = []Check{{Name: "cluster", Found: "stopped, in " + status.Dir}}
+	default:
+		cluster = checkRunning(status)
 	}
-	return host, checkRunning(status)
+	if err := datadir.CheckDisk(status.Dir); err != nil {
+		cluster = append(cluster, Check{"disk", "nothing can be written", err.Error()})
+	}
+	return host, cluster
 }
 
 // checkRunning counts what the user has stopped or cut off as a fault too, since they may have forgotten it.

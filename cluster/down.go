@@ -22,7 +22,10 @@ import (
 func Down(ctx context.Context, dir string, purge bool) (found bool, err error) {
 	f, err := folder.Open(dir)
 	if errors.Is(err, folder.ErrNoCluster) {
-		return false, nil
+		if !f.Begun() || !purge && f.Holder(folder.Supervisor) == 0 && len(f.Running()) == 0 {
+			return false, nil
+		}
+		err = f.CheckTrusted() // it is half-made, or has lost its settings
 	}
 	if err != nil {
 		return false, err
@@ -40,7 +43,7 @@ func Down(ctx context.Context, dir string, purge bool) (found bool, err error) {
 			return true, err
 		}
 	}
-	if !purge && f.CheckOwn() != nil && !anythingRuns(f) {
+	if !purge && f.CheckOwn() != nil && len(f.Running()) == 0 {
 		return true, nil
 	}
 	if err := f.CheckOwn(); err != nil {
@@ -64,26 +67,43 @@ func (s *supervisor) down(r *http.Request) (bool, error) {
 	return true, s.stopErr
 }
 
-func anythingRuns(f *folder.Folder) bool {
-	return slices.ContainsFunc(f.LockNames(), func(name string) bool { return f.Holder(name) != 0 })
-}
-
-// sweep ends what is left of a cluster that has no supervisor. The caller holds the supervisor's lock.
-func sweep(f *folder.Folder) error {
-	for _, name := range f.LockNames() {
-		if name != folder.Supervisor {
-			if err := end(f, name); err != nil {
-				return err
-			}
+// sweep ends what is left of a cluster that has no supervisor, but for the keepers of some nodes. The caller holds the
+// supervisor's lock.
+func sweep(f *folder.Folder, spared ...folder.Node) error {
+	names := slices.Clone(onTheHost)
+	for _, p := range f.Planes() {
+		for _, component := range onEachPlane {
+			names = append(names, p.Of(component))
 		}
 	}
-	return clearNodes(f)
+	for _, n := range f.Nodes {
+		if names = append(names, keeper(f, n)); f.Runtime == folder.Sim {
+			names = append(names, logName("proxy", n.Name()))
+		}
+	}
+	for _, name := range names { // the supervisor's last act may have been to start one
+		poll(2*stopGrace, func() bool { return !f.LogInUse(name) || f.Holder(name) != 0 })
+	}
+	for _, name := range f.Running() {
+		if slices.ContainsFunc(spared, func(n folder.Node) bool { return keeper(f, n) == name }) {
+			continue
+		}
+		if err := end(f, name); err != nil {
+			return err
+		}
+	}
+	return clearNodes(f, spared...)
 }
 
 // clearNodes removes what outlasts the nodes' processes, and must not outlast the cluster's run.
-func clearNodes(f *folder.Folder) error {
-	err := machine.RemoveCgroups(machine.CgroupRoot(f))
+func clearNodes(f *folder.Folder, spared ...folder.Node) (err error) {
+	if len(spared) == 0 {
+		err = machine.RemoveCgroups(machine.CgroupRoot(f))
+	}
 	for _, n := range f.Nodes {
+		if len(spared) > 0 && !slices.Contains(spared, n) {
+			err = errors.Join(err, machine.RemoveCgroups(machine.CgroupParent(f, n)))
+		}
 		err = errors.Join(err, f.SetPartitioned(n, false))
 	}
 	return err

@@ -1,7 +1,7 @@
 package cluster
 
 import (
-	"bufio"
+	"bytes"
 	"context"
 	"fmt"
 	"io"
@@ -39,7 +39,7 @@ func Logs(ctx context.Context, options LogOptions, w io.Writer) error {
 			return fmt.Errorf("%s has no log: %w", logName(options.Component, node), err)
 		}
 		defer file.Close()
-		if logs[i].lines = bufio.NewReader(file); len(nodes) > 1 {
+		if logs[i].open(file, 0); len(nodes) > 1 {
 			logs[i].prefix = node + "  "
 		}
 	}
@@ -61,8 +61,23 @@ func Logs(ctx context.Context, options LogOptions, w io.Writer) error {
 }
 
 func nodesWithLog(f *folder.Folder, options LogOptions) (nodes []string, err error) {
-	if options.Component == folder.Supervisor || slices.Contains(onTheHost, options.Component) {
+	if f.ControlPlanes > 0 && slices.Contains(onEachPlane, options.Component) {
+		named, err := f.PlaneNamed(options.Node)
+		for _, p := range f.Planes() {
+			if named == 0 || p == named {
+				nodes = append(nodes, p.Name())
+			}
+		}
+		return nodes, err
+	}
+	if options.Component == folder.Supervisor {
 		return []string{""}, nil
+	}
+	if slices.Contains(onTheHost, options.Component) {
+		return []string{""}, f.CheckHome()
+	}
+	if n, _ := folder.ParseNode(options.Node); slices.Contains(f.Guests, n) {
+		return nil, onAnotherMachine(options.Node)
 	}
 	if !slices.Contains(onEachNode, options.Component) {
 		return nil, noSuchComponent(options.Component, folder.Supervisor)
@@ -80,21 +95,29 @@ func nodesWithLog(f *folder.Folder, options LogOptions) (nodes []string, err err
 }
 
 type logReader struct {
-	lines           *bufio.Reader
-	prefix, partial string
+	file   *os.File
+	prefix string
+	unread []byte
+}
+
+// open begins with what has been set aside, from some place on.
+func (l *logReader) open(file *os.File, from int64) {
+	old, _ := os.ReadFile(file.Name() + ".old") // most logs have none
+	_, _ = file.Seek(0, io.SeekStart)
+	l.file, l.unread = file, append(l.unread, old[min(from, int64(len(old))):]...)
 }
 
 // copyTo copies the whole lines that have been written so far.
 func (l *logReader) copyTo(w io.Writer) error {
-	for {
-		text, err := l.lines.ReadString('\n')
-		if l.partial += text; err != nil {
-			return nil //nolint:nilerr // the end, for now
-		}
-		line := l.prefix + story.Plain(strings.ReplaceAll(strings.TrimSuffix(l.partial, "\n"), "\t", "    "))
-		if _, err := fmt.Fprintln(w, line); err != nil {
-			return err
-		}
-		l.partial = ""
+	read, _ := l.file.Seek(0, io.SeekCurrent)
+	if info, err := l.file.Stat(); err == nil && info.Size() < read { // it has been trimmed
+		l.open(l.file, read)
 	}
+	news, err := io.ReadAll(l.file)
+	l.unread = append(l.unread, news...)
+	for line, rest, whole := bytes.Cut(l.unread, []byte("\n")); whole && err == nil; line, rest, whole = bytes.Cut(rest, []byte("\n")) {
+		_, err = fmt.Fprintln(w, l.prefix+story.Plain(strings.ReplaceAll(string(line), "\t", "    ")))
+		l.unread = rest
+	}
+	return err
 }

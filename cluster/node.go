@@ -33,16 +33,16 @@ type node struct {
 func (n *node) start(ctx context.Context) error {
 	if n.folder.Runtime == folder.Sim {
 		return errors.Join(
-			n.run("kubelet", n.Name(), n.onHost("kubelet", "--node", n.Name(), "--capacity", n.folder.NodeCapacity)),
+			n.run("kubelet", n.Name(), n.adoptOr(n.onHost("kubelet", "--node", n.Name(), "--capacity", n.folder.NodeCapacity))),
 			n.run("proxy", n.Name(), n.onHost("proxy", "--node", n.Name())))
 	}
 	if err := n.configure(); err != nil {
 		return err
 	}
-	if err := n.run(initName, n.Name(), n.boot); err != nil {
+	if err := n.run(initName, n.Name(), n.adoptOr(n.boot)); err != nil {
 		return err
 	}
-	if err := n.run("containerd", n.Name(), n.inMachine("containerd", "--config", machine.ContainerdConfig)); err != nil {
+	if err := n.run("containerd", n.Name(), n.launchContainerd); err != nil {
 		return err
 	}
 	if n.ready.Load() { // pods may be waiting for this node, and would come before their images
@@ -72,23 +72,16 @@ func (n *node) checkOn() error {
 }
 
 func (n *node) configure() error {
-	_, serving, err := n.folder.KubeletCert(n.Node)
-	if err != nil {
+	c, err := n.folder.CredentialsOf(n.Node)
+	kubelet, kubeletErr := pki.Kubeconfig("https://"+nodeAPIAddress(), c.Authority, pki.Node(n.Name()).User, c.Kubelet)
+	proxy, proxyErr := pki.Kubeconfig("https://"+nodeAPIAddress(), c.Authority, pki.Proxy, c.Proxy)
+	if err := cmp.Or(err, kubeletErr, proxyErr); err != nil {
 		return err
 	}
-	files := map[string][]byte{machine.KubeletCert: serving.Cert, machine.KubeletKey: serving.Key}
-	for path, who := range map[string]pki.Identity{machine.KubeletConfig: pki.Node(n.Name()), machine.ProxyConfig: {User: pki.Proxy}} {
-		config, err := n.folder.ComponentConfig(who)
-		if err != nil {
-			return err
-		}
-		files[machine.Authority] = config.CAData
-		own := pki.Pair{Cert: config.CertData, Key: config.KeyData}
-		if files[path], err = pki.Kubeconfig("https://"+nodeAPIAddress(), config.CAData, who.User, own); err != nil {
-			return err
-		}
-	}
-	return machine.Configure(n.folder, n.Node, files)
+	return machine.Configure(n.folder, n.Node, map[string][]byte{
+		machine.Authority: c.Authority, machine.KubeletCert: c.Serving.Cert, machine.KubeletKey: c.Serving.Key,
+		machine.KubeletConfig: kubelet, machine.ProxyConfig: proxy,
+	})
 }
 
 func (n *node) boot(log *os.File) (*exec.Cmd, error) {
@@ -97,22 +90,44 @@ func (n *node) boot(log *os.File) (*exec.Cmd, error) {
 	if err != nil {
 		return nil, err
 	}
+	if err := n.connect(m); err != nil {
+		return nil, errors.Join(err, cmd.Process.Kill(), cmd.Wait())
+	}
+	return cmd, nil
+}
+
+// connect makes a machine the node's, and gives it its network and its way to registries.
+func (n *node) connect(m *machine.Machine) (err error) {
 	n.machine.Store(m)
 	if n.pulls != nil {
 		_ = n.pulls.Close() // the last machine's
 	}
 	n.pulls, err = m.Listen(machine.PullProxy)
 	if err := cmp.Or(err, n.network.Connect(n.Node, !n.folder.Partitioned(n.Node))); err != nil {
-		return nil, errors.Join(err, cmd.Process.Kill(), cmd.Wait())
+		return err
 	}
 	go pullproxy.Serve(n.pulls, n.folder.Offline)
-	return cmd, nil
+	return nil
+}
+
+func (n *node) launchContainerd(log *os.File) (*exec.Cmd, error) {
+	n.machine.Load().Tidy()
+	return n.inMachine("containerd", "--config", machine.ContainerdConfig)(log)
 }
 
 func (n *node) inMachine(program string, args ...string) launcher {
 	return func(log *os.File) (*exec.Cmd, error) {
 		cmd := n.command(log, filepath.Join(machine.Programs, program), args...)
 		cmd.Env = append(machine.Environment(), "HTTP_PROXY=http://"+machine.PullProxy, "HTTPS_PROXY=http://"+machine.PullProxy)
+		if program == "orrery" {
+			if port, err := n.folder.OpenVitals(logName(args[0], n.Name())); err == nil { // it can do without
+				file, err := port.HandTo(cmd)
+				if err != nil {
+					return nil, err
+				}
+				defer file.Close()
+			}
+		}
 		return cmd, n.machine.Load().Start(cmd)
 	}
 }

@@ -30,6 +30,8 @@ const joinPatience = 30 * time.Second
 //	start      boots it again.
 //	partition  cuts its network, while its containers run on.
 //	heal       mends its network.
+//
+// One of several control planes can be stopped and started like a node.
 func (c Caller) ChangeNode(ctx context.Context, verb, name string) (Node, error) {
 	return askRunning[Node](ctx, c, http.MethodPost, "/nodes?"+url.Values{"verb": {verb}, "node": {name}}.Encode(), nil)
 }
@@ -44,13 +46,25 @@ var nodeVerbs = map[string]func(*node, context.Context) error{
 
 func (s *supervisor) changeNode(r *http.Request) (changed Node, err error) {
 	verb, name := r.FormValue("verb"), r.FormValue("node")
+	isPlane := strings.HasPrefix(name, folder.PlanePrefix)
+	if err := s.folder.CheckHome(); err != nil && (verb == "add" || verb == "remove" || isPlane) {
+		return changed, err
+	}
 	if verb == "add" {
 		return s.addNode(r.Context(), name)
 	}
 	if nodeVerbs[verb] == nil {
 		return changed, fmt.Errorf("cannot %q a node: choose add, remove, stop, start, partition or heal", verb)
 	}
+	if isPlane {
+		return s.changePlane(r.Context(), verb, name)
+	}
 	err = s.alone(r.Context(), func() error {
+		if g := s.guestNamed(name); g != nil && verb == "remove" {
+			s.log.Tell(folder.Supervisor, "was told to remove %s", name)
+			changed = Node{Name: name, Partitioned: true}
+			return g.remove(r.Context())
+		}
 		n, err := s.nodeNamed(name)
 		if err != nil {
 			return err
@@ -64,6 +78,9 @@ func (s *supervisor) changeNode(r *http.Request) (changed Node, err error) {
 }
 
 func (s *supervisor) nodeNamed(name string) (*node, error) {
+	if s.guestNamed(name) != nil {
+		return nil, onAnotherMachine(name)
+	}
 	var names []string
 	for _, n := range s.allNodes() {
 		if names = append(names, n.Name()); n.Name() == name {
@@ -71,6 +88,10 @@ func (s *supervisor) nodeNamed(name string) (*node, error) {
 		}
 	}
 	return nil, noSuchNode(name, names)
+}
+
+func onAnotherMachine(name string) error {
+	return fmt.Errorf("%s is on another machine: run this there", name)
 }
 
 func noSuchNode(name string, names []string) error {
@@ -83,7 +104,7 @@ func noSuchNode(name string, names []string) error {
 func (s *supervisor) addNode(ctx context.Context, name string) (Node, error) {
 	n, began := &node{supervisor: s}, time.Now()
 	err := s.alone(ctx, func() (err error) {
-		if n.Node, err = s.freeNumber(name); err != nil {
+		if n.Node, err = s.freeNumber(name, 1); err != nil {
 			return err
 		}
 		if err := s.needAPIServer("register a node"); err != nil {
@@ -106,40 +127,52 @@ func (s *supervisor) addNode(ctx context.Context, name string) (Node, error) {
 	return n.status(), nil
 }
 
-// freeNumber returns the number in a name, or without a name the first that is free. A kubelet that was started by
-// hand has one too.
-func (s *supervisor) freeNumber(name string) (folder.Node, error) {
+// freeNumber returns the number in a name, or without a name the first that is free from some number on. A kubelet
+// that was started by hand has one too.
+func (s *supervisor) freeNumber(name string, from folder.Node) (folder.Node, error) {
 	taken := func(n folder.Node) bool {
-		return slices.Contains(s.folder.Nodes, n) || s.folder.Holder(logName("kubelet", n.Name())) != 0
+		return s.folder.Spent(n) || s.folder.Holder(logName("kubelet", n.Name())) != 0
 	}
 	if name != "" {
 		n, err := folder.ParseNode(name)
 		if err == nil && taken(n) {
-			err = fmt.Errorf("the cluster already has %s: leave the name out, and it gets a free one", name)
+			err = fmt.Errorf("the cluster already has %s, or another machine had that name: leave the name out, and it gets a free one",
+				name)
 		}
 		return n, err
 	}
-	for n := folder.Node(1); n <= folder.MaxNodes; n++ {
+	for n := from; n <= folder.MaxNodes; n++ {
 		if !taken(n) {
 			return n, nil
 		}
 	}
-	return 0, fmt.Errorf("a cluster cannot have more than %d nodes", folder.MaxNodes)
+	return 0, fmt.Errorf("a cluster cannot have more than %d nodes, of which %d may join over its life",
+		folder.MaxNodes, folder.MaxNodes+1-folder.FirstGuest)
 }
 
 // remove drains nothing. The node's pods stay in the API until the pod garbage collector sees that it is gone.
 func (n *node) remove(ctx context.Context) error {
-	client, err := kubernetes.NewForConfig(n.folder.AdminConfig())
-	if err := cmp.Or(err, n.needAPIServer("delete the Node")); err != nil {
+	if err := n.needAPIServer("delete the Node"); err != nil {
 		return err
 	}
 	if err := n.powerOff(); err != nil { // first, or a kubelet that starts might register it again
 		return err
 	}
-	if err := client.CoreV1().Nodes().Delete(ctx, n.Name(), metav1.DeleteOptions{}); err != nil && !apierrors.IsNotFound(err) {
+	if err := n.deleteNode(ctx, n.Node); err != nil {
 		return fmt.Errorf("%s is stopped, but its Node is still there (%w): try again", n.Name(), err)
 	}
 	return n.discard()
+}
+
+func (s *supervisor) deleteNode(ctx context.Context, n folder.Node) error {
+	client, err := kubernetes.NewForConfig(s.folder.AdminConfig())
+	if err == nil {
+		err = client.CoreV1().Nodes().Delete(ctx, n.Name(), metav1.DeleteOptions{})
+	}
+	if apierrors.IsNotFound(err) {
+		return nil
+	}
+	return err
 }
 
 // discard forgets a node that is off. A later one of the same name starts with nothing of it.

@@ -12,6 +12,7 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/util/wait"
 	"k8s.io/client-go/kubernetes"
+	"k8s.io/client-go/rest"
 
 	"github.com/orrery-k8s/orrery/internal/folder"
 	"github.com/orrery-k8s/orrery/internal/inside"
@@ -27,7 +28,11 @@ type condition func(context.Context, kubernetes.Interface) error
 
 // await returns nil once a condition holds, or what was missing when the context ended.
 func (s *supervisor) await(ctx context.Context, holds condition) error {
-	client, err := kubernetes.NewForConfig(s.folder.AdminConfig())
+	return awaitAs(ctx, s.folder.AdminConfig(), holds)
+}
+
+func awaitAs(ctx context.Context, user *rest.Config, holds condition) error {
+	client, err := kubernetes.NewForConfig(user)
 	if err != nil {
 		return err
 	}
@@ -60,7 +65,11 @@ func (s *supervisor) awaitNodes(ctx context.Context, began time.Time) error {
 			return err
 		}
 		for _, n := range s.folder.Nodes {
-			if err := nodeReady(ctx, client, n, began, gate.Paused); err != nil {
+			since := began
+			if s.network == nil && slices.Contains(s.survivors, n) { // the same kubelet, whose next heartbeat may be 10 s away
+				since = time.Time{}
+			}
+			if err := nodeReady(ctx, client, n, since, gate.Paused); err != nil {
 				return fmt.Errorf("%s is not ready: %w", n.Name(), err)
 			}
 		}
@@ -95,7 +104,7 @@ func (n *node) joined(since time.Time) condition {
 		if err != nil || gate.Paused {
 			return err
 		}
-		return nodeReady(ctx, client, n.Node, since, !n.runs("controller-manager", "") || !n.runs("cloud-controller", ""))
+		return nodeReady(ctx, client, n.Node, since, !n.runsAnywhere("controller-manager") || !n.runs("cloud-controller", ""))
 	}
 }
 

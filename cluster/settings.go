@@ -5,23 +5,21 @@ import (
 	"errors"
 	"fmt"
 	"math"
+	"net/netip"
 	"slices"
-	"strings"
 
 	"github.com/orrery-k8s/orrery/cluster/internal/machine"
 	"github.com/orrery-k8s/orrery/internal/folder"
 	"github.com/orrery-k8s/orrery/internal/network"
 	"github.com/orrery-k8s/orrery/internal/pods"
+	"github.com/orrery-k8s/orrery/internal/story"
 )
 
-const (
-	auto     = "auto"
-	maxSpeed = 1000
-)
+const maxSpeed = 1000
 
 func (o Options) validate() error {
 	switch {
-	case !slices.Contains([]string{"", auto, folder.Containerd, folder.Sim}, o.Runtime):
+	case !slices.Contains([]string{"", folder.Auto, folder.Containerd, folder.Sim}, o.Runtime):
 		return fmt.Errorf("there is no runtime %q: choose auto, containerd or sim", o.Runtime)
 	case o.Nodes != nil && (*o.Nodes < 0 || *o.Nodes > folder.MaxNodes):
 		return fmt.Errorf("a cluster cannot have %d nodes: choose 0 to %d", *o.Nodes, folder.MaxNodes)
@@ -31,6 +29,12 @@ func (o Options) validate() error {
 		return fmt.Errorf("cannot publish at %q: choose one of this machine's IPv4 addresses, or 0.0.0.0 for all", *o.Publish)
 	case o.MaxNodes != nil && (*o.MaxNodes < 0 || *o.MaxNodes > folder.MaxNodes):
 		return fmt.Errorf("a cluster cannot grow to %d nodes: choose 1 to %d, or 0 for no autoscaler", *o.MaxNodes, folder.MaxNodes)
+	case o.Listen != nil && *o.Listen != "" && !gatewayAt(*o.Listen).IsValid():
+		return fmt.Errorf("cannot listen at %q: choose one of this machine's IP addresses, or 0.0.0.0 for all, with or without a port",
+			*o.Listen)
+	case o.ControlPlanes != nil && !slices.Contains([]int{1, 3, 5}, *o.ControlPlanes):
+		return fmt.Errorf("a cluster cannot have %d control planes: choose 1, 3 or 5, since an even number outlasts no more losses "+
+			"than the odd one below it", *o.ControlPlanes)
 	case o.NodeCapacity != nil:
 		_, err := pods.ParseCapacity(*o.NodeCapacity)
 		return err
@@ -41,7 +45,22 @@ func (o Options) validate() error {
 func (o Options) changes(s folder.Settings) bool {
 	return differs(o.Nodes, leastNodes(s)) || differs(o.MaxNodes, s.MaxNodes) || differs(o.NodeCapacity, s.NodeCapacity) ||
 		differs(o.Speed, s.Speed) || differs(o.Offline, s.Offline) || o.Publish != nil && network.IPv4(*o.Publish) != s.Publish ||
-		o.otherRuntime(s)
+		o.Listen != nil && gatewayAt(*o.Listen) != s.Gateway || o.otherRuntime(s) || o.otherPlanes(s)
+}
+
+// gatewayAt returns an address that is not valid for text that is none.
+func gatewayAt(text string) netip.AddrPort {
+	if ip, err := netip.ParseAddr(text); err == nil {
+		return netip.AddrPortFrom(ip, gatewayPort)
+	}
+	if address, err := netip.ParseAddrPort(text); err == nil && address.Port() != 0 {
+		return address
+	}
+	return netip.AddrPort{}
+}
+
+func (o Options) otherPlanes(s folder.Settings) bool {
+	return differs(o.ControlPlanes, max(s.ControlPlanes, 1))
 }
 
 func differs[T comparable](asked *T, stored T) bool { return asked != nil && *asked != stored }
@@ -64,7 +83,7 @@ func (o Options) bound(s *folder.Settings) error {
 }
 
 func (o Options) otherRuntime(s folder.Settings) bool {
-	return o.Runtime != "" && o.Runtime != auto && o.Runtime != s.Runtime
+	return o.Runtime != "" && o.Runtime != folder.Auto && s.Runtime != folder.Auto && o.Runtime != s.Runtime
 }
 
 // settle works out the cluster's settings from what was stored and what was asked for, and saves them.
@@ -73,10 +92,19 @@ func (s *supervisor) settle(options Options) error {
 	err := f.Load()
 	switch s.isNew = errors.Is(err, folder.ErrNoCluster); {
 	case s.isNew:
-		f.Settings = folder.Settings{Runtime: cmp.Or(options.Runtime, auto), Speed: 1}
+		if f.HoldsData() {
+			s.say("  The folder has data and no cluster.json. It keeps the data, and gets new settings and a new port.")
+		}
+		f.Settings = folder.Settings{Runtime: folder.Auto, Speed: 1, ControlPlanes: f.PlanesOnDisk()}
+		if asked := *cmp.Or(options.ControlPlanes, new(1)); asked > 1 && !f.HoldsData() {
+			f.ControlPlanes = asked
+		}
 		options.Nodes = cmp.Or(options.Nodes, new(2))
 	case err != nil:
 		return err
+	case f.Joined != "" &&
+		(cmp.Or(options.Nodes, options.MaxNodes, options.ControlPlanes) != nil || cmp.Or(options.Listen, options.Publish) != nil):
+		return f.CheckHome()
 	case options.otherRuntime(f.Settings):
 		return fmt.Errorf(
 			`the cluster in %s runs on %s: remove it with "orrery down --purge", or choose another folder with --dir`,
@@ -85,20 +113,36 @@ func (s *supervisor) settle(options Options) error {
 		return fmt.Errorf(
 			`the cluster in %s has %d nodes, and "up" takes none away: leave --nodes out, and use "orrery node remove"`,
 			f.Dir, len(f.Nodes))
+	case !options.changes(f.Settings):
+		s.survivors = survivors(f)
+	}
+	if options.otherPlanes(f.Settings) {
+		return fmt.Errorf(`the cluster in %s has %s, and that cannot change: start one in another folder with --dir, `+
+			`and take the objects there with "orrery snapshot"`, f.Dir, story.Count(max(f.ControlPlanes, 1), "control plane"))
 	}
 	if err := options.bound(&f.Settings); err != nil {
 		return err
 	}
-	for n := folder.Node(1); options.Nodes != nil && len(f.Nodes) < *options.Nodes; n++ {
-		if !slices.Contains(f.Nodes, n) {
+	for n := folder.Node(1); options.Nodes != nil && len(f.Nodes) < *options.Nodes && n <= folder.MaxNodes; n++ {
+		if !f.Spent(n) {
 			f.Nodes = append(f.Nodes, n)
 		}
 	}
 	slices.Sort(f.Nodes)
+	if differs(options.Speed, f.Speed) && f.Guests != nil {
+		s.say(`  The machines that have joined need this speed too, or they seem lost: "orrery down; orrery up --speed %v" there.`,
+			*options.Speed)
+	}
 	f.Speed, f.Offline = *cmp.Or(options.Speed, &f.Speed), *cmp.Or(options.Offline, &f.Offline)
 	f.NodeCapacity = *cmp.Or(options.NodeCapacity, &f.NodeCapacity)
 	if options.Publish != nil {
 		f.Publish = network.IPv4(*options.Publish)
+	}
+	if options.Listen != nil {
+		f.Gateway = gatewayAt(*options.Listen)
+	}
+	if f.Runtime == folder.Auto {
+		f.Runtime = cmp.Or(options.Runtime, folder.Auto)
 	}
 	if err := s.chooseRuntime(); err != nil {
 		return err
@@ -111,23 +155,27 @@ func (s *supervisor) settle(options Options) error {
 
 func (s *supervisor) chooseRuntime() error {
 	f := s.folder
-	var advice []string
 	if f.Runtime != folder.Sim {
 		s.host = machine.Inspect()
-		for _, problem := range s.host.Problems() {
-			advice = append(advice, "\n    "+problem.Found+": "+problem.Cure)
-		}
 	}
-	switch {
-	case f.Runtime == folder.Containerd && advice != nil:
-		return fmt.Errorf("real containers cannot run here, though \"--runtime sim\" can:%s", strings.Join(advice, ""))
-	case advice != nil:
+	switch advice := adviceFor(s.host); {
+	case f.Runtime == folder.Containerd && advice != "":
+		return fmt.Errorf("real containers cannot run here, though \"--runtime sim\" can:%s", advice)
+	case advice != "":
 		f.Runtime = folder.Sim
-		s.say("  Containers are simulated, because real ones cannot run here:%s", strings.Join(advice, ""))
+		s.say("  Containers are simulated, because real ones cannot run here:%s", advice)
 	case f.Runtime == folder.Sim:
 		s.say("  Containers are simulated: no process is started for a pod, and no packets flow.")
 	default:
 		f.Runtime = folder.Containerd
 	}
 	return nil
+}
+
+// adviceFor returns a line for each thing that keeps real containers from running.
+func adviceFor(host machine.Host) (lines string) {
+	for _, problem := range host.Problems() {
+		lines += "\n    " + problem.Found + ": " + problem.Cure
+	}
+	return lines
 }

@@ -21,9 +21,13 @@ import (
 	"github.com/orrery-k8s/orrery/internal/story"
 )
 
-const (
-	startTimeout = 2 * time.Minute
-)
+const startTimeout = 2 * time.Minute
+
+// A step is a part of the start, and what to say when it is done.
+type step struct {
+	done string
+	do   func() error
+}
 
 // start brings the cluster up. It returns a function that closes the supervisor's channel.
 //
@@ -35,22 +39,24 @@ func (s *supervisor) start(ctx context.Context) (closeChannel func(), err error)
 		fmt.Errorf("no success within %s: see the logs in %s", startTimeout, f.Path(folder.Logs)))
 	defer cancel()
 	closeChannel = func() {}
-	steps := []struct {
-		done string
-		do   func() error
-	}{
-		{"Credentials are in " + f.Dir, func() error { return cmp.Or(s.openLog(), sweep(f), f.WriteUserFiles()) }},
-		{"Started the control plane", s.startControlPlane},
-		{"Started " + story.Count(len(f.Nodes), "node") + " on " + f.Runtime, func() error { return s.startNodes(ctx) }},
-		{"The API server is ready at " + f.Server(), func() error { return s.await(ctx, answers) }},
-		{"Pods can be created", func() error { return s.awaitNodes(ctx, began) }},
-		{"The cluster is up", func() (err error) {
-			if closeChannel, err = s.openChannel(); err != nil || f.MaxNodes == 0 {
-				return err
-			}
-			return s.run(autoscaler, "", s.onHost(autoscaler)) // last, since it gives its orders over the channel
-		}},
+	prepare := func() error { return cmp.Or(s.openLog(), sweep(f, s.survivors...), f.WriteUserFiles()) }
+	steps := []step{{"Credentials are in " + f.Dir, prepare}}
+	done := "The cluster is up"
+	if f.Joined != "" {
+		steps, done = append(steps, s.guestSteps(ctx, began)...), "The node is up"
+	} else {
+		steps = append(steps,
+			step{"Started the control plane", s.startControlPlane},
+			step{"Started " + story.Count(len(f.Nodes), "node") + " on " + f.Runtime, func() error { return s.startNodes(ctx) }},
+			step{"The API server is ready at " + f.Server(), func() error { return s.await(ctx, answers) }},
+			step{"Pods can be created", func() error { return cmp.Or(s.expectGuests(), s.awaitNodes(ctx, began)) }})
 	}
+	steps = append(steps, step{done, func() (err error) {
+		if closeChannel, err = s.openChannel(); err != nil || f.MaxNodes == 0 {
+			return err
+		}
+		return s.run(autoscaler, "", s.onHost(autoscaler)) // last, since it gives its orders over the channel
+	}})
 	for _, step := range steps {
 		if err := step.do(); err != nil || ctx.Err() != nil {
 			if cause := context.Cause(ctx); errors.Is(ctx.Err(), context.DeadlineExceeded) && err != nil {
@@ -60,6 +66,7 @@ func (s *supervisor) start(ctx context.Context) (closeChannel func(), err error)
 		}
 		s.say("✓ %s (%.1f s)", step.done, time.Since(began).Seconds())
 	}
+	f.ServeVitals(s.life, folder.Supervisor)
 	s.ready.Store(true)
 	s.tell(update{Ready: true})
 	return closeChannel, nil
@@ -74,12 +81,15 @@ func (s *supervisor) startControlPlane() (err error) {
 			return err
 		}
 	}
-	if err := s.run("apiserver", "", s.launchAPIServer); err != nil {
+	if s.folder.ControlPlanes > 0 {
+		err = s.startPlanes()
+	} else if err = s.run("apiserver", "", s.launchAPIServer); err == nil {
+		err = errors.Join(s.run("controller-manager", "", s.onHost("controller-manager")), s.run("scheduler", "", s.onHost("scheduler")))
+	}
+	if err != nil {
 		return err
 	}
-	for _, name := range []string{"controller-manager", "scheduler", "cloud-controller"} {
-		err = errors.Join(err, s.run(name, "", s.onHost(name)))
-	}
+	err = s.run("cloud-controller", "", s.onHost("cloud-controller"))
 	if s.network != nil {
 		err = errors.Join(err, s.run("dns", "", s.onHost("dns")))
 	}
@@ -95,31 +105,42 @@ func (s *supervisor) onHost(args ...string) launcher {
 	}
 }
 
-// launchAPIServer opens the server's ports and hands them down. So the first clients need not retry: they wait in the
-// kernel's queue. And ports can be in the nodes' network, where the server itself is not. It gets that
-// network too, to call the kubelets in.
 func (s *supervisor) launchAPIServer(log *os.File) (*exec.Cmd, error) {
+	cmd := s.command(log, s.self, "apiserver", "--dir", s.folder.Dir)
+	return cmd, s.withAPISockets(cmd, func() error {
+		cmd.Args = append(cmd.Args, "--inherited-sockets", strconv.Itoa(len(cmd.ExtraFiles)))
+		return s.startWithNetwork(cmd)
+	})
+}
+
+// withAPISockets opens the API's ports and hands them down. So the first clients need not retry: they wait in the
+// kernel's queue. And ports can be in the nodes' network, where the server itself is not.
+func (s *supervisor) withAPISockets(cmd *exec.Cmd, start func() error) error {
 	listens := []func() (net.Listener, error){s.folder.Listen}
 	if s.network != nil {
 		listens = append(listens, func() (net.Listener, error) { return s.network.Listen(nodeAPIAddress()) })
 	}
-	cmd := s.command(log, s.self, "apiserver", "--dir", s.folder.Dir, "--inherited-sockets", strconv.Itoa(len(listens)))
 	for _, listen := range listens {
 		listener, err := listen()
 		if err != nil {
-			return nil, err
+			return err
 		}
 		file, err := listener.(*net.TCPListener).File()
 		if err := errors.Join(err, listener.Close()); err != nil {
-			return nil, err
+			return err
 		}
 		defer file.Close()
 		cmd.ExtraFiles = append(cmd.ExtraFiles, file)
 	}
+	return start()
+}
+
+// startWithNetwork gives an API server the nodes' network, to call the kubelets in.
+func (s *supervisor) startWithNetwork(cmd *exec.Cmd) error {
 	if s.network != nil {
 		cmd.Args, cmd.ExtraFiles = append(cmd.Args, "--inherited-network"), append(cmd.ExtraFiles, s.network.Namespace())
 	}
-	return cmd, cmd.Start()
+	return cmd.Start()
 }
 
 func nodeAPIAddress() string { return netip.AddrPortFrom(network.RouterIP, network.APIPort).String() }

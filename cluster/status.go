@@ -7,6 +7,7 @@ import (
 	"net/http"
 	"os"
 	"slices"
+	"strings"
 
 	"github.com/orrery-k8s/orrery/internal/folder"
 )
@@ -22,6 +23,13 @@ type Status struct {
 	Supervisor int         `json:"supervisor,omitempty"` // its process ID
 	Components []Component `json:"components"`
 	Nodes      []Node      `json:"nodes"`
+
+	ControlPlanes []Node `json:"controlPlanes,omitempty"` // if there are several
+
+	Gateway string `json:"gateway,omitempty"` // where other machines can join
+	Guests  []Node `json:"guests,omitempty"`  // the nodes on those; one that has not been heard from counts as partitioned
+	Joined  string `json:"joined,omitempty"`  // the gateway of the cluster that this machine is only a node of
+	Trouble string `json:"trouble,omitempty"` // why that does not answer, if it does not
 }
 
 // A Node is what the supervisor knows of a node. The control plane may not have found out yet.
@@ -49,9 +57,9 @@ func GetStatus(ctx context.Context, dir string) (Status, error) {
 	if f.Holder(folder.Supervisor) != 0 {
 		return runningStatus(ctx, f)
 	}
-	if anythingRuns(f) {
+	if len(f.Running()) > 0 {
 		return Status{}, fmt.Errorf(
-			`parts of the cluster in %s run without a supervisor: "orrery up" starts it anew, and "orrery down" stops them`,
+			`parts of the cluster in %s run without a supervisor: "orrery up" takes them over, and "orrery down" stops them`,
 			f.Dir)
 	}
 	status := settingsOf(f)
@@ -69,7 +77,9 @@ func runningStatus(ctx context.Context, f *folder.Folder) (Status, error) {
 }
 
 func settingsOf(f *folder.Folder) Status {
+	gateway, _ := f.Gateway.MarshalText() // which is empty for none
 	return Status{
+		Gateway: string(gateway), Joined: f.Joined,
 		Dir: f.Dir, Server: f.Server(), Runtime: f.Runtime, Speed: f.Speed, Offline: f.Offline,
 		Components: []Component{}, Nodes: []Node{},
 	}
@@ -78,8 +88,15 @@ func settingsOf(f *folder.Folder) Status {
 func (s *supervisor) status(*http.Request) (Status, error) {
 	status := settingsOf(s.folder)
 	status.Running, status.Supervisor = true, os.Getpid()
+	status.Trouble = *cmp.Or(s.trouble.Load(), new(""))
 	for _, n := range s.allNodes() {
 		status.Nodes = append(status.Nodes, n.status())
+	}
+	for _, g := range s.allGuests() {
+		status.Guests = append(status.Guests, g.status())
+	}
+	for _, p := range s.folder.Planes() {
+		status.ControlPlanes = append(status.ControlPlanes, s.planeStatus(p))
 	}
 	for _, c := range s.allChildren() {
 		if c.name != initName {
@@ -87,9 +104,17 @@ func (s *supervisor) status(*http.Request) (Status, error) {
 		}
 	}
 	slices.SortStableFunc(status.Components, func(a, b Component) int {
-		return cmp.Or(cmp.Compare(len(a.Node), len(b.Node)), cmp.Compare(a.Node, b.Node))
+		return cmp.Or(cmp.Compare(place(a), place(b)), cmp.Compare(a.Node, b.Node))
 	})
 	return status, nil
+}
+
+// place puts the control planes first, and node-9 before node-10.
+func place(c Component) int {
+	if strings.HasPrefix(c.Node, folder.PlanePrefix) {
+		return -1
+	}
+	return len(c.Node)
 }
 
 func (n *node) status() Node { return Node{n.Name(), n.off.Load(), n.folder.Partitioned(n.Node)} }

@@ -1,6 +1,7 @@
 package cluster
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -27,7 +28,8 @@ type supervisor struct {
 	tell   func(update)
 	log    story.Log
 
-	network *machine.Switch // nil on sim
+	network   *machine.Switch // nil on sim
+	survivors []folder.Node   // the nodes that it adopts
 
 	life    context.Context         // ends when the supervisor is told to
 	stop    context.CancelCauseFunc // ends the supervisor; before it is ready, with an error
@@ -36,9 +38,13 @@ type supervisor struct {
 	stopped chan struct{} // closed when all is cleaned up
 	stopErr error
 
-	mu       sync.Mutex // guards these two lists
+	mu       sync.Mutex // guards these lists
 	nodes    []*node
+	guests   []*guest
 	children []*child
+
+	trouble atomic.Pointer[string] // why a machine that has joined cannot reach its cluster
+	tokens  sync.Map               // when each expires, by the hash of its secret
 
 	changing sync.Mutex // held while processes are started or stopped, or must not be
 	loading  sync.Mutex // one image archive at a time
@@ -51,7 +57,9 @@ func supervise(ctx context.Context, f *folder.Folder, options Options, tell func
 		return err
 	}
 	lock, err := f.Lock(folder.Supervisor)
-	if err != nil {
+	if errors.Is(err, folder.ErrRunning) {
+		return errAnotherUp(f)
+	} else if err != nil {
 		return err
 	}
 	defer lock.Close()
@@ -59,15 +67,16 @@ func supervise(ctx context.Context, f *folder.Folder, options Options, tell func
 	s.life = ctx
 	defer s.stop(nil)
 
+	disposable := !f.Exists() && !f.HoldsData() // so a start that fails can be undone
 	if err := s.settle(options); err != nil {
-		if s.isNew {
+		if disposable {
 			return errors.Join(err, f.Purge())
 		}
 		return err
 	}
 	closeChannel, err := s.start(ctx)
 	if err != nil {
-		s.purge.Store(s.isNew)
+		s.purge.Store(disposable)
 	} else {
 		s.awaitStop(ctx)
 	}
@@ -81,6 +90,7 @@ func supervise(ctx context.Context, f *folder.Folder, options Options, tell func
 func (s *supervisor) awaitStop(ctx context.Context) {
 	own, _ := os.Stat(s.folder.Path(channelFile))
 	_ = wait.PollUntilContextCancel(ctx, time.Second, false, func(context.Context) (bool, error) {
+		_ = s.folder.TrimLogs() // and again in a second
 		now, err := os.Stat(s.folder.Path(channelFile))
 		return errors.Is(err, fs.ErrNotExist) || err == nil && !os.SameFile(own, now), nil
 	})
@@ -104,13 +114,20 @@ func (s *supervisor) cleanUp() error {
 	s.changing.Lock()
 	defer s.changing.Unlock()
 	for _, c := range slices.Backward(s.allChildren()) {
+		if c.name == "apiserver" && c.onPlane() { // or it would wait to hand its lead to a member that has just gone
+			c.halt(errPowerCut)
+		}
 		c.halt(nil)
 	}
 	if s.network != nil {
 		_ = s.network.Close() // fails only if it was never made
 	}
 	s.log.Tell(folder.Supervisor, "has stopped the cluster")
-	if err := clearNodes(s.folder); err != nil || !s.purge.Load() {
+	var err error
+	for _, n := range s.survivors { // a start may have failed before it came to them
+		err = errors.Join(err, end(s.folder, keeper(s.folder, n)))
+	}
+	if err := cmp.Or(err, clearNodes(s.folder)); err != nil || !s.purge.Load() {
 		return err
 	}
 	return s.folder.Purge()

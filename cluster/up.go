@@ -2,8 +2,9 @@
 //
 // Up starts a supervisor in the background. That starts each component as a process of its own (start.go), restarts
 // any that dies (child.go), and takes orders from later commands (channel.go), such as to add a node (nodes.go) or to
-// cut its power (faults.go). None of this is Kubernetes: it is what kubeadm and systemd do for a real cluster, and kind
-// for a local one.
+// cut its power (faults.go). It may run several control planes (planes.go), and let other machines join (gateway.go).
+// If it is killed, the next one takes the nodes over (adopt.go). None of this is Kubernetes: it
+// is what kubeadm and systemd do for a real cluster, and kind for a local one.
 //
 // The processes are started as subcommands of the running executable, so Up works only in the orrery command.
 package cluster
@@ -22,6 +23,8 @@ import (
 	"os/signal"
 	"syscall"
 
+	"github.com/orrery-k8s/orrery/cluster/internal/front"
+	"github.com/orrery-k8s/orrery/internal/datadir"
 	"github.com/orrery-k8s/orrery/internal/folder"
 )
 
@@ -36,6 +39,9 @@ type Options struct {
 	MaxNodes     *int     // up to which the cluster autoscaler adds to Nodes; 0 for no autoscaler
 	NodeCapacity *string  // what each node offers to pods, as in "cpu=500m,memory=256Mi"; "" for all that it has
 	Foreground   bool     // whether Up is the supervisor itself, and returns when the cluster stops
+
+	Listen        *string // an address of the host's, with or without a port, at which other machines can join; "" for none
+	ControlPlanes *int    // 1, 3 or 5; 1 for a new cluster, and it cannot change later
 }
 
 // Up starts a cluster, or resumes one that was stopped. It writes a line to progress for each step, and returns when
@@ -51,6 +57,9 @@ func Up(ctx context.Context, options Options, progress io.Writer) error {
 	if options.Dir = f.Dir; f.Holder(folder.Supervisor) != 0 {
 		return alreadyUp(ctx, f, options, progress)
 	}
+	if err := cmp.Or(datadir.CheckDisk(f.Dir), datadir.CheckDisk(f.Path(folder.EtcdDir))); err != nil { // no log could say it
+		return err
+	}
 	if options.Foreground {
 		return supervise(ctx, f, options, func(u update) { u.print(progress) })
 	}
@@ -59,13 +68,17 @@ func Up(ctx context.Context, options Options, progress io.Writer) error {
 
 func alreadyUp(ctx context.Context, f *folder.Folder, options Options, progress io.Writer) error {
 	if _, err := runningStatus(ctx, f); err != nil || options.Foreground {
-		return fmt.Errorf(`another "orrery up" has the cluster in %s: wait for it, or run "orrery down"`, f.Dir)
+		return errAnotherUp(f)
 	}
 	if options.changes(f.Settings) {
 		return fmt.Errorf(`the cluster in %s is running with other settings: run "orrery down" first`, f.Dir)
 	}
 	update{Line: "The cluster in " + f.Dir + " is already running."}.print(progress)
 	return nil
+}
+
+func errAnotherUp(f *folder.Folder) error {
+	return fmt.Errorf(`another "orrery up" has the cluster in %s: wait for it, or run "orrery down"`, f.Dir)
 }
 
 // An update is news from a supervisor that is starting.
@@ -108,9 +121,12 @@ func startSupervisor(ctx context.Context, options Options, progress io.Writer) e
 	return errors.New(cmp.Or(last.Error, fmt.Sprintf(`the supervisor ended (%v): see "orrery logs supervisor"`, err)))
 }
 
-// RunInternal is the body of the processes that Up starts beside the components: "supervisor", and each real node's
-// first process, which is named as the node.
+// RunInternal is the body of the processes that Up starts beside the components: "supervisor", "api-front", and each
+// real node's first process, which is named as the node.
 func RunInternal(ctx context.Context, dir, name string) error {
+	if name == front.Name {
+		return runFront(ctx, dir)
+	}
 	if name != folder.Supervisor {
 		return initNode(ctx, dir, name)
 	}

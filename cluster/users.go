@@ -49,6 +49,9 @@ func NewKubeconfig(ctx context.Context, dir, user string, groups []string) ([]by
 		}
 	}
 	f, err := folder.Open(dir)
+	if err == nil {
+		err = f.CheckHome()
+	}
 	if err != nil {
 		return nil, err
 	}

@@ -3,7 +3,7 @@
 // Each loop is a package under internal/, and looks after one kind. None calls another. The Deployment controller
 // writes a ReplicaSet, and that the ReplicaSet controller then makes pods is none of its business.
 //
-// Kubernetes' counterpart is kube-controller-manager. Left out: leader election, and credentials for each loop.
+// Kubernetes' counterpart is kube-controller-manager. Left out: credentials for each loop.
 package controllers
 
 import (

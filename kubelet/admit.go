@@ -6,14 +6,13 @@ import (
 	"maps"
 	"slices"
 
-	"github.com/orrery-k8s/orrery/internal/loop"
-	"github.com/orrery-k8s/orrery/internal/pods"
-
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/api/resource"
-
 	resourcehelper "k8s.io/component-helpers/resource"
 	"k8s.io/component-helpers/scheduling/corev1/nodeaffinity"
+
+	"github.com/orrery-k8s/orrery/internal/loop"
+	"github.com/orrery-k8s/orrery/internal/pods"
 )
 
 // admit fails a new pod that the node cannot run. The scheduler has usually checked the same, but anyone can write
@@ -36,7 +35,8 @@ func (w *podWorker) admit(ctx context.Context) error {
 		return notes == w.notes || pods.Finished(other) || other.Status.StartTime == nil && (notes == nil || !notes.admitted.Load())
 	})
 	reason, message := rejection(w.pod, node, others)
-	if w.notes.admitted.Store(reason == ""); reason != "" {
+	w.notes.admitted.Store(reason == "")
+	if reason != "" {
 		w.warn("", reason, "%s", message)
 		status := w.pod.Status
 		status.Phase, status.Reason, status.Message = corev1.PodFailed, reason, "Pod was rejected: "+message

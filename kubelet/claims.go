@@ -30,10 +30,8 @@ func (w *podWorker) mountClaim(ctx context.Context, volume *corev1.Volume) error
 	if err != nil {
 		return err
 	}
-	for _, own := range []string{w.volumeDir(volume), w.options.PodLogDir} {
-		if above := strings.TrimSuffix(path.Clean(source), "/") + "/"; strings.HasPrefix(own+"/", above) {
-			return fmt.Errorf("the volume's path %s holds the kubelet's own files: choose a folder such as /mnt/data", source)
-		}
+	if w.holdsOwnFiles(source, volume) {
+		return fmt.Errorf("the volume's path %s holds the kubelet's own files: choose a folder such as /mnt/data", source)
 	}
 	security := w.pod.Spec.SecurityContext
 	readOnly := volume.PersistentVolumeClaim != nil && volume.PersistentVolumeClaim.ReadOnly || pv.Spec.CSI != nil && pv.Spec.CSI.ReadOnly
@@ -53,6 +51,14 @@ func (w *podWorker) mountClaim(ctx context.Context, volume *corev1.Volume) error
 		w.notes.volumes[volume.Name] = volumeNotes{mounted: true, readOnly: readOnly}
 	}
 	return err
+}
+
+// holdsOwnFiles reports whether a folder contains the place where it is to be mounted, or the pods' logs. On a real node
+// such a mount would get copies of other pods' mounts, and unmounting those would unmount theirs. A simulated disk would
+// contain itself, or be written out whole for each line of a log.
+func (w *podWorker) holdsOwnFiles(source string, volume *corev1.Volume) bool {
+	above := strings.TrimSuffix(path.Clean(source), "/") + "/"
+	return strings.HasPrefix(w.volumeDir(volume)+"/", above) || strings.HasPrefix(w.options.PodLogDir+"/", above)
 }
 
 // volumeOf asks the API server, since a node may read a claim and its volume but not watch them.

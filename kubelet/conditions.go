@@ -6,9 +6,9 @@ import (
 	"slices"
 	"time"
 
-	"github.com/orrery-k8s/orrery/internal/pods"
-
 	corev1 "k8s.io/api/core/v1"
+
+	"github.com/orrery-k8s/orrery/internal/pods"
 )
 
 // The conditions that the kubelet writes, in the order that it gives them.

@@ -8,15 +8,14 @@ import (
 	"slices"
 	"strconv"
 
-	"github.com/orrery-k8s/orrery/internal/loop"
-	"github.com/orrery-k8s/orrery/internal/pods"
-
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/labels"
 	"k8s.io/apimachinery/pkg/types"
-
 	runtimeapi "k8s.io/cri-api/pkg/apis/runtime/v1"
 	"k8s.io/utils/ptr"
+
+	"github.com/orrery-k8s/orrery/internal/loop"
+	"github.com/orrery-k8s/orrery/internal/pods"
 )
 
 // This file translates a pod into the terms of CRI.
@@ -34,7 +33,8 @@ func (w *podWorker) sandboxConfig(attempt uint32) *runtimeapi.PodSandboxConfig {
 		},
 	}
 	if !pod.Spec.HostNetwork {
-		if config.Hostname = hostname(pod); ptr.Deref(pod.Spec.SetHostnameAsFQDN, false) {
+		config.Hostname = hostname(pod)
+		if ptr.Deref(pod.Spec.SetHostnameAsFQDN, false) {
 			config.Hostname = fullName(pod)
 		}
 	}

@@ -10,12 +10,11 @@ import (
 	"slices"
 	"strings"
 
+	corev1 "k8s.io/api/core/v1"
+	runtimeapi "k8s.io/cri-api/pkg/apis/runtime/v1"
+
 	"github.com/orrery-k8s/orrery/internal/images"
 	"github.com/orrery-k8s/orrery/internal/pods"
-
-	corev1 "k8s.io/api/core/v1"
-
-	runtimeapi "k8s.io/cri-api/pkg/apis/runtime/v1"
 )
 
 // A login is an entry in what "docker login" writes, which is what a pull secret holds.

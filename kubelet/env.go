@@ -6,10 +6,10 @@ import (
 	"fmt"
 	"regexp"
 
-	"github.com/orrery-k8s/orrery/internal/pods"
-
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/utils/ptr"
+
+	"github.com/orrery-k8s/orrery/internal/pods"
 )
 
 // environment returns a container's variables. They are read once, when it is created, so a later change to a
@@ -87,7 +87,8 @@ func expand(text string, values map[string]string) string {
 			return "$"
 		}
 		value, known := values[reference[2:len(reference)-1]]
-		if added += len(value); !known || added > maxExpansion {
+		added += len(value)
+		if !known || added > maxExpansion {
 			return reference
 		}
 		return value

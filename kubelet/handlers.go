@@ -16,18 +16,14 @@ import (
 	"google.golang.org/grpc"
 	"google.golang.org/grpc/codes"
 	"google.golang.org/grpc/credentials/insecure"
-
-	"github.com/orrery-k8s/orrery/internal/timing"
-
 	healthapi "google.golang.org/grpc/health/grpc_health_v1"
 	"google.golang.org/grpc/status"
-
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/util/intstr"
-
 	runtimeapi "k8s.io/cri-api/pkg/apis/runtime/v1"
 	"k8s.io/utils/ptr"
 
+	"github.com/orrery-k8s/orrery/internal/timing"
 	"github.com/orrery-k8s/orrery/internal/version"
 )
 
@@ -97,7 +93,8 @@ func (t target) runHook(ctx context.Context, hook *corev1.LifecycleHandler) erro
 		_, err := t.get(ctx, hook.HTTPGet, "kube-lifecycle", 0)
 		return err
 	case hook.Sleep != nil:
-		return sleep(ctx, timing.Felt(hook.Sleep.Seconds).Default)
+		timing.Sleep(ctx, timing.Felt(hook.Sleep.Seconds).Default)
+		return ctx.Err()
 	}
 	return errors.New("a hook can be exec, httpGet or sleep")
 }

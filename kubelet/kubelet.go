@@ -6,7 +6,7 @@
 //
 // A pod's way through the other files: admit, volumes (with tokens, claims and attached), start (with images, config,
 // dns, env, mounts, security and resources), probes, stop, cleanup. server.go answers for logs, exec and usage, static.go
-// reads pods from files, and node.go says that the node is alive.
+// runs pods from files, and node.go says that the node is alive.
 //
 // Kubernetes' counterpart has the same name. docs/differences.md says what is left out.
 package kubelet

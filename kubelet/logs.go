@@ -9,12 +9,11 @@ import (
 	"slices"
 	"strings"
 
+	corev1 "k8s.io/api/core/v1"
+	runtimeapi "k8s.io/cri-api/pkg/apis/runtime/v1"
+
 	"github.com/orrery-k8s/orrery/internal/pods"
 	"github.com/orrery-k8s/orrery/kubelet/internal/crilog"
-
-	corev1 "k8s.io/api/core/v1"
-
-	runtimeapi "k8s.io/cri-api/pkg/apis/runtime/v1"
 )
 
 func (k *kubelet) serveLogs(w http.ResponseWriter, r *http.Request, pod *corev1.Pod) error {

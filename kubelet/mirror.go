@@ -4,13 +4,12 @@ import (
 	"context"
 	"errors"
 
-	"github.com/orrery-k8s/orrery/internal/loop"
-	"github.com/orrery-k8s/orrery/internal/pods"
-
 	corev1 "k8s.io/api/core/v1"
-
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/labels"
+
+	"github.com/orrery-k8s/orrery/internal/loop"
+	"github.com/orrery-k8s/orrery/internal/pods"
 )
 
 // syncMirror keeps a Pod in the API that shows a static pod, so that kubectl sees it and the scheduler counts it. That

@@ -6,20 +6,15 @@ import (
 	"runtime"
 	"time"
 
-	"github.com/orrery-k8s/orrery/internal/pods"
-
 	coordinationv1 "k8s.io/api/coordination/v1"
-
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/api/equality"
-
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
-
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/types"
-
 	runtimeapi "k8s.io/cri-api/pkg/apis/runtime/v1"
 
+	"github.com/orrery-k8s/orrery/internal/pods"
 	"github.com/orrery-k8s/orrery/internal/timing"
 )
 
@@ -35,9 +30,7 @@ func (k *kubelet) heartbeat(ctx context.Context) {
 		return
 	}
 	for k.Insist(ctx, "report that the node is alive", func() error { return k.beat(ctx) }) == nil {
-		select {
-		case <-time.After(k.Speed.Of(timing.Heartbeat)):
-		case <-ctx.Done():
+		if !timing.Sleep(ctx, k.Speed.Of(timing.Heartbeat)) {
 			return
 		}
 	}
@@ -85,8 +78,11 @@ func (k *kubelet) beat(ctx context.Context) error {
 		if node, err = k.Client.CoreV1().Nodes().UpdateStatus(ctx, node, metav1.UpdateOptions{}); err != nil {
 			return err
 		}
-		if now := map[bool]string{true: "NodeReady", false: "NodeNotReady"}[trouble == nil]; pods.NodeReady(node) != wasReady {
-			k.nodeEvent(now, "Node "+node.Name+" status is now: "+now)
+		switch ready := pods.NodeReady(node); {
+		case ready && !wasReady:
+			k.nodeEvent("NodeReady", "Node "+node.Name+" status is now: NodeReady")
+		case !ready && wasReady:
+			k.nodeEvent("NodeNotReady", "Node "+node.Name+" status is now: NodeNotReady")
 		}
 	}
 	return k.renewLease(ctx, node)

@@ -7,12 +7,11 @@ import (
 	"strings"
 	"time"
 
-	"github.com/orrery-k8s/orrery/internal/pods"
-
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/types"
-
 	runtimeapi "k8s.io/cri-api/pkg/apis/runtime/v1"
+
+	"github.com/orrery-k8s/orrery/internal/pods"
 )
 
 // The labels by which the kubelet, and crictl, tell whose a sandbox or a container is.

@@ -3,9 +3,9 @@ package kubelet
 import (
 	"slices"
 
-	"github.com/orrery-k8s/orrery/internal/pods"
-
 	corev1 "k8s.io/api/core/v1"
+
+	"github.com/orrery-k8s/orrery/internal/pods"
 )
 
 // This file says where in its life a pod is.

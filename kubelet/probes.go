@@ -9,11 +9,11 @@ import (
 	"sync"
 	"time"
 
-	"github.com/orrery-k8s/orrery/internal/pods"
-	"github.com/orrery-k8s/orrery/internal/timing"
-
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/utils/ptr"
+
+	"github.com/orrery-k8s/orrery/internal/pods"
+	"github.com/orrery-k8s/orrery/internal/timing"
 )
 
 // Three probes ask three questions. Startup: has it finished starting? Until then the others are not asked. Liveness:
@@ -54,7 +54,8 @@ func (w *podWorker) followProbes() {
 				w.notes.probers[r.Id] = w.startProber(specOf(w.pod, name), r)
 			}
 			if p := w.notes.probers[r.Id]; p != nil {
-				if runs[i].health = p.update(func(*health) {}); r.exited() {
+				runs[i].health = p.update(func(*health) {})
+				if r.exited() {
 					p.stop()
 				}
 			}
@@ -131,7 +132,7 @@ func (p *prober) verdicts(ctx context.Context, probe probe, early time.Time) ite
 			return
 		}
 		var passes, failures int32
-		for at := firstProbe(p.began, probe.Probe, early, time.Now()); sleep(ctx, time.Until(at)) == nil; {
+		for at := firstProbe(p.began, probe.Probe, early, time.Now()); timing.Sleep(ctx, time.Until(at)); {
 			err := p.runProbe(ctx, probe.Probe)
 			at = nextProbe(p.began, probe.Probe, time.Now())
 			switch {
@@ -173,16 +174,9 @@ func (p *prober) update(change func(*health)) health {
 	p.mu.Lock()
 	defer p.mu.Unlock()
 	before := p.health
-	if change(&p.health); p.health != before {
+	change(&p.health)
+	if p.health != before {
 		p.changed()
 	}
 	return p.health
-}
-
-func sleep(ctx context.Context, length time.Duration) error {
-	select {
-	case <-time.After(length):
-	case <-ctx.Done():
-	}
-	return ctx.Err()
 }

@@ -10,11 +10,11 @@ import (
 	"path/filepath"
 	"strings"
 
-	"github.com/orrery-k8s/orrery/internal/pods"
-	"github.com/orrery-k8s/orrery/kubelet/internal/host"
-
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/utils/ptr"
+
+	"github.com/orrery-k8s/orrery/internal/pods"
+	"github.com/orrery-k8s/orrery/kubelet/internal/host"
 )
 
 // A projection is the files of a configMap, secret, downwardAPI or projected volume, as they are being collected.

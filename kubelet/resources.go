@@ -1,15 +1,17 @@
 package kubelet
 
 import (
+	"cmp"
 	"errors"
 	"path"
+	"strconv"
 	"strings"
 
-	"github.com/orrery-k8s/orrery/internal/pods"
-
 	corev1 "k8s.io/api/core/v1"
-
+	"k8s.io/apimachinery/pkg/api/resource"
 	runtimeapi "k8s.io/cri-api/pkg/apis/runtime/v1"
+
+	"github.com/orrery-k8s/orrery/internal/pods"
 )
 
 // cgroupSettings turns requests and limits into what the kernel enforces. A CPU request is only a weight, for when
@@ -88,4 +90,19 @@ func (w *podWorker) removeCgroup() {
 			w.host.RemoveCgroup(w.cgroupIn(class))
 		}
 	}
+}
+
+// resourceValue returns a request or a limit for the downward API, rounded up. No limit means all that the node has.
+func (w *podWorker) resourceValue(container string, field *corev1.ResourceFieldSelector) string {
+	resources := specOf(w.pod, cmp.Or(field.ContainerName, container)).Resources
+	list, suffix, _ := strings.Cut(field.Resource, ".")
+	name := corev1.ResourceName(suffix)
+	quantity := resources.Requests[name]
+	if list == "limits" {
+		if quantity = resources.Limits[name]; quantity.IsZero() {
+			quantity = w.capacity()[name]
+		}
+	}
+	divisor := max(cmp.Or(amount(name, field.Divisor), amount(name, resource.MustParse("1"))), 1)
+	return strconv.FormatInt((amount(name, quantity)+divisor-1)/divisor, 10)
 }

@@ -10,12 +10,12 @@ import (
 	"net/http"
 	"time"
 
+	corev1 "k8s.io/api/core/v1"
+	"k8s.io/client-go/util/cert"
+
 	"github.com/orrery-k8s/orrery/internal/loop"
 	"github.com/orrery-k8s/orrery/internal/pki"
 	"github.com/orrery-k8s/orrery/internal/pods"
-
-	corev1 "k8s.io/api/core/v1"
-	"k8s.io/client-go/util/cert"
 )
 
 // newServer returns the task that answers the API server's requests for logs, exec, attach, port-forward and metrics.

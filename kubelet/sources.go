@@ -1,20 +1,17 @@
 package kubelet
 
 import (
-	"cmp"
 	"context"
 	"fmt"
-	"strconv"
 	"strings"
 	"time"
 
-	"github.com/orrery-k8s/orrery/internal/loop"
-	"github.com/orrery-k8s/orrery/internal/pods"
-
 	corev1 "k8s.io/api/core/v1"
-	"k8s.io/apimachinery/pkg/api/resource"
 	"k8s.io/apimachinery/pkg/runtime"
 	"k8s.io/utils/ptr"
+
+	"github.com/orrery-k8s/orrery/internal/loop"
+	"github.com/orrery-k8s/orrery/internal/pods"
 )
 
 // source returns the content of a ConfigMap or a Secret, or nil if there is none and that will do.
@@ -57,19 +54,4 @@ func asText(data map[string][]byte) map[string]string {
 		text[key] = string(value)
 	}
 	return text
-}
-
-// resourceValue returns a request or a limit for the downward API, rounded up. No limit means all that the node has.
-func (w *podWorker) resourceValue(container string, field *corev1.ResourceFieldSelector) string {
-	resources := specOf(w.pod, cmp.Or(field.ContainerName, container)).Resources
-	list, suffix, _ := strings.Cut(field.Resource, ".")
-	name := corev1.ResourceName(suffix)
-	quantity := resources.Requests[name]
-	if list == "limits" {
-		if quantity = resources.Limits[name]; quantity.IsZero() {
-			quantity = w.capacity()[name]
-		}
-	}
-	divisor := max(cmp.Or(amount(name, field.Divisor), amount(name, resource.MustParse("1"))), 1)
-	return strconv.FormatInt((amount(name, quantity)+divisor-1)/divisor, 10)
 }

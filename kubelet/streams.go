@@ -8,11 +8,10 @@ import (
 	"strconv"
 	"strings"
 
-	"github.com/orrery-k8s/orrery/internal/pods"
-
 	corev1 "k8s.io/api/core/v1"
-
 	runtimeapi "k8s.io/cri-api/pkg/apis/runtime/v1"
+
+	"github.com/orrery-k8s/orrery/internal/pods"
 )
 
 // Exec, attach and port-forward each turn an HTTP request into a connection with several streams. The kubelet only

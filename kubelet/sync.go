@@ -23,7 +23,8 @@ func (k *kubelet) syncPod(ctx context.Context, key loop.Key) error {
 		pod = shown
 	}
 	if !k.Filled() { // until the API server has spoken, only static pods can be judged
-		if k.WakeAfter(key, time.Second); static == nil && !isStatic(k.notes.last(key)) {
+		k.WakeAfter(key, time.Second)
+		if static == nil && !isStatic(k.notes.last(key)) {
 			return nil
 		}
 	}
@@ -96,7 +97,8 @@ func (w *podWorker) act(ctx context.Context, actions podActions) error {
 		return nil
 	}
 	// A pod that runs already carries on with what its volumes had.
-	if mounted := w.mountVolumes(ctx); actions.createSandbox != nil {
+	mounted := w.mountVolumes(ctx)
+	if actions.createSandbox != nil {
 		if !mounted {
 			return nil
 		}
@@ -146,8 +148,7 @@ func (w *podWorker) enforceDeadline() {
 		if began == nil {
 			began = new(timestamp(now.UnixNano()))
 		}
-		if left := w.Clock().Deadline(began.Time, timing.Felt(*seconds), now).Sub(now); left > 0 {
-			w.WakeAfter(w.key, left)
+		if w.TooEarly(w.key, began.Time, timing.Felt(*seconds)) {
 			return
 		}
 		w.notes.overdue = true

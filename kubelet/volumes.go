@@ -10,14 +10,14 @@ import (
 	"slices"
 	"strings"
 
+	corev1 "k8s.io/api/core/v1"
+
 	"github.com/orrery-k8s/orrery/internal/cause"
 	"github.com/orrery-k8s/orrery/internal/loop"
 	"github.com/orrery-k8s/orrery/internal/pods"
 	"github.com/orrery-k8s/orrery/internal/timing"
 	"github.com/orrery-k8s/orrery/internal/volumes"
 	"github.com/orrery-k8s/orrery/kubelet/internal/host"
-
-	corev1 "k8s.io/api/core/v1"
 )
 
 type volumeNotes struct {

@@ -8,13 +8,12 @@ import (
 	"slices"
 
 	"google.golang.org/grpc/status"
+	corev1 "k8s.io/api/core/v1"
 
 	"github.com/orrery-k8s/orrery/internal/cause"
 	"github.com/orrery-k8s/orrery/internal/inside"
 	"github.com/orrery-k8s/orrery/internal/loop"
 	"github.com/orrery-k8s/orrery/internal/pods"
-
-	corev1 "k8s.io/api/core/v1"
 )
 
 // A podWorker is one turn's work on one pod.

@@ -48,11 +48,8 @@ func InstallCRDs(t testing.TB, config *rest.Config, dir string) {
 				} `json:"status"`
 			}
 			apitest.Check(t, runtime.DefaultUnstructuredConverter.FromUnstructured(stored.Object, &state))
-			if names := meta.FindStatusCondition(
-				state.Status.Conditions,
-				"NamesAccepted",
-			); names != nil &&
-				names.Status == metav1.ConditionFalse {
+			names := meta.FindStatusCondition(state.Status.Conditions, "NamesAccepted")
+			if names != nil && names.Status == metav1.ConditionFalse {
 				t.Fatalf("%s: the names of %s are not accepted: %s", d.file, d.GetName(), names.Message)
 			}
 			return meta.IsStatusConditionTrue(state.Status.Conditions, "Established")

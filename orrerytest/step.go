@@ -64,7 +64,8 @@ func Step(t testing.TB, config *rest.Config, actor string) string {
 	t.Helper()
 	gate := gateOf(t, config)
 	status, err := gate.Status(t.Context())
-	if apitest.Check(t, err); !status.Paused {
+	apitest.Check(t, err)
+	if !status.Paused {
 		t.Fatal("the cluster is not paused: call Pause first")
 	}
 	step, err := gate.Step(t.Context(), actor, stepPatience)

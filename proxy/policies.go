@@ -138,7 +138,8 @@ func (g guard) allow(
 			continue
 		}
 		for _, receiver := range g.parties { // a name means what the receiver says
-			if base.To = nft.Only(receiver.IP); rule.Means(receiver, policy.Namespace) {
+			base.To = nft.Only(receiver.IP)
+			if rule.Means(receiver, policy.Namespace) {
 				add(base, receiver)
 			}
 		}

@@ -174,7 +174,10 @@ func (p *proxy) withTable(do func() error) error {
 		return err
 	}
 	p.Log.Tell(p.Name, "wrote the whole table")
-	return cmp.Or(p.forgetStaleFlows(parts, nft.Part{}), do())
+	if err := p.forgetStaleFlows(parts, nft.Part{}); err != nil {
+		return err
+	}
+	return do()
 }
 
 // keepChecking brings the rules back if someone removes them.
@@ -182,7 +185,8 @@ func (p *proxy) keepChecking(ctx context.Context) {
 	wait.UntilWithContext(ctx, func(context.Context) {
 		p.mu.Lock()
 		defer p.mu.Unlock()
-		if p.table.Check(); !p.table.Known() {
+		p.table.Check()
+		if !p.table.Known() {
 			p.Wake(policiesKey, 0) // any key would do
 		}
 	}, 10*time.Second)

@@ -6,7 +6,6 @@ import (
 	"slices"
 
 	corev1 "k8s.io/api/core/v1"
-	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/labels"
 
 	"github.com/orrery-k8s/orrery/internal/pods"
@@ -28,21 +27,13 @@ type term struct {
 
 func termsOf(pod *corev1.Pod) (terms []term) {
 	for _, wish := range pods.AffinityTerms(&pod.Spec) {
-		t := term{wish, selectorOf(wish.LabelSelector), selectorOf(wish.NamespaceSelector), wish.Namespaces}
+		t := term{wish, pods.Selector(wish.LabelSelector), pods.Selector(wish.NamespaceSelector), wish.Namespaces}
 		if len(wish.Namespaces) == 0 && wish.NamespaceSelector == nil {
 			t.namespaces = []string{pod.Namespace}
 		}
 		terms = append(terms, t)
 	}
 	return terms
-}
-
-func selectorOf(selector *metav1.LabelSelector) labels.Selector {
-	parsed, err := metav1.LabelSelectorAsSelector(selector)
-	if err != nil { // the API server lets none such in
-		return labels.Nothing()
-	}
-	return parsed
 }
 
 // A survey is where a pod's friends and foes are.

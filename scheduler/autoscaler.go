@@ -158,8 +158,7 @@ func (w world) ledger(without string) (c *cluster, homeless []*corev1.Pod) {
 		}
 	}
 	slices.SortFunc(waiting, func(a, b *corev1.Pod) int {
-		return cmp.Or(cmp.Compare(helpers.PodPriority(b), helpers.PodPriority(a)), a.CreationTimestamp.Compare(b.CreationTimestamp.Time),
-			cmp.Compare(a.Name, b.Name))
+		return cmp.Or(cmp.Compare(helpers.PodPriority(b), helpers.PodPriority(a)), loop.OlderFirst(a, b))
 	})
 	return c, slices.DeleteFunc(waiting, func(pod *corev1.Pod) bool { return c.assume(newPodInfo(pod), c.nodes).node != "" })
 }

@@ -64,7 +64,8 @@ func (c *cluster) outstanding(pod *corev1.Pod, chosen choice) ([]match, error) {
 	if objections != nil {
 		return nil, errors.New(chosen.node + " " + objections[0].detail)
 	}
-	if chosen.asked = true; matches != nil {
+	chosen.asked = true
+	if matches != nil {
 		c.decided[pod.UID] = chosen
 	}
 	return matches, nil
@@ -76,7 +77,8 @@ func followStorage[T loop.Object](c *cluster, objects loop.Cache[T], table map[l
 		c.mu.Lock()
 		defer c.mu.Unlock()
 		key := loop.KeyOf(cmp.Or(now, old))
-		if table[key] = now; now == *new(T) {
+		table[key] = now
+		if now == *new(T) {
 			delete(table, key)
 		}
 		wake(append(c.preparing(), c.queue.retry(func(pod *corev1.Pod) bool { return loop.ClaimsOf(pod) != nil })...), revision)

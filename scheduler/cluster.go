@@ -60,7 +60,8 @@ func (c *cluster) place(pod *corev1.Pod) (choice, bool) {
 	defer c.mu.Unlock()
 	for c.queue.inLine[pod.UID] != nil {
 		next := newPodInfo(c.queue.pop())
-		if c.decided[next.UID] = c.assume(next, c.nodes); !next.assumed {
+		c.decided[next.UID] = c.assume(next, c.nodes)
+		if !next.assumed {
 			c.queue.waiting[next.UID] = next.Pod
 		}
 	}
@@ -73,7 +74,8 @@ func (c *cluster) place(pod *corev1.Pod) (choice, bool) {
 func (c *cluster) assume(pod *podInfo, nodes []*nodeInfo) choice {
 	pod.survey, pod.storage = c.survey(pod), c.storageOf(pod)
 	chosen := schedulePod(pod, nodes)
-	if pod.assumed = chosen.node != ""; pod.assumed {
+	pod.assumed = chosen.node != ""
+	if pod.assumed {
 		pod.matches, _ = pod.storage.on(c.node(chosen.node))
 		c.enter(pod, chosen.node)
 	}
@@ -129,7 +131,8 @@ func (c *cluster) unassume(pod *corev1.Pod) []loop.Key {
 func (c *cluster) setNamespace(name string, labels labels.Set) []loop.Key {
 	c.mu.Lock()
 	defer c.mu.Unlock()
-	if c.namespaces[name] = labels; labels == nil {
+	c.namespaces[name] = labels
+	if labels == nil {
 		delete(c.namespaces, name)
 	}
 	return c.queue.retry(func(waiting *corev1.Pod) bool { return waiting.Spec.Affinity != nil })
@@ -144,7 +147,8 @@ func (c *cluster) setNode(name string, node *corev1.Node) []loop.Key {
 	if listed {
 		c.nodes = slices.Delete(c.nodes, i, i+1)
 	}
-	if info.Node = node; node != nil {
+	info.Node = node
+	if node != nil {
 		info.allocatable = amountsOf(node.Status.Allocatable)
 		c.nodes = slices.Insert(c.nodes, i, info)
 	}
@@ -160,7 +164,8 @@ func (c *cluster) node(name string) *nodeInfo {
 
 func (c *cluster) enter(pod *podInfo, node string) {
 	pod.node, c.placed[pod.UID] = node, pod
-	if c.node(node).count(pod, +1); len(pod.terms) > 0 {
+	c.node(node).count(pod, +1)
+	if len(pod.terms) > 0 {
 		c.particular[pod.UID] = pod
 	}
 	if pod.claims != nil {

@@ -6,8 +6,6 @@ import (
 	"slices"
 	"strings"
 
-	corev1 "k8s.io/api/core/v1"
-
 	"github.com/orrery-k8s/orrery/internal/cause"
 	"github.com/orrery-k8s/orrery/internal/story"
 )
@@ -45,12 +43,14 @@ func schedulePod(pod *podInfo, nodes []*nodeInfo) choice {
 
 // findNodesThatFitPod runs the filters. A node is out at the first that objects, so its other faults go unmentioned.
 func findNodesThatFitPod(pod *podInfo, nodes []*nodeInfo) (fitting []*nodeInfo, objections []objection) {
+	fitting = make([]*nodeInfo, 0, len(nodes))
 	for _, node := range nodes {
 		var against []objection
 		for i := 0; i < len(filters) && against == nil; i++ {
 			against = filters[i](pod, node)
 		}
-		if objections = append(objections, against...); against == nil {
+		objections = append(objections, against...)
+		if against == nil {
 			fitting = append(fitting, node)
 		}
 	}
@@ -81,7 +81,7 @@ type scored struct {
 func prioritizeNodes(pod *podInfo, nodes []*nodeInfo) (best, second scored) {
 	beats := func(a, b scored) bool {
 		return b.nodeInfo == nil ||
-			cmp.Or(cmp.Compare(a.score, b.score), cmp.Compare(b.requested[corev1.ResourcePods], a.requested[corev1.ResourcePods])) > 0
+			cmp.Or(cmp.Compare(a.score, b.score), cmp.Compare(b.requested.pods, a.requested.pods)) > 0
 	}
 	sums, weights := make([]float64, len(nodes)), 0.0
 	for _, scorer := range scorers {

@@ -175,7 +175,7 @@ func TestADecisionCountsBeforeItIsStored(t *testing.T) {
 	bound.Spec.NodeName = "a"
 	c.addPod(bound)
 	c.unassume(second) // its answer was lost, but the binding was stored
-	if got := c.node("a").requested[corev1.ResourceCPU]; got != 3000 {
+	if got := c.node("a").requested.cpu; got != 3000 {
 		t.Errorf("%d millicores are requested", got)
 	}
 }

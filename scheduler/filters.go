@@ -102,8 +102,8 @@ func nodePorts(pod *podInfo, node *nodeInfo) []objection {
 // nodeResourcesFit compares requests with what is not yet requested. An idle node can be full.
 func nodeResourcesFit(pod *podInfo, node *nodeInfo) (objections []objection) {
 	for _, name := range pod.resources {
-		wanted, has := pod.requests[name], node.allocatable[name]
-		switch free := has - node.requested[name]; {
+		wanted, has := pod.requests.of(name), node.allocatable.of(name)
+		switch free := has - node.requested.of(name); {
 		case wanted == 0 || wanted <= free:
 		case name == corev1.ResourcePods:
 			objections = append(objections, node.objects("Too many pods", "has room for %d pods, and is full", has)...)

@@ -47,7 +47,8 @@ func (w world) growth() growth {
 		info := newPodInfo(pod)
 		info.survey, info.storage = c.survey(info), c.storageOf(info)
 		_, objections := findNodesThatFitPod(info, []*nodeInfo{c.node(g.node)})
-		if g.verdicts[pod] = cmp.Or(info.storage.refusal, tally(objections)); g.verdicts[pod] == "" && g.pod == nil {
+		g.verdicts[pod] = cmp.Or(info.storage.refusal, tally(objections))
+		if g.verdicts[pod] == "" && g.pod == nil {
 			g.pod = pod
 		}
 	}
@@ -84,7 +85,8 @@ func (w world) imagine(name string) (node *corev1.Node, daemons []*corev1.Pod) {
 	}
 	node.Status.Allocatable = corev1.ResourceList{}
 	for _, name := range []corev1.ResourceName{"cpu", "memory", "ephemeral-storage", "pods"} {
-		if node.Status.Allocatable[name] = model.Status.Allocatable[name]; model.Name == "" {
+		node.Status.Allocatable[name] = model.Status.Allocatable[name]
+		if model.Name == "" {
 			node.Status.Allocatable[name] = resource.MustParse("1T")
 		}
 	}
@@ -150,7 +152,8 @@ func (a *autoscaler) tellPending(g growth) map[string]string {
 	remarks := map[string]string{}
 	for pod, verdict := range g.verdicts {
 		uid := string(pod.UID)
-		if remarks[uid] = cmp.Or(verdict, "1 max node group size reached"); remarks[uid] != a.told[uid] {
+		remarks[uid] = cmp.Or(verdict, "1 max node group size reached")
+		if remarks[uid] != a.told[uid] {
 			a.Events.Event(pod, corev1.EventTypeNormal, "NotTriggerScaleUp", "pod didn't trigger scale-up: "+remarks[uid])
 		}
 	}

@@ -15,35 +15,6 @@ import (
 	"github.com/orrery-k8s/orrery/internal/pods"
 )
 
-// amounts are resources as plain numbers: thousandths of a CPU, and bytes or pieces of anything else.
-type amounts map[corev1.ResourceName]int64
-
-// maxAmount, 4 PiB, is more than any node has, and leaves room to add up a node's pods without overflow.
-var maxAmount = *resource.NewQuantity(1<<52, resource.BinarySI)
-
-func amountsOf(list corev1.ResourceList) amounts {
-	a := amounts{}
-	for name, quantity := range list {
-		switch {
-		case quantity.Cmp(maxAmount) > 0:
-			a[name] = maxAmount.Value()
-		case name == corev1.ResourceCPU:
-			a[name] = min(quantity.MilliValue(), maxAmount.Value())
-		default:
-			a[name] = quantity.Value()
-		}
-	}
-	return a
-}
-
-// quantity shows an amount as a manifest would.
-func quantity(name corev1.ResourceName, amount int64) string {
-	if name == corev1.ResourceCPU {
-		return resource.NewMilliQuantity(amount, resource.DecimalSI).String()
-	}
-	return resource.NewQuantity(amount, resource.BinarySI).String()
-}
-
 // nominalRequests is what scoring takes a container to use if it requests nothing. Otherwise a node with a hundred
 // such pods would look empty.
 var nominalRequests = corev1.ResourceList{
@@ -70,10 +41,12 @@ type podInfo struct {
 }
 
 func newPodInfo(pod *corev1.Pod) *podInfo {
+	requests := resourcehelper.PodRequests(pod, resourcehelper.PodResourcesOptions{})
+	requests[corev1.ResourcePods] = *resource.NewQuantity(1, resource.DecimalSI)
 	info := &podInfo{
 		Pod:      pod,
 		affinity: nodeaffinity.GetRequiredNodeAffinity(pod),
-		requests: amountsOf(resourcehelper.PodRequests(pod, resourcehelper.PodResourcesOptions{})),
+		requests: amountsOf(requests),
 		nominal: amountsOf(
 			resourcehelper.PodRequests(pod, resourcehelper.PodResourcesOptions{NonMissingContainerRequests: nominalRequests})),
 	}
@@ -81,8 +54,7 @@ func newPodInfo(pod *corev1.Pod) *podInfo {
 		info.preferences, _ = nodeaffinity.NewPreferredSchedulingTerms(a.NodeAffinity.PreferredDuringSchedulingIgnoredDuringExecution)
 	}
 	info.terms, info.hostPorts, info.claims = termsOf(pod), pods.HostPorts(&pod.Spec), loop.ClaimsOf(pod)
-	info.requests[corev1.ResourcePods] = 1
-	info.resources = slices.Sorted(maps.Keys(info.requests))
+	info.resources = slices.Sorted(maps.Keys(requests))
 	if owner := metav1.GetControllerOfNoCopy(pod); owner != nil {
 		info.owner = owner.UID
 	}
@@ -98,17 +70,15 @@ type nodeInfo struct {
 }
 
 func newNodeInfo() *nodeInfo {
-	return &nodeInfo{requested: amounts{}, nominal: amounts{}, owners: map[types.UID]int64{}, hostPorts: map[pods.HostPort]string{}}
+	return &nodeInfo{
+		requested: amountsOf(nil), nominal: amountsOf(nil), owners: map[types.UID]int64{}, hostPorts: map[pods.HostPort]string{},
+	}
 }
 
 // count adds a pod to the sums, or with a sign of -1 takes it out.
 func (n *nodeInfo) count(pod *podInfo, sign int64) {
-	for name, amount := range pod.requests {
-		n.requested[name] += sign * amount
-	}
-	for name, amount := range pod.nominal {
-		n.nominal[name] += sign * amount
-	}
+	n.requested.add(pod.requests, sign)
+	n.nominal.add(pod.nominal, sign)
 	for _, port := range pod.hostPorts {
 		if n.hostPorts[port] == "" && sign > 0 {
 			n.hostPorts[port] = pod.Name
@@ -116,7 +86,8 @@ func (n *nodeInfo) count(pod *podInfo, sign int64) {
 			delete(n.hostPorts, port)
 		}
 	}
-	if n.owners[pod.owner] += sign; n.owners[pod.owner] == 0 || pod.owner == "" {
+	n.owners[pod.owner] += sign
+	if n.owners[pod.owner] == 0 || pod.owner == "" {
 		delete(n.owners, pod.owner)
 	}
 }

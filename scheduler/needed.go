@@ -55,7 +55,7 @@ func (w world) utilization(node *corev1.Node) (percent int64) {
 		sum.count(newPodInfo(pod), +1)
 	}
 	for _, name := range []corev1.ResourceName{corev1.ResourceCPU, corev1.ResourceMemory} {
-		percent = max(percent, int64(100*float64(sum.requested[name])/float64(max(has[name], 1))))
+		percent = max(percent, int64(100*float64(sum.requested.of(name))/float64(max(has.of(name), 1))))
 	}
 	return percent
 }

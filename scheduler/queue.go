@@ -1,7 +1,6 @@
 package scheduler
 
 import (
-	"cmp"
 	"maps"
 	"slices"
 	"sort"
@@ -51,9 +50,7 @@ func (q *queue) remove(uid types.UID) {
 // retry puts the waiting pods that pass a test back in line, the oldest first, and returns their keys.
 func (q *queue) retry(worthIt func(*corev1.Pod) bool) (keys []loop.Key) {
 	again := slices.DeleteFunc(slices.Collect(maps.Values(q.waiting)), func(pod *corev1.Pod) bool { return !worthIt(pod) })
-	slices.SortFunc(again, func(a, b *corev1.Pod) int {
-		return cmp.Or(a.CreationTimestamp.Compare(b.CreationTimestamp.Time), cmp.Compare(a.Name, b.Name))
-	})
+	slices.SortFunc(again, loop.OlderFirst)
 	for _, pod := range again {
 		q.push(pod)
 		keys = append(keys, loop.KeyOf(pod))

@@ -9,6 +9,7 @@ package scheduler
 
 import (
 	"context"
+	"errors"
 	"io"
 	"maps"
 	"strings"
@@ -17,6 +18,7 @@ import (
 
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/api/equality"
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/client-go/rest"
 
@@ -82,14 +84,32 @@ func (s *scheduler) bind(ctx context.Context, pod *corev1.Pod, choice choice) er
 	if done, err := s.bindClaims(ctx, pod, choice); !done {
 		return err
 	}
-	err := s.Client.CoreV1().Pods(pod.Namespace).Bind(ctx, &corev1.Binding{
+	binding := &corev1.Binding{
 		ObjectMeta: metav1.ObjectMeta{Name: pod.Name, UID: pod.UID},
 		Target:     corev1.ObjectReference{Kind: "Node", Name: choice.node},
-	}, metav1.CreateOptions{})
+	}
+	// A binding whose answer is lost may have been stored. So the pod keeps its room until there is an answer.
+	var err error
+	inDoubt := false
+	_ = s.Insist(ctx, "bind "+loop.KeyOf(pod).String(), func() error {
+		if err = s.Client.CoreV1().Pods(pod.Namespace).Bind(ctx, binding, metav1.CreateOptions{}); !unanswered(err) {
+			return nil
+		}
+		inDoubt = true
+		return err
+	})
+	if inDoubt && apierrors.IsConflict(err) { // it is bound or going, and the watch will say which
+		return nil
+	}
 	if err == nil {
 		s.Events.Eventf(pod, corev1.EventTypeNormal, "Scheduled", "Successfully assigned %s to %s", loop.KeyOf(pod), choice.node)
 	}
 	return err
+}
+
+func unanswered(err error) bool {
+	_, answered := errors.AsType[*apierrors.StatusError](err)
+	return err != nil && !answered || apierrors.IsServiceUnavailable(err)
 }
 
 func needsNode(pod *corev1.Pod) bool {

@@ -62,8 +62,8 @@ func preferredLabels(pod *podInfo, node *nodeInfo) float64 {
 // requested, that is (75 + 50) / 2.
 func leastAllocated(pod *podInfo, node *nodeInfo) float64 {
 	free := func(name corev1.ResourceName) float64 {
-		left := node.allocatable[name] - node.nominal[name] - pod.nominal[name]
-		return 100 * float64(max(left, 0)) / float64(max(node.allocatable[name], 1))
+		left := node.allocatable.of(name) - node.nominal.of(name) - pod.nominal.of(name)
+		return 100 * float64(max(left, 0)) / float64(max(node.allocatable.of(name), 1))
 	}
 	return (free(corev1.ResourceCPU) + free(corev1.ResourceMemory)) / 2
 }

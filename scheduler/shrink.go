@@ -49,7 +49,8 @@ func (a *autoscaler) shrink(ctx context.Context, w world, remarks map[string]str
 			continue
 		}
 		why := w.needed(node)
-		if remarks[node.Name] = "keeps " + node.Name + ": " + why; why == "" {
+		remarks[node.Name] = "keeps " + node.Name + ": " + why
+		if why == "" {
 			remarks[node.Name], a.unneeded[node.Name] = "could do without "+node.Name, a.since(before[node.Name])
 			spare = append(spare, node)
 		}
@@ -60,9 +61,7 @@ func (a *autoscaler) shrink(ctx context.Context, w world, remarks map[string]str
 	if spare == nil {
 		return nil
 	}
-	node := slices.MaxFunc(spare, func(x, y *corev1.Node) int { // the newest, since a user may have left something on an old one
-		return cmp.Or(x.CreationTimestamp.Compare(y.CreationTimestamp.Time), cmp.Compare(x.Name, y.Name))
-	})
+	node := slices.MaxFunc(spare, loop.OlderFirst) // the newest, since a user may have left something on an old one
 	if a.left(a.unneeded[node.Name].Time, timing.NodeUnneeded) > 0 {
 		return nil
 	}
@@ -84,13 +83,15 @@ func (a *autoscaler) since(m moment) moment {
 
 func (a *autoscaler) setDraining(ctx context.Context, node *corev1.Node, draining bool) error {
 	node = node.DeepCopy()
-	if node.Spec.Taints = slices.DeleteFunc(node.Spec.Taints, isDrainTaint); draining {
+	node.Spec.Taints = slices.DeleteFunc(node.Spec.Taints, isDrainTaint)
+	if draining {
 		taint := corev1.Taint{Key: toBeDeleted, Value: fmt.Sprint(time.Now().Unix()), Effect: corev1.TaintEffectNoSchedule}
 		node.Spec.Taints = append(node.Spec.Taints, taint)
 	}
 	delete(a.unneeded, node.Name)
 	node, err := a.Client.CoreV1().Nodes().Update(ctx, node, metav1.UpdateOptions{})
-	if a.Wake(theNodes, 0); err == nil && draining {
+	a.Wake(theNodes, 0)
+	if err == nil && draining {
 		a.draining = moment{time.Now(), node}
 		a.Events.Event(node, corev1.EventTypeNormal, "ScaleDown", "marked the node as toBeDeleted/unschedulable")
 	}

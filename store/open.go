@@ -1,24 +1,25 @@
 package store
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
 	"net/url"
 	"os"
 	"path/filepath"
-	"strconv"
+	"time"
 
 	"go.etcd.io/etcd/client/pkg/v3/fileutil"
 	clientv3 "go.etcd.io/etcd/client/v3"
 	"go.etcd.io/etcd/server/v3/embed"
 	"go.etcd.io/etcd/server/v3/etcdserver/api/v3client"
+
+	"github.com/orrery-k8s/orrery/internal/datadir"
 )
 
 const (
-	formatKey = "/orrery/format"
-	format    = 1 // the layout of keys and values that docs/storage.md describes
-
+	formatKey     = datadir.FormatKey
 	maxSocketPath = 103 // what macOS allows; Linux has four bytes more
 )
 
@@ -27,9 +28,14 @@ type Options struct {
 	// Dir holds etcd's files. It is created if need be, and kept private: etcd asks for no credentials, so the
 	// folder's permissions are all that guards the socket etcd.sock in it, where etcdctl can connect.
 	Dir string
+
+	// Member says which this is of several Members, from 1 on. They meet at sockets in the working directory, which
+	// must be the same for all, and private too. Both are 0 for a lone one. Neither can change later.
+	Member, Members int
 }
 
-// Open starts an embedded etcd. It refuses data that a newer release wrote, and a folder that is in use.
+// Open starts an embedded etcd. It refuses data that a newer release wrote, damaged data, a full disk, and a folder that
+// is in use. One of several members waits until most of them run.
 func Open(ctx context.Context, options Options) (*Store, error) {
 	socket := filepath.Join(options.Dir, "etcd.sock")
 	if len(socket) > maxSocketPath {
@@ -39,19 +45,24 @@ func Open(ctx context.Context, options Options) (*Store, error) {
 	if err != nil {
 		return nil, err
 	}
-	etcd, err := embed.StartEtcd(etcdConfig(options.Dir, socket))
+	dir, err := filepath.Abs(options.Dir)
+	if err := cmp.Or(err, datadir.CheckDisk(dir), datadir.Prepare(dir)); err != nil {
+		return nil, errors.Join(err, lock.Close())
+	}
+	member := datadir.Member{Number: options.Member, Of: options.Members}
+	etcd, err := start(ctx, etcdConfig(member, options.Dir, socket), member.Of == 0)
 	if err != nil {
 		return nil, errors.Join(fmt.Errorf("starting etcd in %s: %w", options.Dir, err), lock.Close())
 	}
 	client := v3client.New(etcd.Server)
-	s := &Store{client: client, close: func() {
+	s := &Store{client: client, etcd: etcd.Server, member: member, dir: dir, quota: datadir.Quota, close: func() {
 		_ = client.Close() // only ever reports that its own context is over
 		etcd.Close()
 		_ = lock.Close()
 	}}
 	select {
 	case <-etcd.Server.ReadyNotify():
-		err = s.checkFormat(ctx)
+		err = cmp.Or(s.disarm(ctx), s.checkFormat(ctx))
 	case <-ctx.Done():
 		err = ctx.Err()
 	}
@@ -59,30 +70,38 @@ func Open(ctx context.Context, options Options) (*Store, error) {
 		s.Close()
 		return nil, err
 	}
+	if member.Of > 0 {
+		s.term.Store(newTerm())
+		go s.followLeader()
+	}
 	return s, nil
 }
 
 // lockFolder keeps a second etcd out, which would otherwise wait for the first one's files for ever.
+//
+// It gives the first a moment to let go. A program that closes a store while it is starting some child has lent that
+// child its files, and so their locks, until the child's exec.
 func lockFolder(dir string) (*fileutil.LockedFile, error) {
 	if err := errors.Join(os.MkdirAll(dir, 0o700), os.Chmod(dir, 0o700)); err != nil {
 		return nil, err
 	}
-	lock, err := fileutil.TryLockFile(filepath.Join(dir, "lock"), os.O_WRONLY|os.O_CREATE, 0o600)
-	if errors.Is(err, fileutil.ErrLocked) {
-		return nil, fmt.Errorf("another API server is using %s: stop it, or choose another folder", dir)
+	for range 100 {
+		lock, err := fileutil.TryLockFile(filepath.Join(dir, "lock"), os.O_WRONLY|os.O_CREATE, 0o600)
+		if !errors.Is(err, fileutil.ErrLocked) {
+			return lock, err
+		}
+		time.Sleep(20 * time.Millisecond)
 	}
-	return lock, err
+	return nil, fmt.Errorf("another API server is using %s: stop it, or choose another folder", dir)
 }
 
-func etcdConfig(dir, socket string) *embed.Config {
-	config := embed.NewConfig()
+func etcdConfig(member datadir.Member, dir, socket string) *embed.Config {
+	config := member.Config()
 	config.Dir = dir
 	config.LogLevel = "fatal"
 	config.EnableGRPCGateway = false
-	config.ListenPeerUrls = nil
+	config.QuotaBackendBytes = -1 // see room.go
 	config.ListenClientUrls = []url.URL{{Scheme: "unix", Path: socket}}
-	// Even a lone member waits out an election timeout before it leads, so that wait is most of its start-up.
-	config.TickMs, config.ElectionMs = 10, 50
 	return config
 }
 
@@ -90,15 +109,15 @@ func etcdConfig(dir, socket string) *embed.Config {
 func (s *Store) checkFormat(ctx context.Context) error {
 	reply, err := s.client.Txn(ctx).
 		If(clientv3.Compare(clientv3.ModRevision(formatKey), "=", 0)).
-		Then(clientv3.OpPut(formatKey, strconv.Itoa(format))).
+		Then(clientv3.OpPut(formatKey, datadir.Format)).
 		Else(clientv3.OpGet(formatKey)).
 		Commit()
 	if err != nil || reply.Succeeded {
 		return err
 	}
-	if found := string(reply.Responses[0].GetResponseRange().Kvs[0].Value); found != strconv.Itoa(format) {
-		return fmt.Errorf("the store has format %q and this Orrery reads format %d: open it with the newer Orrery that wrote it",
-			found, format)
+	if found := string(reply.Responses[0].GetResponseRange().Kvs[0].Value); found != datadir.Format {
+		return fmt.Errorf("the store has format %q and this Orrery reads format %s: open it with the newer Orrery that wrote it",
+			found, datadir.Format)
 	}
 	return nil
 }

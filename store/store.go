@@ -4,7 +4,7 @@
 // write as its resourceVersion, and builds two things on it: a write that only succeeds if nobody came in between,
 // and a watch that resumes exactly where it broke off.
 //
-// Kubernetes' counterpart is the etcd3 package of k8s.io/apiserver. Left out: encryption at rest, and external etcd.
+// Kubernetes' counterpart is the etcd3 package of k8s.io/apiserver. Left out: encryption at rest.
 package store
 
 import (
@@ -13,10 +13,16 @@ import (
 	"errors"
 	"fmt"
 	"iter"
+	"runtime"
 	"sort"
+	"sync/atomic"
 
 	"go.etcd.io/etcd/api/v3/v3rpc/rpctypes"
 	clientv3 "go.etcd.io/etcd/client/v3"
+	"go.etcd.io/etcd/server/v3/etcdserver"
+	"google.golang.org/grpc/codes"
+
+	"github.com/orrery-k8s/orrery/internal/datadir"
 )
 
 // causeKey is overwritten by every write, in the same transaction. Read at a past revision it tells why that revision
@@ -36,6 +42,11 @@ var (
 // A Store is an open etcd. It is safe for concurrent use.
 type Store struct {
 	client *clientv3.Client
+	etcd   *etcdserver.EtcdServer // nil if it runs elsewhere
+	member datadir.Member
+	term   atomic.Pointer[term] // nil unless it is one of several
+	dir    string
+	quota  int64
 	close  func()
 }
 
@@ -59,8 +70,12 @@ type Write struct {
 	RivalsUpTo int64
 }
 
-// Commit makes a write durable and returns its revision, or fails with ErrConflict.
+// Commit makes a write durable and returns its revision, or fails with ErrConflict. It also fails on a full disk, and
+// if the write would add to a store that is at its quota.
 func (s *Store) Commit(ctx context.Context, w Write) (int64, error) {
+	if err := s.checkRoom(ctx, w); err != nil {
+		return 0, err
+	}
 	operations := []clientv3.Op{clientv3.OpPut(w.Key, string(w.Value))}
 	if w.Value == nil {
 		operations[0] = clientv3.OpDelete(w.Key)
@@ -76,9 +91,11 @@ func (s *Store) Commit(ctx context.Context, w Write) (int64, error) {
 		conditions = append(conditions, clientv3.Compare(clientv3.ModRevision(w.Rivals), "<", w.RivalsUpTo+1))
 		operations = append(operations, clientv3.OpPut(w.Rivals, w.Key))
 	}
+	ctx, done := s.bounded(ctx)
+	defer done()
 	reply, err := s.client.Txn(ctx).If(conditions...).Then(operations...).Commit()
 	if err != nil {
-		return 0, fmt.Errorf("writing %s: %w", w.Key, err)
+		return 0, fmt.Errorf("writing %s: %w", w.Key, translate(ctx, err))
 	}
 	if !reply.Succeeded {
 		return 0, ErrConflict
@@ -88,8 +105,10 @@ func (s *Store) Commit(ctx context.Context, w Write) (int64, error) {
 
 // Revision returns a revision that includes every write acknowledged so far.
 func (s *Store) Revision(ctx context.Context) (int64, error) {
-	// A lone member needs no quorum to know that it is up to date.
-	reply, err := s.client.Get(ctx, formatKey, clientv3.WithCountOnly(), clientv3.WithSerializable())
+	if s.etcd != nil && s.member.Of == 0 { // it has nobody to ask
+		return s.etcd.KV().Rev(), ctx.Err()
+	}
+	reply, err := s.read(ctx, formatKey, 0, clientv3.WithCountOnly())
 	if err != nil {
 		return 0, err
 	}
@@ -98,11 +117,28 @@ func (s *Store) Revision(ctx context.Context) (int64, error) {
 
 // Get returns a key as it was at a revision, or as it is for 0. Its Value is nil if it did not exist.
 func (s *Store) Get(ctx context.Context, key string, revision int64) (Entry, error) {
-	reply, err := s.client.Get(ctx, key, clientv3.WithRev(revision), clientv3.WithSerializable())
+	reply, err := s.read(ctx, key, revision)
 	if err != nil || len(reply.Kvs) == 0 {
-		return Entry{Key: key}, translate(err)
+		return Entry{Key: key}, err
 	}
 	return Entry{key, reply.Kvs[0].Value, reply.Kvs[0].ModRevision}, nil
+}
+
+// read misses no write that has been acknowledged. For that a member has to ask the leader how far the log has come,
+// unless it is alone, or is asked about a revision that it has seen.
+func (s *Store) read(ctx context.Context, key string, revision int64, options ...clientv3.OpOption) (*clientv3.GetResponse, error) {
+	options = append(options, clientv3.WithRev(revision))
+	if s.etcd != nil && (s.member.Of == 0 || 0 < revision && revision <= s.etcd.KV().Rev()) {
+		options = append(options, clientv3.WithSerializable())
+	}
+	for {
+		try, done := s.bounded(ctx)
+		reply, err := s.client.Get(try, key, options...)
+		err = translate(try, err)
+		if done(); !errors.Is(err, errNewLeader) {
+			return reply, err
+		}
+	}
 }
 
 // Cause returns the cause of the last write up to a revision that had one, with that write's revision.
@@ -125,9 +161,9 @@ func (s *Store) Oldest(ctx context.Context) (int64, error) {
 
 // List returns the keys that begin with prefix as they were at a revision, in key order.
 func (s *Store) List(ctx context.Context, prefix string, revision int64) ([]Entry, error) {
-	reply, err := s.client.Get(ctx, prefix, clientv3.WithPrefix(), clientv3.WithRev(revision))
+	reply, err := s.read(ctx, prefix, revision, clientv3.WithPrefix())
 	if err != nil {
-		return nil, translate(err)
+		return nil, err
 	}
 	entries := make([]Entry, len(reply.Kvs))
 	for i, kv := range reply.Kvs {
@@ -137,19 +173,21 @@ func (s *Store) List(ctx context.Context, prefix string, revision int64) ([]Entr
 }
 
 // Watch yields every write after a revision, to any key, in order and without gaps. A cause follows its write.
-// It ends with an error:
-// ErrCompacted if those writes are no longer in history, or the context's.
+// It ends with an error: ErrCompacted if those writes are no longer in history, or the context's.
 func (s *Store) Watch(ctx context.Context, after int64) iter.Seq2[Entry, error] {
 	return func(yield func(Entry, error) bool) {
 		ctx, cancel := context.WithCancel(ctx)
 		defer cancel()
 		for batch := range s.client.Watch(ctx, "", clientv3.WithPrefix(), clientv3.WithRev(after+1)) {
 			if err := batch.Err(); err != nil {
-				yield(Entry{}, translate(err))
+				yield(Entry{}, translate(ctx, err))
 				return
 			}
 			for _, event := range batch.Events {
 				entry := Entry{Key: string(event.Kv.Key), Value: event.Kv.Value, Revision: event.Kv.ModRevision}
+				for s.etcd != nil && s.etcd.KV().Rev() < entry.Revision { // etcd tells of a write a moment before it can be read
+					runtime.Gosched()
+				}
 				if !yield(entry, nil) {
 					return
 				}
@@ -161,19 +199,36 @@ func (s *Store) Watch(ctx context.Context, after int64) iter.Seq2[Entry, error] 
 
 // Compact forgets the versions that were already outdated at a revision.
 func (s *Store) Compact(ctx context.Context, revision int64) error {
-	_, err := s.client.Compact(ctx, revision)
+	ctx, done := s.bounded(ctx)
+	defer done()
+	return s.compact(ctx, revision)
+}
+
+func (s *Store) compact(ctx context.Context, revision int64, options ...clientv3.CompactOption) error {
+	if err := datadir.CheckDisk(s.dir); err != nil { // freeing pages begins with writing some
+		return err
+	}
+	_, err := s.client.Compact(ctx, revision, options...)
 	if errors.Is(err, rpctypes.ErrCompacted) {
 		return nil
 	}
 	return err
 }
 
-// Close stops etcd.
+// Close stops etcd, or leaves one that runs elsewhere.
 func (s *Store) Close() { s.close() }
 
-func translate(err error) error {
-	if errors.Is(err, rpctypes.ErrCompacted) {
+func translate(ctx context.Context, err error) error {
+	known, _ := errors.AsType[rpctypes.EtcdError](err)
+	switch {
+	case err != nil && errors.Is(context.Cause(ctx), ErrUnavailable):
+		return context.Cause(ctx)
+	case errors.Is(err, rpctypes.ErrCompacted):
 		return ErrCompacted
+	case errors.Is(err, rpctypes.ErrLeaderChanged):
+		return errNewLeader
+	case known.Code() == codes.Unavailable:
+		return fmt.Errorf("%w: %w", ErrUnavailable, err)
 	}
 	return err
 }

@@ -4,7 +4,12 @@ import (
 	"errors"
 	"os"
 	"strings"
+	"sync"
 	"testing"
+	"time"
+
+	"go.etcd.io/etcd/api/v3/mvccpb"
+	clientv3 "go.etcd.io/etcd/client/v3"
 )
 
 func open(t *testing.T, dir string) *Store {
@@ -110,4 +115,70 @@ func TestOpenRefuses(t *testing.T) {
 	}
 	s.Close()
 	refuses(dir, `the store has format "2" and this Orrery reads format 1`)
+}
+
+// An election that came too early would end the process.
+func TestALongLogOpensEveryTime(t *testing.T) {
+	dir := shortDir(t)
+	s := open(t, dir)
+	var last int64
+	for range 300 {
+		last = commit(t, s, Write{Key: "/a", Value: []byte("1"), IfRevision: AnyRevision})
+	}
+	for range 30 {
+		s.Close()
+		s = open(t, dir)
+		if revision, err := s.Revision(t.Context()); revision != last {
+			t.Errorf("it opens at revision %d, not %d: %v", revision, last, err)
+		}
+	}
+	s.Close()
+}
+
+func TestWhatAWatchYieldsCanBeReadAtOnce(t *testing.T) {
+	s := open(t, shortDir(t))
+	defer s.Close()
+	after := commit(t, s, Write{Key: "/a", Value: []byte("0")})
+	const writes = 100
+	others := s.etcd.Watchable().NewWatchStream() // etcd takes a while to tell them all
+	defer others.Close()
+	for range 5000 {
+		if _, err := others.Watch(t.Context(), clientv3.AutoWatchID, []byte("/a"), nil, 0, func(*mvccpb.Event) bool { return true }); err != nil {
+			t.Fatal(err)
+		}
+	}
+	var writer sync.WaitGroup
+	defer writer.Wait()
+	seen := make(chan struct{}, 1)
+	defer close(seen)
+	writer.Go(func() {
+		for range seen {
+			if _, err := s.Commit(t.Context(), Write{Key: "/a", Value: []byte("1"), IfRevision: AnyRevision}); err != nil {
+				t.Error(err)
+			}
+		}
+	})
+	seen <- struct{}{}
+	for entry, err := range s.Watch(t.Context(), after) {
+		if err == nil {
+			_, err = s.Get(t.Context(), "/a", entry.Revision)
+		}
+		if err != nil {
+			t.Fatalf("revision %d: %v", entry.Revision, err)
+		}
+		if entry.Revision == after+writes {
+			break
+		}
+		seen <- struct{}{}
+	}
+}
+
+func TestOpenWaitsForALockThatIsAboutToGo(t *testing.T) {
+	dir := shortDir(t)
+	lock, err := lockFolder(dir)
+	if err != nil {
+		t.Fatal(err)
+	}
+	time.AfterFunc(50*time.Millisecond, func() { _ = lock.Close() })
+	open(t, dir).Close()
 }

@@ -25,18 +25,24 @@ func upCommand() *cobra.Command {
 	}
 	flags := cmd.Flags()
 	nodes := flags.Int("nodes", 2, "how many nodes")
+	planes := flags.Int("control-planes", 1, "1, 3 or 5: each has an etcd member, an API server, a scheduler and controllers")
 	maxNodes := flags.Int("max-nodes", 0, "run a cluster autoscaler, which keeps between --nodes and this many")
 	capacity := flags.String("node-capacity", "", "what each node offers, as in cpu=500m,memory=256Mi,pods=10 (default: all it has)")
 	flags.StringVar(&options.Runtime, "runtime", "auto", "containerd for real containers (Linux, root), sim for simulated ones, or auto")
 	speed := flags.Float64("speed", 1, "divide the control plane's waits by this")
 	offline := flags.Bool("offline", false, "pull no images, and reach nothing beyond this machine")
 	publish := flags.String("publish", "", "serve load balancers and Ingresses to other machines too, at this address of the host's")
+	listen := flags.String("listen", "", "let other machines join at this address of the host's, on port 9345 unless it names one")
 	flags.BoolVar(&options.Foreground, "foreground", false, "stay in the terminal, and stop the cluster on Ctrl-C")
 	cmd.RunE = func(cmd *cobra.Command, _ []string) error {
 		options.Dir, options.Nodes, options.Offline = dir, ifGiven(cmd, "nodes", nodes), ifGiven(cmd, "offline", offline)
 		options.Speed, options.Publish = ifGiven(cmd, "speed", speed), ifGiven(cmd, "publish", publish)
 		options.MaxNodes, options.NodeCapacity = ifGiven(cmd, "max-nodes", maxNodes), ifGiven(cmd, "node-capacity", capacity)
+		options.ControlPlanes, options.Listen = ifGiven(cmd, "control-planes", planes), ifGiven(cmd, "listen", listen)
 		if err := cluster.Up(cmd.Context(), options, os.Stdout); err != nil || options.Foreground {
+			return err
+		}
+		if f, err := folder.Open(dir); err != nil || f.Joined != "" {
 			return err
 		}
 		env := os.Args[0] + " env"
@@ -82,18 +88,23 @@ func downCommand() *cobra.Command {
 // A fullStatus is what the supervisor knows, and what the API server knows if it answers.
 type fullStatus struct {
 	cluster.Status
-	Gate *inside.GateStatus `json:"gate,omitempty"`
+	Gate    *inside.GateStatus `json:"gate,omitempty"`
+	Leaders map[string]string  `json:"leaders,omitempty"` // among several control planes
 }
 
 func getStatus(ctx context.Context, _ []string) (status fullStatus, err error) {
 	var c connection
-	if status.Status, err = cluster.GetStatus(ctx, dir); !status.Running || c.open() != nil {
+	status.Status, err = cluster.GetStatus(ctx, dir)
+	if !status.Running || c.open() != nil {
 		return status, err
 	}
 	ctx, cancel := context.WithTimeout(ctx, 3*time.Second)
 	defer cancel()
 	if gate, err := c.inside.Status(ctx); err == nil {
 		status.Gate = &gate
+	}
+	if status.Gate != nil && status.ControlPlanes != nil {
+		status.Leaders = findLeaders(ctx, c.client, *status.Gate)
 	}
 	return status, nil
 }
@@ -111,7 +122,19 @@ func statusCommand() *cobra.Command {
 			if status.Runtime == folder.Sim {
 				containers = "simulated containers"
 			}
-			fmt.Fprintf(w, "The cluster in %s is running at %s, with %s.\n\n", status.Dir, status.Server, containers)
+			if status.Joined != "" {
+				line(w, "The node in %s has joined %s, whose API is at %s here. It has %s.",
+					status.Dir, status.Joined, status.Server, containers)
+			} else {
+				line(w, "The cluster in %s is running at %s, with %s.", status.Dir, status.Server, containers)
+			}
+			if status.Trouble != "" {
+				line(w, "It is not connected: %s", status.Trouble)
+			}
+			if status.Gateway != "" {
+				line(w, "Other machines can reach it at %s.", status.Gateway)
+			}
+			fmt.Fprintln(w)
 			fmt.Fprintln(w, "COMPONENT\tNODE\tPID\tRESTARTS")
 			for _, c := range status.Components {
 				pid := "not running"
@@ -121,6 +144,12 @@ func statusCommand() *cobra.Command {
 					pid = "stopped"
 				}
 				fmt.Fprintf(w, "%s\t%s\t%s\t%d\n", c.Name, c.Node, pid, c.Restarts)
+			}
+			if status.Guests != nil {
+				showGuests(w, status.Guests)
+			}
+			if status.ControlPlanes != nil {
+				showPlanes(w, status)
 			}
 			if slices.ContainsFunc(status.Nodes, func(n cluster.Node) bool { return n.Stopped || n.Partitioned }) {
 				fmt.Fprintln(w)
@@ -141,7 +170,7 @@ func envCommand() *cobra.Command {
 		Short:   "Print the variables that point kubectl and curl at the cluster",
 		Example: "  eval \"$(orrery env)\"\n  kubectl get nodes\n  curl -K \"$ORRERY_CURL\" \"$ORRERY_API/api/v1/pods\"",
 	}, func(context.Context, []string) (map[string]string, error) {
-		f, err := folder.Open(dir)
+		f, err := openHome()
 		if err != nil {
 			return nil, err
 		}
@@ -169,7 +198,7 @@ func logsCommand() *cobra.Command {
 			return cluster.Logs(cmd.Context(), options, os.Stdout)
 		},
 	}
-	cmd.Flags().StringVar(&options.Node, "node", "", "only this node's")
+	cmd.Flags().StringVar(&options.Node, "node", "", "only this node's, or this control plane's")
 	cmd.Flags().BoolVarP(&options.Follow, "follow", "f", false, "go on as it grows")
 	return cmd
 }

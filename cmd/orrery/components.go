@@ -3,81 +3,28 @@ package main
 import (
 	"cmp"
 	"context"
-	"net"
 	"os"
-	"path/filepath"
 
 	"github.com/spf13/cobra"
+	"k8s.io/apimachinery/pkg/util/rand"
 	"k8s.io/client-go/rest"
 	"k8s.io/client-go/tools/clientcmd"
 
-	"github.com/orrery-k8s/orrery/apiserver"
 	"github.com/orrery-k8s/orrery/controllers"
-	"github.com/orrery-k8s/orrery/internal/cable"
 	"github.com/orrery-k8s/orrery/internal/folder"
+	"github.com/orrery-k8s/orrery/internal/leader"
 	"github.com/orrery-k8s/orrery/internal/pki"
+	"github.com/orrery-k8s/orrery/internal/story"
+	"github.com/orrery-k8s/orrery/internal/vitals"
 	"github.com/orrery-k8s/orrery/scheduler"
 )
 
-func apiserverCommand() *cobra.Command {
-	cmd := &cobra.Command{
-		Use: "apiserver", Args: cobra.NoArgs,
-		Short: "Serve the API. In a new folder, also make the cluster's credentials",
-	}
-	inherited := cmd.Flags().Int("inherited-sockets", 0, "serve on this many open sockets, from file descriptor 3 on")
-	hasNetwork := cmd.Flags().Bool("inherited-network", false, "reach real nodes in the network namespace that follows those sockets")
-	cmd.Flags().Lookup("inherited-sockets").Hidden, cmd.Flags().Lookup("inherited-network").Hidden = true, true
-	cmd.RunE = func(cmd *cobra.Command, _ []string) error {
-		f, lock, err := folder.OpenToServe(dir, *inherited == 0)
-		if err != nil {
-			return err
-		}
-		defer lock.Close()
-		options := apiserver.Options{DataDir: filepath.Join(folder.Private, "etcd"), Log: os.Stdout}
-		options.CertFile, options.KeyFile = f.CertFiles("apiserver")
-		options.ClientCAFile, _ = f.CertFiles("ca")
-		options.KubeletClientCertFile, options.KubeletClientKeyFile = f.CertFiles(pki.KubeletClient)
-		if options.TokenKeyFile, err = f.TokenKeyFile(); err != nil {
-			return err
-		}
-		var nodeNetwork *os.File
-		if *hasNetwork {
-			nodeNetwork = os.NewFile(uintptr(3+*inherited), "network")
-		}
-		options.DialNode, options.DialPod, options.DialURL = cable.ToNodes(nodeNetwork), cable.ToPods(nodeNetwork), cable.ToHosts(f.Offline)
-		if options.Listeners, err = listeners(f, *inherited); err != nil {
-			return err
-		}
-		// From within the folder, the path of etcd's socket is short enough wherever the folder is.
-		if err := os.Chdir(f.Dir); err != nil {
-			return err
-		}
-		return apiserver.Run(cmd.Context(), options)
-	}
-	return cmd
-}
-
-func listeners(f *folder.Folder, inherited int) (all []net.Listener, err error) {
-	if inherited == 0 {
-		own, err := f.Listen()
-		return []net.Listener{own}, err
-	}
-	for i := range inherited {
-		file := os.NewFile(uintptr(3+i), "socket")
-		listener, err := net.FileListener(file)
-		if err := cmp.Or(err, file.Close()); err != nil {
-			return nil, err
-		}
-		all = append(all, listener)
-	}
-	return all, nil
-}
-
 func schedulerCommand() *cobra.Command {
 	cmd := &cobra.Command{Use: "scheduler", Args: cobra.NoArgs, Short: "Choose a node for each pod"}
-	client := addClientFlags(cmd)
+	client := addClientFlags(cmd).withElection(cmd)
 	cmd.RunE = func(cmd *cobra.Command, _ []string) error {
 		return client.run(cmd, "scheduler", pki.Identity{User: pki.Scheduler}, func(ctx context.Context) error {
+			defer vitals.Ballast()()
 			return scheduler.Run(ctx, scheduler.Options{Config: client.config, Log: os.Stdout})
 		})
 	}
@@ -86,9 +33,10 @@ func schedulerCommand() *cobra.Command {
 
 func controllerManagerCommand() *cobra.Command {
 	cmd := &cobra.Command{Use: "controller-manager", Args: cobra.NoArgs, Short: "Run the controllers"}
-	client := addClientFlags(cmd).withSpeed(cmd)
+	client := addClientFlags(cmd).withSpeed(cmd).withElection(cmd)
 	cmd.RunE = func(cmd *cobra.Command, _ []string) error {
 		return client.run(cmd, "controller-manager", pki.Identity{User: pki.ControllerManager}, func(ctx context.Context) error {
+			defer vitals.Ballast()()
 			return controllers.Run(ctx, controllers.Options{Config: client.config, Speed: client.speed, Log: os.Stdout})
 		})
 	}
@@ -99,6 +47,8 @@ func controllerManagerCommand() *cobra.Command {
 type client struct {
 	kubeconfig string
 	speed      float64
+	elect      *bool // nil for a component that has no election
+	plane      string
 
 	config *rest.Config
 	folder *folder.Folder // nil with a kubeconfig
@@ -115,24 +65,53 @@ func (c *client) withSpeed(cmd *cobra.Command) *client {
 	return c
 }
 
+func (c *client) withElection(cmd *cobra.Command) *client {
+	c.elect = cmd.Flags().Bool("leader-elect", false, "act only while holding a Lease, as always among several control planes")
+	cmd.Flags().StringVar(&c.plane, "control-plane", "", "which of several control planes this is on, as in control-plane-2")
+	cmd.MarkFlagsMutuallyExclusive("control-plane", "kubeconfig")
+	return c
+}
+
 func (c *client) run(cmd *cobra.Command, name string, who pki.Identity, component func(context.Context) error) (err error) {
 	if c.kubeconfig != "" {
 		if c.config, err = clientcmd.BuildConfigFromFlags("", c.kubeconfig); err != nil {
 			return err
 		}
-		return component(cmd.Context())
+		if port, ok := vitals.Inherited(); ok {
+			go port.Serve(cmd.Context())
+		}
+		return c.inTurn(cmd.Context(), name, component)
 	}
 	if c.folder, err = folder.Open(dir); err != nil {
 		return err
 	}
-	lock, err := c.folder.Lock(name)
+	plane, err := c.folder.PlaneNamed(c.plane)
+	if err != nil {
+		return err
+	}
+	lock, err := c.folder.Lock(plane.Of(name))
 	if err != nil {
 		return err
 	}
 	defer lock.Close()
+	c.folder.ServeVitals(cmd.Context(), plane.Of(name))
 	if c.config, err = c.folder.ComponentConfig(who); err != nil {
 		return err
 	}
 	c.speed = cmp.Or(c.speed, c.folder.Speed)
-	return component(cmd.Context())
+	return c.inTurn(cmd.Context(), name, component)
+}
+
+// inTurn runs a component once it leads, or at once if it is the only one. A control plane's lock keeps its name to
+// one process, so after a restart that has its Lease back without a wait.
+func (c *client) inTurn(ctx context.Context, name string, component func(context.Context) error) error {
+	if several := c.folder != nil && c.folder.ControlPlanes > 0; c.elect == nil || !*c.elect && !several {
+		return component(ctx)
+	}
+	identity := cmp.Or(c.plane, "by-hand-"+rand.String(8))
+	candidate := leader.Candidate{Component: name, Name: identity, Config: c.config, Log: story.New(os.Stdout)}
+	return candidate.Lead(ctx, func(ctx context.Context, config *rest.Config) error {
+		c.config = config
+		return component(ctx)
+	})
 }

@@ -10,14 +10,11 @@ import (
 	"syscall"
 
 	"github.com/spf13/cobra"
-	"k8s.io/apimachinery/pkg/api/meta"
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	"k8s.io/apimachinery/pkg/runtime/schema"
-	"k8s.io/client-go/discovery/cached/memory"
 	"k8s.io/client-go/kubernetes"
-	"k8s.io/client-go/kubernetes/scheme"
 	"k8s.io/client-go/metadata"
 	"k8s.io/client-go/rest"
-	"k8s.io/client-go/restmapper"
 	"k8s.io/client-go/tools/clientcmd"
 
 	"github.com/orrery-k8s/orrery/internal/folder"
@@ -51,23 +48,45 @@ func connectedAbout(cmd *cobra.Command) *connection {
 	return c
 }
 
-func (c *connection) open() (err error) {
-	file := clientcmd.NewNonInteractiveDeferredLoadingClientConfig(&clientcmd.ClientConfigLoadingRules{ExplicitPath: c.kubeconfig}, nil)
-	var config *rest.Config
+// load returns how to reach the API server, and the user's namespace, from the files as they are now.
+func (c *connection) load() (config *rest.Config, namespace string, err error) {
 	if c.kubeconfig != "" {
+		file := clientcmd.NewNonInteractiveDeferredLoadingClientConfig(&clientcmd.ClientConfigLoadingRules{ExplicitPath: c.kubeconfig}, nil)
 		if config, err = file.ClientConfig(); err != nil {
-			return err
+			return nil, "", err
 		}
-		own, _, _ := file.Namespace()
-		c.namespace = cmp.Or(c.namespace, own)
+		namespace, _, _ = file.Namespace()
 	} else {
-		f, err := folder.Open(dir)
+		f, err := openHome()
 		if err != nil {
-			return err
+			return nil, "", err
 		}
-		config, c.namespace = f.AdminConfig(), cmp.Or(c.namespace, f.Namespace())
+		config, namespace = f.AdminConfig(), f.Namespace()
 	}
 	config.Proxy = func(*http.Request) (*url.URL, error) { return nil, nil }
+	return config, namespace, nil
+}
+
+// openHome opens the folder, unless it holds only a node of another machine's cluster.
+func openHome() (*folder.Folder, error) {
+	f, err := folder.Open(dir)
+	if err != nil {
+		return nil, err
+	}
+	return f, f.CheckHome()
+}
+
+func (c *connection) config() (*rest.Config, error) {
+	config, _, err := c.load()
+	return config, err
+}
+
+func (c *connection) open() error {
+	config, namespace, err := c.load()
+	if err != nil {
+		return err
+	}
+	c.namespace = cmp.Or(c.namespace, namespace)
 	if c.client, err = kubernetes.NewForConfig(config); err != nil {
 		return err
 	}
@@ -82,33 +101,12 @@ func (c *connection) resolve(args []string) (schema.GroupVersionResource, inside
 	if kind == "" || name == "" {
 		return schema.GroupVersionResource{}, inside.Object{}, errors.New(`name an object as in kubectl, such as "deploy/web"`)
 	}
-	if _, err := c.client.Discovery().ServerGroups(); err != nil { // the cache would also log this error
-		return schema.GroupVersionResource{}, inside.Object{}, err
-	}
-	discovery := memory.NewMemCacheClient(c.client.Discovery())
-	mapper := restmapper.NewShortcutExpander(restmapper.NewDeferredDiscoveryRESTMapper(discovery), discovery, nil)
-	found, err := mapper.KindFor(schema.ParseGroupResource(strings.ToLower(kind)).WithVersion(""))
-	if err != nil {
-		return schema.GroupVersionResource{}, inside.Object{}, fmt.Errorf(`there is no kind %q: "kubectl api-resources" lists them`, kind)
-	}
-	mapping, err := mapper.RESTMapping(found.GroupKind())
-	if err != nil {
-		return schema.GroupVersionResource{}, inside.Object{}, err
-	}
-	object := inside.Object{Kind: found.Kind, Name: name}
-	first, _ := mapper.KindFor(schema.GroupVersionResource{Resource: strings.ToLower(found.Kind)})
-	if !first.Empty() && first.Group != found.Group && !scheme.Scheme.Recognizes(found) { // as cause records call such a custom kind
-		object.Kind = found.GroupKind().String()
-	}
-	if mapping.Scope == meta.RESTScopeNamespace {
-		object.Namespace = c.namespace
-	}
-	return mapping.Resource, object, nil
+	return inside.Resolve(c.client.Discovery(), inside.Object{Kind: kind, Namespace: c.namespace, Name: name})
 }
 
 // withCure adds what to do about the commonest errors.
 func withCure(err error) error {
-	if errors.Is(err, syscall.ECONNREFUSED) {
+	if errors.Is(err, syscall.ECONNREFUSED) || apierrors.IsServiceUnavailable(err) {
 		return fmt.Errorf(`%w: see whether the cluster is running with "orrery status"`, err)
 	}
 	if user, action, refused := rights.Refused(fmt.Sprint(err)); refused {

@@ -56,6 +56,11 @@ func kubeletCommand() *cobra.Command {
 				link := cable.Simulated(func() bool { return f.Partitioned(node) })
 				options.Config.Dial, options.Listener = link.Dial, link.Guard(options.Listener)
 			}
+			if f := client.folder; f != nil && f.Joined != "" {
+				if err := f.SetDoor(node, options.Listener.Addr().String()); err != nil {
+					return err
+				}
+			}
 			return kubelet.Run(ctx, options)
 		})
 	}
@@ -82,7 +87,7 @@ func setDefaults(options *kubelet.Options, f *folder.Folder, node folder.Node) e
 	name, _, err := f.KubeletCert(node)
 	if options.CertFile == "" {
 		options.CertFile, options.KeyFile = f.CertFiles(name)
-		options.ClientCAFile, _ = f.CertFiles("ca")
+		options.ClientCAFile = f.AuthorityFile()
 	}
 	return errors.Join(err, os.MkdirAll(manifests, 0o700))
 }

@@ -13,7 +13,9 @@ import (
 	"github.com/spf13/cobra"
 	"k8s.io/client-go/util/exec"
 
+	_ "github.com/orrery-k8s/orrery" // the source and the examples
 	"github.com/orrery-k8s/orrery/internal/story"
+	"github.com/orrery-k8s/orrery/internal/vitals"
 )
 
 // dir is the --dir flag, which every command takes.
@@ -31,16 +33,19 @@ func main() {
 		return fmt.Errorf("%w: see %q", err, cmd.CommandPath()+" --help")
 	})
 	cobra.EnableCommandSorting = false
+	addGroup(root, "Learn:", demoCommand(), learnCommand())
 	addGroup(root, "Run a cluster:", upCommand(), downCommand(), statusCommand(), envCommand(), kubeconfigCommand(), logsCommand(),
-		imageCommand(), nodeCommand(), componentCommand(), doctorCommand())
+		metricsCommand(), imageCommand(), nodeCommand(), componentCommand(), snapshotCommand(), tokenCommand(), joinCommand(),
+		doctorCommand())
 	addGroup(root, "See inside it:", pauseCommand(), stepCommand(), breakCommand(), resumeCommand(), traceCommand(),
-		whyCommand(), historyCommand())
+		whyCommand(), historyCommand(), uiCommand())
 	addGroup(root, "Run one component by hand:", apiserverCommand(), schedulerCommand(), controllerManagerCommand(), kubeletCommand(),
 		proxyCommand(), dnsCommand(), cloudControllerCommand(), autoscalerCommand())
 	root.AddCommand(versionCommand(), internalCommand())
 	explainMisuse(root)
 
 	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM, syscall.SIGHUP)
+	go vitals.ReleaseWhenQuiet(ctx)
 	err := withCure(root.ExecuteContext(ctx))
 	if ctx.Err() != nil && errors.Is(err, context.Canceled) {
 		os.Exit(130) // as for any program that Ctrl-C ends

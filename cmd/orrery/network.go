@@ -28,8 +28,7 @@ func proxyCommand() *cobra.Command {
 			return err
 		}
 		if options.Nftables && !isHere(node) {
-			return fmt.Errorf(
-				`this is not %s, and its rules would go into the host's firewall: run this with "orrery node exec"`,
+			return fmt.Errorf(`this is not %s, and its rules would go into the host's firewall: run this with "orrery node exec"`,
 				node.Name())
 		}
 		return client.run(cmd, "proxy-"+node.Name(), pki.Identity{User: pki.Proxy}, func(ctx context.Context) error {

@@ -3,11 +3,13 @@ package main
 import (
 	"context"
 	"io"
+	"slices"
 	"strings"
 
 	"github.com/spf13/cobra"
 
 	"github.com/orrery-k8s/orrery/cluster"
+	"github.com/orrery-k8s/orrery/internal/folder"
 )
 
 func nodeCommand() *cobra.Command {
@@ -30,6 +32,10 @@ func nodeCommand() *cobra.Command {
 		cmd.AddCommand(reporting(sub, func(ctx context.Context, args []string) (cluster.Node, error) {
 			return caller.ChangeNode(ctx, verb.name, strings.Join(args, ""))
 		}, func(w io.Writer, node cluster.Node) {
+			if verb.name == "stop" && strings.HasPrefix(node.Name, folder.PlanePrefix) {
+				line(w, `%s has lost its power. See who takes over with "orrery status".`, node.Name)
+				return
+			}
 			line(w, verb.outcome, node.Name)
 			if verb.name == "start" || verb.name == "heal" {
 				showFaults(w, node)
@@ -52,7 +58,7 @@ func showFaults(w io.Writer, node cluster.Node) {
 
 func completeNode(cmd *cobra.Command, args []string, _ string) (names []string, _ cobra.ShellCompDirective) {
 	if status, err := cluster.GetStatus(cmd.Context(), dir); err == nil && len(args) == 0 {
-		for _, node := range status.Nodes {
+		for _, node := range slices.Concat(status.Nodes, status.ControlPlanes) {
 			names = append(names, node.Name)
 		}
 	}
@@ -61,12 +67,13 @@ func completeNode(cmd *cobra.Command, args []string, _ string) (names []string, 
 
 var componentNames = []string{
 	"apiserver", "scheduler", "controller-manager", "cloud-controller", "cluster-autoscaler", "dns", "kubelet", "proxy", "containerd",
+	"api-front",
 }
 
 func componentCommand() *cobra.Command {
 	cmd := family("component", "Stop and start one component, to see what the cluster does without it")
 	caller := calling(cmd)
-	node := cmd.PersistentFlags().String("node", "", "whose kubelet, proxy or containerd")
+	node := cmd.PersistentFlags().String("node", "", "whose kubelet, proxy or containerd; or which of several control planes")
 	for _, verb := range []struct{ name, short, outcome string }{
 		{"stop", "Stop a component, until it is started or the cluster is", "stopped"},
 		{"start", "Start a component that was stopped", "running"},

@@ -37,7 +37,8 @@ const kubeconfigHelp = "act as the user in this file (default: the admin of the 
 func calling(cmd *cobra.Command) *cluster.Caller {
 	caller, kubeconfig := &cluster.Caller{}, cmd.PersistentFlags().String("kubeconfig", "", kubeconfigHelp)
 	cmd.PersistentPreRunE = func(*cobra.Command, []string) (err error) {
-		if caller.Dir = dir; *kubeconfig != "" {
+		caller.Dir = dir
+		if *kubeconfig != "" {
 			caller.User, err = clientcmd.BuildConfigFromFlags("", *kubeconfig)
 		}
 		return err

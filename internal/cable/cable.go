@@ -34,6 +34,18 @@ func ToNodes(nodeNetwork *os.File) Dialer {
 	}
 }
 
+// ThroughDoors has a dialer reach the simulated kubelets on other machines too.
+func ThroughDoors(f *folder.Folder, toNodes Dialer) Dialer {
+	return func(ctx context.Context, network, address string) (net.Conn, error) {
+		if target, _ := netip.ParseAddrPort(address); target.Addr().Is4() {
+			if door := f.Door(folder.Node(target.Addr().As4()[3])); door != "" {
+				return dialer.DialContext(ctx, network, door)
+			}
+		}
+		return toNodes(ctx, network, address)
+	}
+}
+
 // ToPods returns how the API server connects to an address in the nodes' network.
 func ToPods(nodeNetwork *os.File) Dialer {
 	return func(ctx context.Context, network, address string) (conn net.Conn, err error) {

@@ -27,6 +27,7 @@ type Record struct {
 	UID         string `json:"uid"`
 	Owner       string `json:"owner,omitempty"` // the UID of its controller
 	Subresource string `json:"subresource,omitempty"`
+	Request     string `json:"request,omitempty"` // method and path, or the call to the runtime
 
 	// Part is set if the actor did not write the object, but did something about it: "container web", "the sandbox".
 	Part  string `json:"part,omitempty"`

@@ -1,6 +1,7 @@
 package folder
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"io"
@@ -15,20 +16,24 @@ import (
 	"github.com/orrery-k8s/orrery/internal/pki"
 )
 
-// The runtimes.
+// The runtimes. A cluster that was restored into an empty folder may leave the choice to its first start.
 const (
 	Containerd = "containerd"
 	Sim        = "sim"
+	Auto       = "auto"
 )
 
 // Create gives a new cluster its identity, its port and its certificate authority, and saves its settings.
+// Data that has lost its settings keeps its authority.
 func (f *Folder) Create() error {
 	f.ID = utilrand.String(8)
 	if err := f.choosePort(); err != nil {
 		return err
 	}
-	if err := errors.Join(os.RemoveAll(f.Path(Private, "pki")), os.MkdirAll(f.Path(Private, "pki"), 0o700)); err != nil {
-		return err
+	if !f.has(Private, "pki", "ca.crt") { // then nothing that is there can be trusted
+		if err := errors.Join(os.RemoveAll(f.Path(Private, "pki")), os.MkdirAll(f.Path(Private, "pki"), 0o700)); err != nil {
+			return err
+		}
 	}
 	if _, err := f.keep("ca", pki.NewAuthority); err != nil {
 		return err
@@ -52,6 +57,10 @@ func OpenToServe(dir string, byHand bool) (f *Folder, lock io.Closer, err error)
 		f.Settings = Settings{Runtime: Sim, Speed: 1}
 		err = f.Create()
 	}
+	if err = cmp.Or(err, f.CheckHome()); err == nil && f.ControlPlanes > 0 {
+		err = fmt.Errorf("the cluster in %s has several control planes: say which this is, as in --control-plane %s",
+			f.Dir, Plane(1).Name())
+	}
 	if err == nil && byHand {
 		err = f.WriteUserFiles()
 	}
@@ -64,10 +73,13 @@ func OpenToServe(dir string, byHand bool) (f *Folder, lock io.Closer, err error)
 	return f, lock, err
 }
 
-// choosePort keeps below the ports that the system hands out by itself, so that it is still free after a reboot.
+// choosePort keeps below the ports that the system hands out by itself, so that it is still free after a reboot. One that
+// is set already has the first try.
 func (f *Folder) choosePort() (err error) {
-	for range 100 {
-		f.Port = 16443 + rand.IntN(10_000)
+	for try := range 100 {
+		if try > 0 || f.Port == 0 {
+			f.Port = 16443 + rand.IntN(10_000)
+		}
 		var probe net.Listener
 		if probe, err = net.Listen("tcp", f.Address()); err == nil {
 			return probe.Close()
@@ -85,11 +97,28 @@ func (f *Folder) Listen() (net.Listener, error) {
 	return listener, nil
 }
 
+// Listeners returns the sockets that the supervisor has handed down, from file descriptor 3 on. For none it opens the port.
+func (f *Folder) Listeners(inherited int) (all []net.Listener, err error) {
+	if inherited == 0 {
+		own, err := f.Listen()
+		return []net.Listener{own}, err
+	}
+	for i := range inherited {
+		file := os.NewFile(uintptr(3+i), "socket")
+		listener, err := net.FileListener(file)
+		if err := errors.Join(err, file.Close()); err != nil {
+			return nil, err
+		}
+		all = append(all, listener)
+	}
+	return all, nil
+}
+
 // WriteUserFiles gives the user what kubectl and curl need. A kubeconfig that still fits is left as they have it.
 func (f *Folder) WriteUserFiles() error {
 	ca, caErr := f.authority()
 	admin, err := f.ClientCert(pki.Admin)
-	if err := errors.Join(caErr, err); err != nil {
+	if err := cmp.Or(caErr, err); err != nil {
 		return err
 	}
 	quote := strings.NewReplacer(`\`, `\\`, `"`, `\"`, "\n", `\n`).Replace
@@ -104,10 +133,17 @@ func (f *Folder) WriteUserFiles() error {
 			return err
 		}
 	}
+	if f.Joined != "" { // this admin is only the supervisor's
+		delete(files, Kubeconfig)
+		delete(files, CurlConfig)
+	}
 	for name, data := range files {
 		if err := f.WriteForUser(name, data); err != nil {
 			return err
 		}
+	}
+	if f.Joined != "" {
+		return nil
 	}
 	return giveToUser(f.Path(Kubeconfig))
 }

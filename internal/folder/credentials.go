@@ -2,6 +2,7 @@ package folder
 
 import (
 	"cmp"
+	"crypto/tls"
 	"errors"
 	"fmt"
 	"io/fs"
@@ -22,14 +23,21 @@ func (f *Folder) CertFiles(name string) (cert, key string) {
 	return f.Path(Private, "pki", name+".crt"), f.Path(Private, "pki", name+".key")
 }
 
-// keep returns a stored certificate, and has it made if there is none yet.
+// keep returns a stored certificate, and has it made if there is none yet. One that is damaged is made anew too, but for
+// the authority's, which all others depend on.
 func (f *Folder) keep(name string, make func() (pki.Pair, error)) (pair pki.Pair, err error) {
 	certFile, keyFile := f.CertFiles(name)
 	if pair.Cert, err = os.ReadFile(certFile); err == nil {
-		pair.Key, err = os.ReadFile(keyFile)
-		return pair, err
-	}
-	if !errors.Is(err, fs.ErrNotExist) {
+		if pair.Key, err = os.ReadFile(keyFile); err != nil {
+			return pair, err
+		}
+		if _, err := tls.X509KeyPair(pair.Cert, pair.Key); err == nil {
+			return pair, nil
+		} else if name == "ca" {
+			return pair, fmt.Errorf(`%s or its key is damaged (%w): put a copy back, or move that folder and %s away, `+
+				`and "orrery up" gives the data new credentials`, certFile, err, f.Path(settingsFile))
+		}
+	} else if !errors.Is(err, fs.ErrNotExist) {
 		return pair, err
 	}
 	if pair, err = make(); err != nil {
@@ -59,9 +67,10 @@ func (f *Folder) signed(name string, sign func(ca pki.Pair) (pki.Pair, error)) (
 
 // ClientCert returns the certificate of a component or of the admin.
 func (f *Folder) ClientCert(who pki.Identity) (pki.Pair, error) {
-	name := who.User[strings.LastIndex(who.User, ":")+1:]
-	return f.signed(name, func(ca pki.Pair) (pki.Pair, error) { return ca.Client(who) })
+	return f.signed(certName(who.User), func(ca pki.Pair) (pki.Pair, error) { return ca.Client(who) })
 }
+
+func certName(user string) string { return user[strings.LastIndex(user, ":")+1:] }
 
 // ServerCert returns the certificate of the API server or of the supervisor.
 func (f *Folder) ServerCert(name string) (pki.Pair, error) {
@@ -85,8 +94,13 @@ func (f *Folder) ServerCert(name string) (pki.Pair, error) {
 // TokenKeyFile returns where the key is that signs ServiceAccounts' tokens, and makes it if there is none yet.
 func (f *Folder) TokenKeyFile() (string, error) {
 	file := f.Path(Private, "pki", "sa.key")
-	if _, err := os.Stat(file); !errors.Is(err, fs.ErrNotExist) {
-		return file, err
+	if stored, err := os.ReadFile(file); err == nil {
+		if _, err := keyutil.ParsePrivateKeyPEM(stored); err != nil {
+			return "", fmt.Errorf("%s is damaged: put a copy back, or move it away, which voids every token", file)
+		}
+		return file, nil
+	} else if !errors.Is(err, fs.ErrNotExist) {
+		return "", err
 	}
 	key, err := keyutil.MakeEllipticPrivateKeyPEM()
 	if err != nil {
@@ -118,14 +132,10 @@ func (f *Folder) KubeletCert(n Node) (name string, pair pki.Pair, err error) {
 
 // ComponentConfig returns how a component on the host reaches the API server.
 func (f *Folder) ComponentConfig(who pki.Identity) (*rest.Config, error) {
-	ca, caErr := f.authority()
 	client, err := f.ClientCert(who)
-	return &rest.Config{
-			Host:            f.Server(),
-			TLSClientConfig: rest.TLSClientConfig{CAData: ca.Cert, CertData: client.Cert, KeyData: client.Key},
-		},
-		cmp.Or(caErr,
-			err)
+	authority, caErr := os.ReadFile(f.AuthorityFile())
+	secure := rest.TLSClientConfig{CAData: authority, CertData: client.Cert, KeyData: client.Key}
+	return &rest.Config{Host: f.Server(), TLSClientConfig: secure}, cmp.Or(err, caErr)
 }
 
 // AdminConfig returns how the user reaches the API server. It needs none of the folder's private part.

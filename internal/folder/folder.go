@@ -31,6 +31,9 @@ const (
 	Private      = "private"
 )
 
+// EtcdDir is where etcd's data is, within a folder.
+const EtcdDir = Private + "/etcd"
+
 var entries = []string{Private, Logs, Kubeconfig, CurlConfig, AdminCert, AdminKey, Authority, settingsFile, Run}
 
 // ErrNoCluster means that a folder holds no cluster.
@@ -51,6 +54,15 @@ type Settings struct {
 	MinNodes     int    `json:"minNodes,omitempty"` // the cluster autoscaler's bounds; it is off without the second
 	MaxNodes     int    `json:"maxNodes,omitempty"`
 	NodeCapacity string `json:"nodeCapacity,omitempty"` // what each node offers, if not all that it has: "cpu=500m"
+
+	ControlPlanes int `json:"controlPlanes,omitempty"` // if there are several
+
+	Gateway   netip.AddrPort `json:"gateway,omitzero"`    // where other machines reach the cluster, if they can
+	Guests    []Node         `json:"guests,omitempty"`    // the nodes on those
+	LastGuest Node           `json:"lastGuest,omitempty"` // the highest number that one has had
+	Joined    string         `json:"joined,omitempty"`    // another machine's gateway, if this folder is only a node of that cluster
+
+	RestoredAt int64 `json:"restoredAt,omitempty"` // the revision that the latest snapshot was raised to
 }
 
 // A Folder is where a cluster lives, or is going to.
@@ -115,7 +127,7 @@ func (f *Folder) Load() error {
 	if err != nil {
 		return err
 	}
-	if err := f.checkTrusted(); err != nil {
+	if err := f.CheckTrusted(); err != nil {
 		return err
 	}
 	var mark struct{ Format int }
@@ -125,9 +137,12 @@ func (f *Folder) Load() error {
 	}
 	if err = json.Unmarshal(data, &f.Settings); err == nil && (f.Format != format || !validID.MatchString(f.ID)) {
 		err = errors.New("its format or its id is wrong")
+	} else if err == nil && f.Joined != "" && len(f.Nodes) != 1 {
+		err = errors.New("a folder that has joined a cluster has one node")
 	}
 	if err != nil {
-		return fmt.Errorf("%s is damaged (%w): mend it, or move the folder away", f.Path(settingsFile), err)
+		return fmt.Errorf(`%s is damaged (%w): mend it, or move it away, and "orrery up" gives the data new settings`,
+			f.Path(settingsFile), err)
 	}
 	return nil
 }
@@ -153,14 +168,12 @@ func (f *Folder) Prepare() error {
 	if err := makeDirs(f.Dir); err != nil {
 		return err
 	}
-	if err := errors.Join(f.checkTrusted(), f.CheckOwn()); err != nil {
+	if err := errors.Join(f.CheckTrusted(), f.CheckOwn()); err != nil {
 		return err
 	}
-	if !f.has(settingsFile) && !f.has(Run, Supervisor+lockSuffix) && !f.has(Run, "apiserver"+lockSuffix) {
-		for _, name := range entries {
-			if left, err := os.ReadDir(f.Path(name)); f.has(name) && (err != nil || len(left) > 0) {
-				return fmt.Errorf("%s is in the way, and belongs to no cluster: choose another folder with --dir", f.Path(name))
-			}
+	for _, name := range entries {
+		if left, err := os.ReadDir(f.Path(name)); f.has(name) && (err != nil || len(left) > 0) && !f.Begun() {
+			return fmt.Errorf("%s is in the way, and belongs to no cluster: choose another folder with --dir", f.Path(name))
 		}
 	}
 	if _, _, sudo := invoker(); sudo {
@@ -169,6 +182,14 @@ func (f *Folder) Prepare() error {
 		}
 	}
 	return makeDirs(f.Path(Run))
+}
+
+// Exists reports whether the folder has a cluster's settings.
+func (f *Folder) Exists() bool { return f.has(settingsFile) }
+
+// Begun reports whether the folder's entries are a cluster's, if only a half-made one's. A lock is the first thing made.
+func (f *Folder) Begun() bool {
+	return f.Exists() || f.has(Run, Supervisor+lockSuffix) || f.has(Run, "apiserver"+lockSuffix)
 }
 
 // Path returns the path of an entry.

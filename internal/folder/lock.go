@@ -1,10 +1,12 @@
 package folder
 
 import (
+	"errors"
 	"fmt"
 	"io"
 	"os"
 	"path/filepath"
+	"slices"
 	"strings"
 	"syscall"
 )
@@ -17,6 +19,9 @@ const Supervisor = "supervisor"
 
 const lockSuffix = ".lock"
 
+// ErrRunning means that another process holds a name.
+var ErrRunning = errors.New("is already running")
+
 // Lock claims a name for this process until it ends, or closes the lock.
 func (f *Folder) Lock(name string) (io.Closer, error) {
 	path := f.Path(Run, name+lockSuffix)
@@ -26,7 +31,7 @@ func (f *Folder) Lock(name string) (io.Closer, error) {
 	}
 	if err := syscall.FcntlFlock(file.Fd(), syscall.F_SETLK, &syscall.Flock_t{Type: syscall.F_WRLCK}); err != nil {
 		_ = file.Close()
-		return nil, fmt.Errorf("the %s of the cluster in %s is already running, as process %d", name, f.Dir, f.Holder(name))
+		return nil, fmt.Errorf("the %s of the cluster in %s %w, as process %d", name, f.Dir, ErrRunning, f.Holder(name))
 	}
 	return file, giveToUser(path)
 }
@@ -47,6 +52,11 @@ func (f *Folder) Holder(name string) int {
 		return -1
 	}
 	return int(lock.Pid)
+}
+
+// Running returns the names that some process holds, but for the supervisor's.
+func (f *Folder) Running() []string {
+	return slices.DeleteFunc(f.LockNames(), func(name string) bool { return name == Supervisor || f.Holder(name) == 0 })
 }
 
 // LockNames returns every name that has been claimed at some time.

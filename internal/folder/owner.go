@@ -1,7 +1,6 @@
 package folder
 
 import (
-	"errors"
 	"fmt"
 	"io/fs"
 	"os"
@@ -24,9 +23,9 @@ func invoker() (uid, gid int, sudo bool) {
 
 func ownerOf(info fs.FileInfo) int { return int(info.Sys().(*syscall.Stat_t).Uid) }
 
-// checkTrusted refuses a folder that another user could change or swap. Whoever can do that chooses what the
+// CheckTrusted refuses a folder that another user could change or swap. Whoever can do that chooses what the
 // cluster runs, and root may be running it.
-func (f *Folder) checkTrusted() error {
+func (f *Folder) CheckTrusted() error {
 	dir, err := filepath.EvalSymlinks(f.Dir)
 	uid, _, _ := invoker()
 	for top := dir; err == nil; dir = filepath.Dir(dir) {
@@ -88,27 +87,18 @@ func (f *Folder) WriteForUser(name string, data []byte) error {
 	return giveToUser(f.Path(name))
 }
 
+// GiveFileToUser hands a file to the user who typed the command. It goes by the open file, since under sudo the name
+// may be in a folder of theirs, and stand for something else by now.
+func GiveFileToUser(file *os.File) error {
+	if uid, gid, sudo := invoker(); sudo {
+		return file.Chown(uid, gid)
+	}
+	return nil
+}
+
 func giveToUser(path string) error {
 	if uid, gid, sudo := invoker(); sudo {
 		return os.Lchown(path, uid, gid)
 	}
 	return nil
-}
-
-// maxLogBytes is the size past which a log is set aside when its component starts.
-const maxLogBytes = 16 << 20
-
-// OpenLog opens a component's log for appending.
-func (f *Folder) OpenLog(name string) (*os.File, error) {
-	path := f.Path(Logs, name+".log")
-	if err := makeDirs(f.Path(Logs)); err != nil {
-		return nil, err
-	}
-	if info, err := os.Stat(path); err == nil && info.Size() > maxLogBytes {
-		if err := os.Rename(path, path+".old"); err != nil {
-			return nil, err
-		}
-	}
-	file, err := os.OpenFile(path, os.O_WRONLY|os.O_CREATE|os.O_APPEND, 0o600)
-	return file, errors.Join(err, giveToUser(path))
 }

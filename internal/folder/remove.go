@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"os"
 	"path/filepath"
+	"slices"
 
 	"github.com/moby/sys/mountinfo"
 )
@@ -22,11 +23,19 @@ func (f *Folder) Purge() error {
 	return nil
 }
 
+// HoldsData reports whether a purge could lose anything: whether there is more than credentials.
+func (f *Folder) HoldsData() bool {
+	found, _ := os.ReadDir(f.Path(Private))
+	return slices.ContainsFunc(found, func(entry os.DirEntry) bool { return entry.Name() != "pki" })
+}
+
 // RemoveNode removes all that the folder has of a node that is off, but for its logs.
 func (f *Folder) RemoveNode(n Node) error {
 	clientCert, clientKey := f.CertFiles(n.Name())
 	serverCert, serverKey := f.CertFiles(n.serverName())
-	return errors.Join(removeAll(f.NodeDir(n), clientCert, clientKey, serverCert, serverKey), f.SetPartitioned(n, false))
+	kubelet, proxy := f.Path(vitalsFile("kubelet-"+n.Name())), f.Path(vitalsFile("proxy-"+n.Name()))
+	err := removeAll(f.NodeDir(n), clientCert, clientKey, serverCert, serverKey, f.doorFile(n), kubelet, proxy)
+	return errors.Join(err, f.SetPartitioned(n, false))
 }
 
 // removeAll removes some trees in turn, or none if anything is mounted in one. What is under a mount is not the

@@ -100,6 +100,11 @@ func (c Client) Records(ctx context.Context, after int64, wait bool) (Records, e
 		c.request("GET", "records").Param("after", strconv.FormatInt(after, 10)).Param("wait", strconv.FormatBool(wait)))
 }
 
+// News is Records without waiting, and with the watchers that each of the latest writes was sent to.
+func (c Client) News(ctx context.Context, after int64) (Records, error) {
+	return send[Records](ctx, c.request("GET", "records").Param("after", strconv.FormatInt(after, 10)).Param("woke", "true"))
+}
+
 // RecordsOf returns the journal's records about one object.
 func (c Client) RecordsOf(ctx context.Context, o Object) (Records, error) {
 	return send[Records](ctx, c.about(o, "records"))

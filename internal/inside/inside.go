@@ -67,6 +67,10 @@ type GateStatus struct {
 	Waiting  []cause.Record `json:"waiting"`  // oldest first
 	UnderWay []cause.Record `json:"underWay"` // stepped, and not over yet
 	Watchers []Watcher      `json:"watchers"`
+
+	// Of several control planes: the number of the one that answers, and of the one that leads etcd, if any does.
+	ControlPlane int `json:"controlPlane,omitempty"`
+	EtcdLeader   int `json:"etcdLeader,omitempty"`
 }
 
 // A Watcher is an open watch.
@@ -82,7 +86,7 @@ type Step struct {
 	cause.Record
 	UnderWay bool `json:"underWay,omitempty"` // it has not ended yet
 
-	Request   string    `json:"request"`             // method and path, or the call to the runtime
+	Request   string    `json:"request"`             // the record's, but never left out
 	Admission []string  `json:"admission,omitempty"` // what each step of admission did, if anything
 	Key       string    `json:"key,omitempty"`
 	Changes   []Change  `json:"changes,omitempty"`
@@ -115,10 +119,13 @@ type Records struct {
 	Items     []cause.Record `json:"items"`
 	Through   int64          `json:"through"`             // there are no others up to this revision
 	Compacted int64          `json:"compacted,omitempty"` // those before this revision are gone
+
+	Woke map[int64][]Watcher `json:"woke,omitempty"` // by revision, if asked for
 }
 
 // History is what is known of the objects that have had one name.
 type History struct {
+	Key       string    `json:"key"` // in etcd
 	Versions  []Version `json:"versions"`
 	Compacted int64     `json:"compacted,omitempty"` // set if it begins before this revision, and that part is gone
 }

@@ -19,6 +19,11 @@ type Object interface {
 	runtime.Object
 }
 
+// OlderFirst orders objects by their creation. Timestamps have whole seconds only, so the name decides within one.
+func OlderFirst[T metav1.Object](a, b T) int {
+	return cmp.Or(a.GetCreationTimestamp().Compare(b.GetCreationTimestamp().Time), cmp.Compare(a.GetName(), b.GetName()))
+}
+
 // A Cache is a process's copy of the objects of one kind. It is always a little behind, and reading it costs the
 // API server nothing. Its objects are shared: DeepCopy one before changing it.
 type Cache[T Object] struct{ informer *informer }

@@ -45,7 +45,7 @@ func (p *Process) followGate(ctx context.Context) {
 			heard()
 			return
 		}
-		sleep(ctx, 200*time.Millisecond)
+		timing.Sleep(ctx, 200*time.Millisecond)
 	}
 }
 
@@ -66,7 +66,7 @@ func (p *Process) lastHeard() (state inside.Gate, lost time.Time) {
 func (p *Process) UnlessHung(ctx context.Context) (context.Context, context.CancelFunc) {
 	ctx, cancel := context.WithCancel(ctx)
 	go func() {
-		for sleep(ctx, 3*time.Second) {
+		for timing.Sleep(ctx, 3*time.Second) {
 			if state, _ := p.lastHeard(); !state.Paused {
 				cancel()
 			}
@@ -87,7 +87,7 @@ func (l *Loop) Call(ctx context.Context, call inside.Call, do func() error) erro
 			call = granted
 			break
 		}
-		if !sleep(ctx, 200*time.Millisecond) {
+		if !timing.Sleep(ctx, 200*time.Millisecond) {
 			return ctx.Err()
 		}
 	}
@@ -113,15 +113,5 @@ func (l *Loop) Note(ctx context.Context, call inside.Call) {
 	defer cancel()
 	if revision, err := inside.ClientOf(l.Client).Record(ctx, call); err == nil {
 		t.follow(revision)
-	}
-}
-
-// sleep reports whether it slept to the end.
-func sleep(ctx context.Context, length time.Duration) bool {
-	select {
-	case <-time.After(length):
-		return true
-	case <-ctx.Done():
-		return false
 	}
 }

@@ -2,16 +2,14 @@ package loop
 
 import (
 	"context"
-	"encoding/json"
 	"fmt"
 	"slices"
 
-	corev1 "k8s.io/api/core/v1"
-	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/labels"
 	"k8s.io/apimachinery/pkg/runtime/schema"
-	"k8s.io/apimachinery/pkg/types"
+
+	"github.com/orrery-k8s/orrery/internal/pods"
 )
 
 // A Family is a kind of owner and the kind of dependent that it makes, such as ReplicaSets and pods.
@@ -120,55 +118,5 @@ func (f Family[Owner, Dependent]) adopt(ctx context.Context, l *Loop, owner Owne
 }
 
 func (f Family[Owner, Dependent]) selector(owner Owner) labels.Selector {
-	selector, err := metav1.LabelSelectorAsSelector(f.Selector(owner))
-	if err != nil { // the API server lets none such in
-		return labels.Nothing()
-	}
-	return selector
-}
-
-// Without returns an object's owner references, less those to some owners.
-func Without(obj metav1.Object, owners ...types.UID) []metav1.OwnerReference {
-	return slices.DeleteFunc(slices.Clone(obj.GetOwnerReferences()), func(ref metav1.OwnerReference) bool {
-		return slices.Contains(owners, ref.UID)
-	})
-}
-
-// SetOwners replaces an object's owner references, unless it has changed since it was read.
-func (l *Loop) SetOwners(
-	ctx context.Context, resource schema.GroupVersionResource, obj metav1.Object, owners []metav1.OwnerReference,
-) error {
-	return l.patchMetadata(ctx, resource, obj, metadataPatch{OwnerReferences: &owners})
-}
-
-// RemoveFinalizer lets go of an object, unless it has changed since it was read.
-func (l *Loop) RemoveFinalizer(ctx context.Context, resource schema.GroupVersionResource, obj metav1.Object, finalizer string) error {
-	rest := slices.DeleteFunc(slices.Clone(obj.GetFinalizers()), func(name string) bool { return name == finalizer })
-	return l.patchMetadata(ctx, resource, obj, metadataPatch{Finalizers: &rest})
-}
-
-// A metadataPatch replaces the lists that it has.
-type metadataPatch struct {
-	ResourceVersion string                   `json:"resourceVersion"`
-	OwnerReferences *[]metav1.OwnerReference `json:"ownerReferences,omitempty"`
-	Finalizers      *[]string                `json:"finalizers,omitempty"`
-}
-
-func (l *Loop) patchMetadata(ctx context.Context, resource schema.GroupVersionResource, obj metav1.Object, changes metadataPatch) error {
-	changes.ResourceVersion = obj.GetResourceVersion()
-	patch, err := json.Marshal(map[string]metadataPatch{"metadata": changes})
-	if err != nil {
-		return err
-	}
-	_, err = l.Metadata.Resource(resource).Namespace(obj.GetNamespace()).
-		Patch(ctx, obj.GetName(), types.MergePatchType, patch, metav1.PatchOptions{})
-	return err
-}
-
-// UnlessTerminating drops the error of a create in a namespace that is being emptied. Trying again would not help.
-func UnlessTerminating(err error) error {
-	if apierrors.HasStatusCause(err, corev1.NamespaceTerminatingCause) {
-		return nil
-	}
-	return err
+	return pods.Selector(f.Selector(owner))
 }

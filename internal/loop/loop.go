@@ -5,7 +5,7 @@
 // harm, and ten changes in a row may cost one call. No two workers ever have the same key.
 //
 // The controllers, the scheduler and the kubelet all run on it. Its counterparts are the informer and work queue code
-// that each of Kubernetes' controllers repeats, and controller-runtime. Left out: leader election.
+// that each of Kubernetes' controllers repeats, and controller-runtime. Leader election is in internal/leader.
 package loop
 
 import (
@@ -24,6 +24,7 @@ import (
 	"k8s.io/client-go/util/workqueue"
 
 	"github.com/orrery-k8s/orrery/internal/cause"
+	"github.com/orrery-k8s/orrery/internal/timing"
 )
 
 // A Key names an object to reconcile. The object need not exist any longer.
@@ -88,8 +89,20 @@ func (l *Loop) Wake(key Key, revision int64) {
 // WakeAfter queues a key later, for what depends on the time alone.
 func (l *Loop) WakeAfter(key Key, wait time.Duration) { l.queue.AddAfter(key, wait) }
 
+// TooEarly reports whether a wait that began at some time is still going on, and if so queues the key for its end.
+func (l *Loop) TooEarly(key Key, began time.Time, wait timing.Wait) bool {
+	now := time.Now()
+	left := l.Clock().Deadline(began, wait, now).Sub(now)
+	if left > 0 {
+		l.WakeAfter(key, max(left, 50*time.Millisecond)) // while the cluster is paused, what is left does not shrink
+	}
+	return left > 0
+}
+
 func (l *Loop) run(ctx context.Context) {
 	context.AfterFunc(ctx, l.queue.ShutDown)
+	allQueues.Store(l, nil)
+	defer allQueues.Delete(l)
 	var turns sync.WaitGroup
 	defer turns.Wait()
 	workers := make(chan struct{}, l.Workers)
@@ -111,8 +124,10 @@ func (l *Loop) run(ctx context.Context) {
 }
 
 func (l *Loop) takeTurn(ctx context.Context, key Key) *turn {
-	t := &turn{loop: l, causes: l.takeCauses(key)}
-	switch err := l.reconcile(context.WithValue(ctx, turnKey{}, t), key); {
+	t, began := &turn{loop: l, causes: l.takeCauses(key)}, time.Now()
+	err := l.reconcile(context.WithValue(ctx, turnKey{}, t), key)
+	l.countTurn(began, err)
+	switch {
 	case err == nil:
 		l.queue.Forget(key)
 	case ctx.Err() == nil:

@@ -158,7 +158,7 @@ func (p *Process) Insist(ctx context.Context, what string, try func() error) err
 		if wait > 200*time.Millisecond && ctx.Err() == nil {
 			p.Log.Tell(p.name, "cannot %s yet: %v", what, err)
 		}
-		if !sleep(ctx, wait) {
+		if !timing.Sleep(ctx, wait) {
 			return ctx.Err()
 		}
 	}

@@ -13,9 +13,12 @@ import (
 	"k8s.io/utils/ptr"
 )
 
+// ClassAnnotation is how an Ingress named its class before there was a field for that.
+const ClassAnnotation = "kubernetes.io/ingress.class"
+
 // ClassOf returns the class that an Ingress names, in either of the two ways, or "".
 func ClassOf(ingress *networkingv1.Ingress) string {
-	return ptr.Deref(ingress.Spec.IngressClassName, ingress.Annotations["kubernetes.io/ingress.class"])
+	return ptr.Deref(ingress.Spec.IngressClassName, ingress.Annotations[ClassAnnotation])
 }
 
 // Serves reports whether an Ingress is for Orrery's controller. One without a class is.

@@ -37,11 +37,7 @@ func NameServer(namespaceLabels labels.Set) Party {
 	pod := &corev1.Pod{
 		ObjectMeta: metav1.ObjectMeta{Namespace: metav1.NamespaceSystem, Name: "dns", Labels: map[string]string{"k8s-app": "kube-dns"}},
 		Spec: corev1.PodSpec{Containers: []corev1.Container{{Ports: []corev1.ContainerPort{
-			{
-				Name:          "dns",
-				ContainerPort: 53,
-				Protocol:      corev1.ProtocolUDP,
-			},
+			{Name: "dns", ContainerPort: 53, Protocol: corev1.ProtocolUDP},
 			{Name: "dns-tcp", ContainerPort: 53, Protocol: corev1.ProtocolTCP},
 		}}}},
 	}
@@ -91,8 +87,7 @@ func Selects(peer networkingv1.NetworkPolicyPeer, party Party, namespace string)
 	if peer.NamespaceSelector == nil {
 		return party.Pod.Namespace == namespace
 	}
-	selector, err := metav1.LabelSelectorAsSelector(peer.NamespaceSelector)
-	return err == nil && selector.Matches(party.NamespaceLabels)
+	return pods.Selector(peer.NamespaceSelector).Matches(party.NamespaceLabels)
 }
 
 func inBlock(block *networkingv1.IPBlock, ip netip.Addr) bool {

@@ -24,13 +24,19 @@ func NodeReady(node *corev1.Node) bool {
 	return NodeCondition(node, corev1.NodeReady).Status == corev1.ConditionTrue
 }
 
+// OutOfService reports whether someone has vouched, by a taint, that nothing runs on a node.
+func OutOfService(node *corev1.Node) bool {
+	return slices.ContainsFunc(node.Spec.Taints, func(t corev1.Taint) bool { return t.Key == corev1.TaintNodeOutOfService })
+}
+
 // Outage reports whether all nodes are lost, or most: 55% and at least three. The fault is then more likely the
 // control plane's own than theirs, and evicting would stop pods that are well. A label keeps a node out of the count.
 func Outage(nodes []*corev1.Node) (all, most bool) {
 	counted, lost := 0, 0
 	for _, node := range nodes {
 		if _, excluded := node.Labels["node.kubernetes.io/exclude-disruption"]; !excluded {
-			if counted++; !NodeReady(node) {
+			counted++
+			if !NodeReady(node) {
 				lost++
 			}
 		}

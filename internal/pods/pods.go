@@ -69,10 +69,18 @@ func Statuses(status *corev1.PodStatus) []corev1.ContainerStatus {
 	return slices.Concat(status.InitContainerStatuses, status.ContainerStatuses)
 }
 
-// Selected reports whether a selector matches a pod. An empty one matches all, and nil none.
-func Selected(selector *metav1.LabelSelector, pod *corev1.Pod) bool {
+// Selector returns a selector in the form that can match labels. An empty one matches all, and nil none.
+func Selector(selector *metav1.LabelSelector) labels.Selector {
 	parsed, err := metav1.LabelSelectorAsSelector(selector)
-	return err == nil && parsed.Matches(labels.Set(pod.Labels))
+	if err != nil { // the API server lets none such in
+		return labels.Nothing()
+	}
+	return parsed
+}
+
+// Selected reports whether a selector matches an object.
+func Selected(selector *metav1.LabelSelector, obj metav1.Object) bool {
+	return Selector(selector).Matches(labels.Set(obj.GetLabels()))
 }
 
 // Sidecar reports whether an init container is to run on beside the others, and not to finish before them.

@@ -47,7 +47,6 @@ func within(scope corev1.ScopedResourceSelectorRequirement, obj metav1.Object) b
 				return true
 			}
 		}
-	default:
 	}
 	return false
 }

@@ -5,6 +5,7 @@
 package timing
 
 import (
+	"context"
 	"math"
 	"time"
 )
@@ -36,6 +37,15 @@ var (
 	AutoscalerSync = Wait{15 * time.Second, time.Second}     // between an autoscaler's looks at its metrics
 	CPUWarmUp      = Wait{5 * time.Minute, 3 * time.Second}  // after a pod's start, in which its use of CPU may mislead
 	FirstReadiness = Wait{30 * time.Second, 3 * time.Second} // a pod that turns unready this early has never been ready
+
+	UsageWindow  = Wait{20 * time.Second, 3 * time.Second} // the longest that a rate of CPU use is averaged over
+	ForcedDetach = Wait{6 * time.Minute, 3 * time.Second}  // after which a disk is taken from a node that is not ready
+
+	AutoscalerScan = Wait{10 * time.Second, 500 * time.Millisecond} // between the cluster autoscaler's looks at the nodes
+	NodeProvision  = Wait{15 * time.Minute, time.Minute}            // that it counts on a node which it has ordered
+	NodeUnneeded   = Wait{10 * time.Minute, 5 * time.Second}        // before it drains a node that it could do without
+	AfterTaint     = Wait{5 * time.Second, time.Second}             // between tainting a node and removing it
+	NodeDrain      = Wait{10 * time.Minute, 2 * time.Minute}        // after which it gives a drain up
 )
 
 // ProgressDeadline is the wait that a Deployment's progressDeadlineSeconds asks for. It leaves time for pods to
@@ -94,4 +104,13 @@ func (c Clock) Deadline(began time.Time, w Wait, now time.Time) time.Time {
 		began = began.Add(c.PausedBetween(began, now))
 	}
 	return began.Add(c.Of(w))
+}
+
+// Sleep waits for some time, or until the context ends. It reports whether the context still stands.
+func Sleep(ctx context.Context, length time.Duration) bool {
+	select {
+	case <-time.After(length):
+	case <-ctx.Done():
+	}
+	return ctx.Err() == nil
 }

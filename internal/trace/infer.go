@@ -14,13 +14,15 @@ import (
 // woken by an object and by what that owns, write to those, and end by reporting. From that shape, and from the order
 // of the journal, the likeliest cause is inferred.
 
-// byHand are the tools whose writes are a person's decisions, even if they watch.
-var byHand = []string{"kubectl", "k9s", "helm", "curl"}
+// ByHand reports whether an actor is a tool whose writes are a person's decisions, even if it watches.
+func ByHand(actor string) bool {
+	return slices.Contains([]string{"kubectl", "k9s", "helm", "curl", "orrery", "orrery-ui"}, actor)
+}
 
 // Foreign reports whether a client may be an operator: it is neither a part of the cluster nor a person's tool.
 func Foreign(actor, user string) bool {
 	_, _, isAccount := pki.Identity{User: user}.Account()
-	return (isAccount || !strings.HasPrefix(user, "system:")) && !slices.Contains(byHand, actor)
+	return (isAccount || !strings.HasPrefix(user, "system:")) && !ByHand(actor)
 }
 
 // Operators returns the foreign clients that are watching a resource.
@@ -44,7 +46,8 @@ func infer(journal []cause.Record, known []charge) map[int64]int64 {
 		reconciles[c] = true
 	}
 	for _, r := range journal {
-		switch kindOf[r.UID] = r.Kind; {
+		kindOf[r.UID] = r.Kind
+		switch {
 		case unexplained(r) && r.Verb == cause.Reported:
 			reconciles[charge{r.Actor, r.Kind}] = true
 		case unexplained(r) && r.Verb == cause.Created && kindOf[r.Owner] != "":
@@ -63,7 +66,8 @@ func infer(journal []cause.Record, known []charge) map[int64]int64 {
 		case forOwner:
 			causes[r.Revision] = likeliest(r, r.Owner, families[r.Owner])
 		}
-		if families[r.UID] = append(families[r.UID], r); r.Owner != "" {
+		families[r.UID] = append(families[r.UID], r)
+		if r.Owner != "" {
 			families[r.Owner] = append(families[r.Owner], r)
 		}
 	}
@@ -83,7 +87,8 @@ func likeliest(write cause.Record, reconciled string, family []cause.Record) int
 			}
 			continue
 		}
-		switch news = max(news, r.Revision); {
+		news = max(news, r.Revision)
+		switch {
 		case r.Verb == cause.Reported || write.Verb == cause.Reported:
 		case r.UID == reconciled:
 			edit = max(edit, r.Revision)

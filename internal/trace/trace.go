@@ -62,7 +62,8 @@ func along(object inside.Object, journal []cause.Record, inferred map[int64]int6
 	wanted := map[int64]bool{}
 	for _, r := range slices.Backward(journal) {
 		if _, in := chosen[r.Revision]; in || wanted[r.Revision] {
-			if chosen[r.Revision] = r; len(r.Causes) > 0 && latest(r, chosen) == 0 {
+			chosen[r.Revision] = r
+			if len(r.Causes) > 0 && latest(r, chosen) == 0 {
 				wanted[slices.Max(r.Causes)] = true
 			}
 		}

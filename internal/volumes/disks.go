@@ -12,6 +12,9 @@ const (
 	NetworkDisk = "network.orrery.dev"
 )
 
+// OwnProvisioner reports whether a provisioner is one of those.
+func OwnProvisioner(name string) bool { return name == LocalDisk || name == NetworkDisk }
+
 // Where a node has the disks that they make. The second folder is the same one on every node.
 const (
 	LocalDir   = "/mnt/local-disks"

@@ -7,8 +7,9 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	storagev1 "k8s.io/api/storage/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
-	"k8s.io/apimachinery/pkg/labels"
 	helpers "k8s.io/component-helpers/storage/volume"
+
+	"github.com/orrery-k8s/orrery/internal/pods"
 )
 
 // Mismatch says why a volume cannot serve a claim, in Kubernetes' words, or returns "".
@@ -33,8 +34,7 @@ func Mismatch(claim *corev1.PersistentVolumeClaim, volume *corev1.PersistentVolu
 
 // Selects reports whether a claim's selector, if it has one, matches a volume.
 func Selects(claim *corev1.PersistentVolumeClaim, volume *corev1.PersistentVolume) bool {
-	selector, err := metav1.LabelSelectorAsSelector(claim.Spec.Selector)
-	return claim.Spec.Selector == nil || err == nil && selector.Matches(labels.Set(volume.Labels))
+	return claim.Spec.Selector == nil || pods.Selected(claim.Spec.Selector, volume)
 }
 
 // KeptFor reports whether a volume names a claim. Without a UID that is a reservation, for whichever has the name.

@@ -24,32 +24,25 @@ const earlierRefusals = 5
 // ExplainUser says why a user was refused. A user is no object, so all that is known of one is what it has asked for.
 func (a Asker) ExplainUser(ctx context.Context, user string) (Explanation, error) {
 	q := &inquiry{Asker: a, ctx: ctx}
-	refusals, err := q.refusals(func(r inside.Refusal) bool { return r.User == user })
-	if q.state("User", user, "%s", standing(refusals)); len(refusals) == 0 {
-		q.Cause, q.Try = noRefusal, command("kubectl auth can-i --list", "--as="+user)
-		return q.Explanation, err
-	}
-	err = q.refused(refusals)
+	err := q.standing("User", user, user)
 	return q.Explanation, err
 }
 
-const noRefusal = "Of the 403s that the API server remembers, it would get none again."
-
-func standing(refusals []inside.Refusal) string {
-	if len(refusals) == 0 {
-		return "lacks no right that it has tried to use"
-	}
-	return "has been refused " + story.Count(len(refusals), "request")
+func (q *inquiry) serviceAccount(name string) error {
+	return q.standing("ServiceAccount", name, pki.ServiceAccount(q.namespace, name).User, "-n", q.namespace)
 }
 
-func (q *inquiry) serviceAccount(name string) error {
-	user := pki.ServiceAccount(q.namespace, name).User
+// standing says what a user has been refused. flags go into the command that lists its rights.
+func (q *inquiry) standing(kind, name, user string, flags ...string) error {
 	refusals, err := q.refusals(func(r inside.Refusal) bool { return r.User == user })
-	if q.state("ServiceAccount", name, "%s", standing(refusals)); len(refusals) == 0 {
-		q.Cause, q.Try = noRefusal, command("kubectl auth can-i --list", "--as="+user, "-n", q.namespace)
-		return err
+	if len(refusals) > 0 {
+		q.state(kind, name, "has been refused %s", story.Count(len(refusals), "request"))
+		return q.refused(refusals)
 	}
-	return q.refused(refusals)
+	q.state(kind, name, "lacks no right that it has tried to use")
+	q.Cause = "Of the 403s that the API server remembers, it would get none again."
+	q.Try = command("kubectl auth can-i --list", append([]string{"--as=" + user}, flags...)...)
+	return err
 }
 
 // refusedToPod puts a 403 before whatever else was found, for a program that gets one shows it only in its log.

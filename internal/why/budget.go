@@ -8,7 +8,6 @@ import (
 	"k8s.io/apimachinery/pkg/api/meta"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
-	"github.com/orrery-k8s/orrery/internal/pki"
 	"github.com/orrery-k8s/orrery/internal/pods"
 	"github.com/orrery-k8s/orrery/internal/story"
 )
@@ -32,7 +31,7 @@ func (q *inquiry) budget(name string) error {
 
 	switch allowed := meta.FindStatusCondition(status.Conditions, policyv1.DisruptionAllowedCondition); {
 	case allowed == nil || status.ObservedGeneration < budget.Generation:
-		return q.awaits("controller-manager", pki.ControllerManager, "poddisruptionbudgets", "count its pods")
+		return q.awaitsController("poddisruptionbudgets", "count its pods")
 	case allowed.Reason == policyv1.SyncFailedReason:
 		return q.conclude(edit, "It cannot tell how many pods there should be: %s", allowed.Message)
 	case status.DisruptionsAllowed > 0:

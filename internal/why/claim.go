@@ -50,7 +50,7 @@ func (q *inquiry) explainClaim(claim *corev1.PersistentVolumeClaim) error {
 func isWarning(e corev1.Event) bool { return e.Type == corev1.EventTypeWarning }
 
 func (q *inquiry) awaitsBinder(task string) error {
-	return q.awaits("controller-manager", pki.ControllerManager, "persistentvolumeclaims", task)
+	return q.awaitsController("persistentvolumeclaims", task)
 }
 
 func (q *inquiry) unboundClaim(claim *corev1.PersistentVolumeClaim) (err error) {
@@ -76,7 +76,7 @@ func (q *inquiry) unboundClaim(claim *corev1.PersistentVolumeClaim) (err error) 
 		return q.conclude("kubectl get pv", "No volume fits it, and those of its class %s are made by hand.", name)
 	case claim.Annotations[helpers.AnnStorageProvisioner] == "":
 		return q.awaitsBinder("ask the provisioner for a volume")
-	case class.Provisioner != volumes.LocalDisk && class.Provisioner != volumes.NetworkDisk:
+	case !volumes.OwnProvisioner(class.Provisioner):
 		return q.conclude("kubectl get sc", "It waits for the provisioner %s, which is not one of Orrery's, and has to be run by you.",
 			class.Provisioner)
 	}
@@ -133,7 +133,8 @@ func (q *inquiry) protectedClaim(claim *corev1.PersistentVolumeClaim) error {
 	if err != nil || !slices.Contains(claim.Finalizers, volumes.ClaimProtection) {
 		return cmp.Or(err, q.finalizing(inside.Object{Kind: claimKind, Namespace: claim.Namespace, Name: claim.Name}, claim))
 	}
-	if q.state(claimKind, claim.Name, "is being deleted"); pod == nil {
+	q.state(claimKind, claim.Name, "is being deleted")
+	if pod == nil {
 		return q.awaitsBinder("take its finalizer off")
 	}
 	return q.conclude("kubectl delete pod/"+pod.Name,

@@ -5,7 +5,6 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
-	"github.com/orrery-k8s/orrery/internal/pki"
 	"github.com/orrery-k8s/orrery/internal/pods"
 	"github.com/orrery-k8s/orrery/internal/story"
 )
@@ -16,11 +15,10 @@ func (q *inquiry) daemonSet(name string) error {
 	if err != nil {
 		return err
 	}
-	owned, err := q.everyPodOf(ds, ds.Spec.Selector)
+	owned, err := q.enter(ds, ds.Spec.Selector)
 	if err != nil {
 		return err
 	}
-	q.owners = append(q.owners, string(ds.UID))
 	status, wanted := ds.Status, ds.Status.DesiredNumberScheduled
 	q.state(kind, name, "wants a pod on %s, and has %d: %d up to date, %d available",
 		story.Count(wanted, "node"), status.CurrentNumberScheduled, status.UpdatedNumberScheduled, status.NumberAvailable)
@@ -28,7 +26,7 @@ func (q *inquiry) daemonSet(name string) error {
 	case len(owned) > 0 && trouble(&owned[0]) > well:
 		return q.explainPod(&owned[0])
 	case status.ObservedGeneration < ds.Generation:
-		return q.awaits("controller-manager", pki.ControllerManager, "daemonsets", "act on its latest spec")
+		return q.awaitsController("daemonsets", "act on its latest spec")
 	case status.CurrentNumberScheduled < wanted:
 		return q.lacking(kind, ds, "a pod")
 	case status.UpdatedNumberScheduled < wanted && ds.Spec.UpdateStrategy.Type == appsv1.OnDeleteDaemonSetStrategyType:
@@ -38,7 +36,8 @@ func (q *inquiry) daemonSet(name string) error {
 	case min(status.UpdatedNumberScheduled, status.NumberAvailable) < wanted:
 		return q.lacking(kind, ds, "the rollout's next pod")
 	}
-	if q.Details = q.objections(ds); wanted == 0 {
+	q.Details = q.objections(ds)
+	if wanted == 0 {
 		return q.conclude("kubectl get nodes --show-labels", "No node suits its template.")
 	}
 	return q.asWritten(kind, name)
@@ -58,9 +57,4 @@ func (q *inquiry) objections(ds *appsv1.DaemonSet) (lines []string) {
 		}
 	}
 	return lines
-}
-
-func (q *inquiry) onDelete(kind, name string) error {
-	return q.conclude("kubectl rollout history "+ref(kind, name),
-		"Its updateStrategy is OnDelete, so a pod gets the new template only when someone deletes it.")
 }

@@ -34,10 +34,8 @@ func (q *inquiry) finalizing(object inside.Object, meta metav1.Object) error {
 			return q.conclude("orrery trace "+it,
 				"It has the finalizer %s, which the garbage collector removes once it has dealt with the dependents.", finalizer)
 		case "customresourcecleanup.apiextensions.k8s.io":
-			return q.conclude(
-				command("kubectl get -A", object.Name),
-				"It goes once all its objects have, and they wait for their finalizers.",
-			)
+			return q.conclude(command("kubectl get -A", object.Name),
+				"It goes once all its objects have, and they wait for their finalizers.")
 		}
 	}
 	err := q.conclude("kubectl edit "+it,
@@ -51,10 +49,8 @@ func (q *inquiry) finalizing(object inside.Object, meta metav1.Object) error {
 	var foreign bool
 	for _, finalizer := range finalizers {
 		if !strings.Contains(finalizer, "kubernetes.io/") { // those are the cluster's own
-			foreign, q.Details = true, append(
-				q.Details,
-				prospects(finalizer, adderOf(finalizer, history), q.operators(), q.resource.Resource),
-			)
+			foreign = true
+			q.Details = append(q.Details, prospects(finalizer, adderOf(finalizer, history), q.operators(), q.resource.Resource))
 		}
 	}
 	if !foreign {

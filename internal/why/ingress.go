@@ -2,7 +2,6 @@ package why
 
 import (
 	"cmp"
-	"fmt"
 
 	corev1 "k8s.io/api/core/v1"
 	networkingv1 "k8s.io/api/networking/v1"
@@ -56,5 +55,5 @@ func describeRoute(route network.Route) string {
 	if route.Path == "" {
 		return "all other requests"
 	}
-	return fmt.Sprintf("%s%s", route.Host, route.Path)
+	return route.Host + route.Path
 }

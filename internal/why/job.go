@@ -19,11 +19,10 @@ func (q *inquiry) job(name string) error {
 	if err != nil {
 		return err
 	}
-	owned, err := q.everyPodOf(job, job.Spec.Selector)
+	owned, err := q.enter(job, job.Spec.Selector)
 	if err != nil {
 		return err
 	}
-	q.owners = append(q.owners, string(job.UID))
 	self, status := ref("Job", name), job.Status
 	counts := fmt.Sprintf("%d of %d succeeded, %d failed", status.Succeeded, ptr.Deref(job.Spec.Completions, 1), status.Failed)
 	if failure := batch.Holds(job, batchv1.JobFailureTarget, batchv1.JobFailed); failure != nil {

@@ -42,7 +42,7 @@ func (q *inquiry) node(name string) error {
 		return q.conclude("orrery history "+ref("Node", name), "It has taints, which a pod has to tolerate.")
 	case q.fallenSilent(name):
 		q.state("Node", name, "still counts as ready, but its kubelet has fallen silent")
-		return q.awaits("controller-manager", pki.ControllerManager, "nodes",
+		return q.awaitsController("nodes",
 			fmt.Sprintf("give up on it, which takes %.0f s of silence at speed 1", timing.NodeGrace.Default.Seconds()))
 	}
 	q.state("Node", name, "is ready")

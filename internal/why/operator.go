@@ -24,16 +24,11 @@ func (q *inquiry) notRunning(object inside.Object) error {
 	if len(q.operators()) > 0 {
 		return nil
 	}
-	last, err := q.last(
-		object.Kind,
-		object.Name,
-		func(r cause.Record) bool { return r.Verb == cause.Reported && trace.Foreign(r.Actor, r.User) },
-	)
+	byOperator := func(r cause.Record) bool { return r.Verb == cause.Reported && trace.Foreign(r.Actor, r.User) }
+	last, err := q.last(object.Kind, object.Name, byOperator)
 	if last.Revision != 0 {
-		q.Details = append(
-			q.Details,
-			fmt.Sprintf("Its status is as %s left it at %s.", last.Actor, last.Time.Local().Format(time.TimeOnly)),
-		)
+		at := last.Time.Local().Format(time.TimeOnly)
+		q.Details = append(q.Details, fmt.Sprintf("Its status is as %s left it at %s.", last.Actor, at))
 	}
 	q.Details = append(q.Details, "An operator that is waiting for its leader's Lease does not watch yet.")
 	return cmp.Or(err, q.conclude(findOperator(last.User),
@@ -102,10 +97,8 @@ func (q *inquiry) wakesItself(object inside.Object) error {
 	for _, version := range history.Versions {
 		if version.Revision == culprit.Revision {
 			for _, change := range version.Changes[:min(len(version.Changes), 3)] {
-				q.Details = append(
-					q.Details,
-					fmt.Sprintf("It changes %s: %s → %s", change.Path, cmp.Or(change.Old, "none"), cmp.Or(change.New, "none")),
-				)
+				from, to := cmp.Or(change.Old, "none"), cmp.Or(change.New, "none")
+				q.Details = append(q.Details, fmt.Sprintf("It changes %s: %s → %s", change.Path, from, to))
 			}
 		}
 	}

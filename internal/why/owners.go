@@ -17,6 +17,11 @@ func (q *inquiry) notReadyLongEnough(kind, name string, seconds int32) error {
 		"A pod counts as available only after it has been ready for %d s (minReadySeconds).", seconds)
 }
 
+func (q *inquiry) onDelete(kind, name string) error {
+	return q.conclude("kubectl rollout history "+ref(kind, name),
+		"Its updateStrategy is OnDelete, so a pod gets the new template only when someone deletes it.")
+}
+
 // refusal says why an owner's last try to create something failed, which only an Event tells. It is "" if that went well.
 func (q *inquiry) refusal(owner metav1.Object) string {
 	failed := q.lastEvent(owner, func(e corev1.Event) bool { return e.Reason == "FailedCreate" })
@@ -32,13 +37,19 @@ func (q *inquiry) lacking(kind string, owner metav1.Object, what string) error {
 	if refusal := q.refusal(owner); refusal != "" && !q.gate.Paused && q.gate.Watches(pki.ControllerManager, resource) {
 		return q.turnedDown("kubectl describe "+ref(kind, owner.GetName()), "It cannot create "+what+": "+refusal)
 	}
-	return q.awaits("controller-manager", pki.ControllerManager, resource, "create "+what)
+	return q.awaitsController(resource, "create "+what)
 }
 
 // podsOf returns an owner's pods that have not finished, with the most troubled first.
 func (q *inquiry) podsOf(owner metav1.Object, selector *metav1.LabelSelector) ([]corev1.Pod, error) {
 	owned, err := q.everyPodOf(owner, selector)
 	return slices.DeleteFunc(owned, func(pod corev1.Pod) bool { return pods.Finished(&pod) }), err
+}
+
+// enter goes down to an owner of pods, and returns all of those, with the most troubled first.
+func (q *inquiry) enter(owner metav1.Object, selector *metav1.LabelSelector) ([]corev1.Pod, error) {
+	q.owners = append(q.owners, string(owner.GetUID()))
+	return q.everyPodOf(owner, selector)
 }
 
 func (q *inquiry) everyPodOf(owner metav1.Object, selector *metav1.LabelSelector) ([]corev1.Pod, error) {

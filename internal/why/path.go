@@ -185,7 +185,8 @@ func (w walk) toEach(backends []network.Backend, protocol corev1.Protocol) error
 		if err != nil {
 			return err
 		}
-		if w.hop("To %s: %s", backend, verdict.sentence); !verdict.passes {
+		w.hop("To %s: %s", backend, verdict.sentence)
+		if !verdict.passes {
 			blocked = append(blocked, verdict)
 		}
 	}

@@ -79,7 +79,8 @@ func (q *inquiry) unscheduled(pod *corev1.Pod) error {
 	self, scheduled := ref("Pod", pod.Name), pods.Condition(&pod.Status, corev1.PodScheduled)
 	if scheduled.Reason == corev1.PodReasonUnschedulable { // the verdicts are the scheduler's own, as it recorded them
 		verdict, err := q.lastOf(pod, func(r cause.Record) bool { return r.Sentence == scheduled.Message })
-		if q.Details = verdict.Details; err != nil {
+		q.Details = verdict.Details
+		if err != nil {
 			return err
 		}
 	}
@@ -104,12 +105,17 @@ func (q *inquiry) unscheduled(pod *corev1.Pod) error {
 	return q.awaits("scheduler", pki.Scheduler, "pods", "choose a node for it")
 }
 
-// terminating says who wanted a pod gone, and what it is still waiting for.
-func (q *inquiry) terminating(pod *corev1.Pod) error {
+func (q *inquiry) whoDeleted(pod *corev1.Pod) error {
 	began, err := q.lastOf(pod, func(r cause.Record) bool { return r.Verb == cause.BeganToDelete })
 	if began.Revision != 0 {
 		q.Details = append(q.Details, q.told(began))
 	}
+	return err
+}
+
+// terminating says who wanted a pod gone, and what it is still waiting for.
+func (q *inquiry) terminating(pod *corev1.Pod) error {
+	err := q.whoDeleted(pod)
 	running, runs := firstContainer(pod, func(c container) bool { return c.State.Running != nil && !c.sidecar() })
 	if !runs || q.gate.Paused || !q.gate.Watches(pki.NodePrefix+pod.Spec.NodeName, "pods") {
 		return cmp.Or(err, q.awaitsKubelet(pod, "confirm that it has stopped"))

@@ -28,7 +28,7 @@ func (q *inquiry) autoscaler(name string) error {
 	q.state(kind, name, "keeps %s %s between %d and %s, and last saw %d",
 		target.Kind, target.Name, *hpa.Spec.MinReplicas, story.Count(hpa.Spec.MaxReplicas, "pod"), hpa.Status.CurrentReplicas)
 	if len(hpa.Status.Conditions) == 0 || !q.gate.Watches(pki.ControllerManager, "horizontalpodautoscalers") {
-		return q.awaits("controller-manager", pki.ControllerManager, "horizontalpodautoscalers", "look at its metrics")
+		return q.awaitsController("horizontalpodautoscalers", "look at its metrics")
 	}
 	q.seen = append(q.seen, inside.Object{Kind: target.Kind, Namespace: q.namespace, Name: target.Name})
 	for _, c := range hpa.Status.Conditions {

@@ -82,7 +82,8 @@ func weigh(
 ) (isolating []string, allowing string) {
 	for _, policy := range all {
 		if network.Isolates(&policy, own, direction) {
-			if isolating = append(isolating, policy.Name); slices.ContainsFunc(network.RulesOf(&policy, direction), fits) {
+			isolating = append(isolating, policy.Name)
+			if slices.ContainsFunc(network.RulesOf(&policy, direction), fits) {
 				return isolating, policy.Name
 			}
 		}

@@ -8,7 +8,6 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
-	"github.com/orrery-k8s/orrery/internal/pki"
 	"github.com/orrery-k8s/orrery/internal/pods"
 	"github.com/orrery-k8s/orrery/internal/story"
 )
@@ -20,11 +19,10 @@ func (q *inquiry) statefulSet(name string) error {
 	if err != nil {
 		return err
 	}
-	owned, err := q.everyPodOf(set, set.Spec.Selector)
+	owned, err := q.enter(set, set.Spec.Selector)
 	if err != nil {
 		return err
 	}
-	q.owners = append(q.owners, string(set.UID))
 	wanted, status := *set.Spec.Replicas, set.Status
 	q.state(kind, name, "wants %s, and has %d: %d up to date, %d ready",
 		story.Count(wanted, "pod"), status.Replicas, status.UpdatedReplicas, status.ReadyReplicas)
@@ -48,13 +46,13 @@ func (q *inquiry) statefulSet(name string) error {
 	case len(owned) > 0 && trouble(&owned[0]) > well:
 		return q.explainPod(&owned[0])
 	case status.ObservedGeneration < set.Generation:
-		return q.awaits("controller-manager", pki.ControllerManager, "statefulsets", "act on its latest spec")
+		return q.awaitsController("statefulsets", "act on its latest spec")
 	case status.AvailableReplicas < status.ReadyReplicas:
 		return q.notReadyLongEnough(kind, name, set.Spec.MinReadySeconds)
 	case slices.ContainsFunc(owned, outdated) && set.Spec.UpdateStrategy.Type == appsv1.OnDeleteStatefulSetStrategyType:
 		return q.onDelete(kind, name)
 	case slices.ContainsFunc(owned, outdated) || len(owned) > int(wanted) || status.ReadyReplicas != wanted:
-		return q.awaits("controller-manager", pki.ControllerManager, "statefulsets", "take its next step")
+		return q.awaitsController("statefulsets", "take its next step")
 	case status.UpdatedReplicas < wanted:
 		return q.conclude("kubectl edit "+ref(kind, name),
 			"Its partition keeps the pods below %s at the old template, until someone lowers it.", pods.NameAt(set, partition))

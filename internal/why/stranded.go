@@ -8,8 +8,6 @@ import (
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
-	"github.com/orrery-k8s/orrery/internal/cause"
-	"github.com/orrery-k8s/orrery/internal/pki"
 	"github.com/orrery-k8s/orrery/internal/pods"
 	"github.com/orrery-k8s/orrery/internal/timing"
 )
@@ -24,7 +22,7 @@ func (q *inquiry) nodeBefore(pod *corev1.Pod, itself func(*corev1.Pod) error) er
 	node, err := q.Client.CoreV1().Nodes().Get(q.ctx, name, metav1.GetOptions{})
 	if apierrors.IsNotFound(err) {
 		q.State = append(q.State, "Node "+name+" does not exist.")
-		return q.awaits("controller-manager", pki.ControllerManager, "pods", fmt.Sprintf(
+		return q.awaitsController("pods", fmt.Sprintf(
 			"remove it, which it does once the Node has been missing for %.0f s at speed 1", timing.OrphanGrace.Default.Seconds()))
 	} else if err != nil { // the caller may be allowed to see pods and no nodes
 		return itself(pod)
@@ -50,10 +48,7 @@ func (q *inquiry) nodeBefore(pod *corev1.Pod, itself func(*corev1.Pod) error) er
 }
 
 func (q *inquiry) stranded(pod *corev1.Pod) error {
-	began, err := q.last("Pod", pod.Name, func(r cause.Record) bool { return r.Verb == cause.BeganToDelete && r.UID == string(pod.UID) })
-	if began.Revision != 0 {
-		q.Details = append(q.Details, q.told(began))
-	}
+	err := q.whoDeleted(pod)
 	q.Details = append(q.Details, fate(pod))
 	return cmp.Or(err, q.conclude("orrery why node "+pod.Spec.NodeName,
 		"It stays Terminating until its node returns, or the Node is deleted: only its kubelet can confirm that it has stopped."))

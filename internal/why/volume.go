@@ -12,7 +12,6 @@ import (
 	helpers "k8s.io/component-helpers/storage/volume"
 
 	"github.com/orrery-k8s/orrery/internal/inside"
-	"github.com/orrery-k8s/orrery/internal/pki"
 	"github.com/orrery-k8s/orrery/internal/pods"
 	"github.com/orrery-k8s/orrery/internal/timing"
 	"github.com/orrery-k8s/orrery/internal/volumes"
@@ -113,7 +112,7 @@ func (q *inquiry) awaitsDisk(pod *corev1.Pod, claim string, volume *corev1.Persi
 		return false
 	}
 	if len(holders) == 0 || volumes.Shared(volume.Spec.AccessModes) {
-		_ = q.awaits("controller-manager", pki.ControllerManager, "nodes", "attach the disk "+volume.Name+" to "+pod.Spec.NodeName)
+		_ = q.awaitsController("nodes", "attach the disk "+volume.Name+" to "+pod.Spec.NodeName)
 		return true
 	}
 	holder := &holders[0]

@@ -20,7 +20,6 @@ import (
 
 	"github.com/orrery-k8s/orrery/internal/cause"
 	"github.com/orrery-k8s/orrery/internal/inside"
-	"github.com/orrery-k8s/orrery/internal/pki"
 )
 
 // An Explanation is the answer to "why?".
@@ -119,7 +118,10 @@ func (q *inquiry) conclude(try, format string, args ...any) error {
 	return nil
 }
 
-func ref(kind, name string) string { return strings.ToLower(kind) + "/" + name }
+// ref is an object as a word of a command. Some names, such as a Role's, may hold anything.
+func ref(kind, name string) string {
+	return strings.TrimSpace(command("", strings.ToLower(kind)+"/"+name))
+}
 
 // last returns the latest record about an object that passes a test, or an empty one.
 func (q *inquiry) last(kind, name string, passes func(cause.Record) bool) (cause.Record, error) {
@@ -175,31 +177,4 @@ func (q *inquiry) gone(object inside.Object, notFound error) error {
 	}
 	q.state(object.Kind, object.Name, "no longer exists")
 	return q.conclude("orrery history "+ref(object.Kind, object.Name), "%s", q.told(began))
-}
-
-// awaits explains an object that is waiting for a component. If that component is not watching, it is not running.
-func (q *inquiry) awaits(component, user, resource, task string) error {
-	last := q.seen[len(q.seen)-1]
-	refusals, _ := q.refusals(func(r inside.Refusal) bool { // a kubelet is refused what belongs to pods that have just gone
-		return r.User == user && !strings.HasPrefix(user, pki.NodePrefix) && cmp.Or(r.Action.Namespace, q.namespace) == q.namespace
-	})
-	switch {
-	case len(refusals) > 0:
-		return q.refused(refusals)
-	case !q.gate.Watches(user, resource):
-		return q.conclude("orrery status", "No %s is running and connected, and nobody else will %s.", component, task)
-	case q.gate.Paused:
-		return q.conclude("orrery step", "The cluster is paused, and %s.", cmp.Or(q.held(), "the "+component+" has yet to "+task))
-	}
-	return q.conclude("orrery trace --follow "+ref(last.Kind, last.Name), "The %s has yet to %s.", component, task)
-}
-
-// held says what is waiting at the gate, of the objects on the way down and of what they own, or returns "".
-func (q *inquiry) held() string {
-	for _, waiting := range q.gate.Waiting {
-		if slices.ContainsFunc(q.seen, func(o inside.Object) bool { return o.Is(waiting) }) || slices.Contains(q.owners, waiting.Owner) {
-			return waiting.Actor + " is waiting to " + waiting.Intent(q.namespace)
-		}
-	}
-	return ""
 }

@@ -7,7 +7,6 @@ import (
 	appsv1 "k8s.io/api/apps/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
-	"github.com/orrery-k8s/orrery/internal/pki"
 	"github.com/orrery-k8s/orrery/internal/pods"
 	"github.com/orrery-k8s/orrery/internal/story"
 )
@@ -35,7 +34,7 @@ func (q *inquiry) deployment(name string) error {
 	rolledOut := status.UpdatedReplicas == wanted && status.Replicas == wanted && status.AvailableReplicas == wanted
 	switch {
 	case status.ObservedGeneration < d.Generation:
-		return q.awaits("controller-manager", pki.ControllerManager, "deployments", "act on its latest spec")
+		return q.awaitsController("deployments", "act on its latest spec")
 	case !rolledOut && d.Spec.Paused && (status.UpdatedReplicas < status.Replicas || status.Replicas == 0):
 		return q.conclude("kubectl rollout resume "+ref("Deployment", name), "Its rollout is paused.")
 	}
@@ -64,7 +63,7 @@ func (q *inquiry) deployment(name string) error {
 	if rolledOut {
 		return q.asWritten("Deployment", name)
 	}
-	return q.awaits("controller-manager", pki.ControllerManager, "deployments", "take the rollout's next step")
+	return q.awaitsController("deployments", "take the rollout's next step")
 }
 
 func settled(rs *appsv1.ReplicaSet) bool {
@@ -109,5 +108,5 @@ func (q *inquiry) replicas(kind string, rs *appsv1.ReplicaSet) error {
 	case rs.Status.ReadyReplicas == *rs.Spec.Replicas && rs.Status.AvailableReplicas < rs.Status.ReadyReplicas:
 		return q.notReadyLongEnough(kind, rs.Name, rs.Spec.MinReadySeconds)
 	}
-	return q.awaits("controller-manager", pki.ControllerManager, strings.ToLower(kind)+"s", "make its pods match")
+	return q.awaitsController(strings.ToLower(kind)+"s", "make its pods match")
 }

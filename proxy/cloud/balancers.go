@@ -40,14 +40,14 @@ func balanced(service *corev1.Service) bool {
 }
 
 func (b *balancers) reconcile(ctx context.Context, key loop.Key) error {
-	service := b.services.Get(key)
+	service, owner := b.services.Get(key), "balancer of "+key.String()
 	if !balanced(service) { // the API server has cleared its status
-		return b.keep("balancer of "+key.String(), nil)
+		return b.keep(owner, nil)
 	}
 	own, err := b.addressFor(service)
 	listen, tell := b.listensAt(own)
 	if err == nil {
-		err = b.keep("balancer of "+key.String(), b.doorsOf(service, listen))
+		err = b.keep(owner, b.doorsOf(service, listen))
 	}
 	// "Proxy" tells the nodes that this address is not theirs to handle.
 	status := corev1.LoadBalancerStatus{
@@ -135,7 +135,8 @@ func (b *balancers) targets(service *corev1.Service, at door, client netip.Addr)
 		}
 	}
 	// Each node remembers its own clients, so a client that is to stick must always come by the same one.
-	if slices.SortFunc(targets, netip.AddrPort.Compare); service.Spec.SessionAffinity != corev1.ServiceAffinityClientIP {
+	slices.SortFunc(targets, netip.AddrPort.Compare)
+	if service.Spec.SessionAffinity != corev1.ServiceAffinityClientIP {
 		rand.Shuffle(len(targets), func(i, j int) { targets[i], targets[j] = targets[j], targets[i] })
 	}
 	return targets

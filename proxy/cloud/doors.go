@@ -40,9 +40,10 @@ func (d *doors) keep(owner string, wanted map[door]relay.Dialer) (err error) {
 	defer d.mu.Unlock()
 	kept := map[door]io.Closer{}
 	for at, listener := range d.open[owner] {
-		if kept[at] = listener; wanted[at] == nil {
+		if wanted[at] != nil {
+			kept[at] = listener
+		} else {
 			_ = listener.Close()
-			delete(kept, at)
 		}
 	}
 	for at, dial := range wanted {
@@ -55,7 +56,8 @@ func (d *doors) keep(owner string, wanted map[door]relay.Dialer) (err error) {
 			kept[at] = listener
 		}
 	}
-	if d.open[owner] = kept; len(kept) == 0 {
+	d.open[owner] = kept
+	if len(kept) == 0 {
 		delete(d.open, owner)
 	}
 	return err

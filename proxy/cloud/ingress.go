@@ -32,7 +32,7 @@ type ingressController struct {
 	ingresses loop.Cache[*networkingv1.Ingress]
 	classes   loop.Cache[*networkingv1.IngressClass]
 
-	served atomic.Pointer[[]*networkingv1.Ingress] // what requests are routed by
+	routes atomic.Pointer[[]network.Route]
 	web    *http.Server
 	port   uint16
 }
@@ -52,7 +52,7 @@ func (c *cloud) addIngress(p *loop.Process) {
 func (i *ingressController) reconcile(ctx context.Context, key loop.Key) error {
 	classes := i.classes.All()
 	served := slices.DeleteFunc(i.ingresses.All(), func(ingress *networkingv1.Ingress) bool { return !network.Serves(ingress, classes) })
-	i.served.Store(&served)
+	i.routes.Store(new(network.Routes(served)))
 	listen, tell := i.listensAt(i.address(ingressNumber))
 	err := i.listenIf(ctx, len(served) > 0, listen)
 
@@ -62,7 +62,8 @@ func (i *ingressController) reconcile(ctx context.Context, key loop.Key) error {
 	}
 	status := slices.DeleteFunc(slices.Clone(ingress.Status.LoadBalancer.Ingress),
 		func(at networkingv1.IngressLoadBalancerIngress) bool { return at.IP == tell.String() })
-	switch ctx = loop.Because(ctx, "it is no longer served"); {
+	ctx = loop.Because(ctx, "it is no longer served")
+	switch {
 	case !network.Serves(ingress, classes):
 	case err != nil:
 		i.Events.Event(ingress, corev1.EventTypeWarning, "ListenFailed", err.Error())

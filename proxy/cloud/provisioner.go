@@ -43,14 +43,10 @@ func (c *cloud) addProvisioner(process *loop.Process) {
 	})
 }
 
-func ours(provisioner string) bool {
-	return provisioner == volumes.LocalDisk || provisioner == volumes.NetworkDisk
-}
-
 func (p *provisioner) provision(ctx context.Context, key loop.Key) error {
 	claim := p.claims.Get(key)
 	if claim == nil || claim.Spec.VolumeName != "" || claim.DeletionTimestamp != nil ||
-		!ours(claim.Annotations[helpers.AnnStorageProvisioner]) || p.volumes.Get(loop.Key{Name: diskName(claim)}) != nil {
+		!volumes.OwnProvisioner(claim.Annotations[helpers.AnnStorageProvisioner]) || p.volumes.Get(loop.Key{Name: diskName(claim)}) != nil {
 		return nil
 	}
 	selected := claim.Annotations[helpers.AnnSelectedNode]
@@ -82,7 +78,7 @@ func diskName(claim *corev1.PersistentVolumeClaim) string { return "pvc-" + stri
 // volumeFor returns the volume that a claim should get, or why it can get none. The class and the node may be nil.
 func volumeFor(claim *corev1.PersistentVolumeClaim, class *storagev1.StorageClass, node *corev1.Node) (*corev1.PersistentVolume, error) {
 	switch local := class != nil && class.Provisioner == volumes.LocalDisk; {
-	case class == nil || !ours(class.Provisioner):
+	case class == nil || !volumes.OwnProvisioner(class.Provisioner):
 		return nil, errors.New("the class does not exist, or has another provisioner")
 	case claim.Spec.Selector != nil:
 		return nil, errors.New("a claim with a selector wants a volume that exists already")
@@ -106,7 +102,8 @@ func volumeFor(claim *corev1.PersistentVolumeClaim, class *storagev1.StorageClas
 			StorageClassName: class.Name, PersistentVolumeReclaimPolicy: *class.ReclaimPolicy,
 		},
 	}
-	if volume.Spec.PersistentVolumeSource = sourceOf(class.Provisioner, volume.Name); volume.Spec.Local != nil {
+	volume.Spec.PersistentVolumeSource = sourceOf(class.Provisioner, volume.Name)
+	if volume.Spec.Local != nil {
 		volume.Spec.NodeAffinity = volumes.Topology(&storagev1.StorageClass{AllowedTopologies: []corev1.TopologySelectorTerm{{
 			MatchLabelExpressions: []corev1.TopologySelectorLabelRequirement{{Key: corev1.LabelHostname, Values: []string{node.Name}}},
 		}}})
@@ -125,7 +122,8 @@ func describe(volume *corev1.PersistentVolume) string {
 // Retain in the last moment keeps the data.
 func (p *provisioner) reclaim(ctx context.Context, key loop.Key) error {
 	volume := p.volumes.Get(key)
-	if volume == nil || volume.Status.Phase == corev1.VolumeBound || !ours(volume.Annotations[helpers.AnnDynamicallyProvisioned]) {
+	if volume == nil || volume.Status.Phase == corev1.VolumeBound ||
+		!volumes.OwnProvisioner(volume.Annotations[helpers.AnnDynamicallyProvisioned]) {
 		return nil
 	}
 	doomed := volume.Spec.PersistentVolumeReclaimPolicy == corev1.PersistentVolumeReclaimDelete
@@ -145,7 +143,8 @@ func (p *provisioner) reclaim(ctx context.Context, key loop.Key) error {
 		}
 	}
 	// One that is Available has had its claimRef cut by hand, and a pod may still be using it.
-	if ctx = loop.Because(ctx, "its disk is kept"); doomed && volume.Status.Phase == corev1.VolumeReleased && p.disks.made(volume) {
+	ctx = loop.Because(ctx, "its disk is kept")
+	if doomed && volume.Status.Phase == corev1.VolumeReleased && p.disks.made(volume) {
 		if err := p.disks.erase(volume); err != nil {
 			p.deleting.Events.Event(volume, corev1.EventTypeWarning, "VolumeFailedDelete", err.Error())
 			return err

@@ -46,7 +46,7 @@ func (i *ingressController) router() http.Handler {
 
 // choose returns the pod for a request, or what to answer instead.
 func (i *ingressController) choose(r *http.Request) (to network.Backend, code int, err error) {
-	route, found := network.Match(network.Routes(*i.served.Load()), r.Host, r.URL.Path)
+	route, found := network.Match(*i.routes.Load(), r.Host, r.URL.Path)
 	if !found {
 		return to, http.StatusNotFound, fmt.Errorf("no Ingress has a rule for the host %q and the path %q", r.Host, r.URL.Path)
 	}

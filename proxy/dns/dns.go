@@ -84,7 +84,8 @@ func (resolve resolver) ServeDNS(w dns.ResponseWriter, question *dns.Msg) {
 	}
 	answer, room := resolve(question), dns.MinMsgSize
 	if extension := question.IsEdns0(); extension != nil {
-		if room = max(room, int(extension.UDPSize())); answer.IsEdns0() == nil {
+		room = max(room, int(extension.UDPSize()))
+		if answer.IsEdns0() == nil {
 			answer.SetEdns0(dns.MinMsgSize, false)
 		}
 	}
@@ -113,7 +114,8 @@ func (s *server) resolve(question *dns.Msg) *dns.Msg {
 			aliases, name = append(aliases, alias), alias.Target
 			continue
 		}
-		if answer.Answer = append(aliases, answer.Answer...); aliases != nil {
+		answer.Answer = append(aliases, answer.Answer...)
+		if aliases != nil {
 			answer.Rcode = dns.RcodeSuccess // the name that was asked for does exist
 		}
 		answer.RecursionAvailable = true

@@ -3,6 +3,9 @@ package access
 import (
 	"slices"
 
+	coordinationv1 "k8s.io/api/coordination/v1"
+
+	"github.com/orrery-k8s/orrery/internal/leader"
 	"github.com/orrery-k8s/orrery/internal/rights"
 )
 
@@ -13,6 +16,13 @@ var (
 	recordEvents = allow("create patch", "", "events")
 	followGate   = allow("watch", rights.Orrery, "gate")
 )
+
+// Among several control planes, a component competes for a Lease.
+func lead(component string) rules {
+	own := allow("get update", coordinationv1.GroupName, "leases")
+	own.ResourceNames = []string{leader.LeaseOf(component)}
+	return rules{allow("create", coordinationv1.GroupName, "leases"), own}
+}
 
 // Whoever has to do with volumes does these.
 var followStorage = rules{
@@ -27,7 +37,7 @@ var scheduler = slices.Concat(rules{
 	recordEvents,
 	followGate,
 	allow("create", rights.Orrery, "records"),
-}, followStorage)
+}, followStorage, lead("scheduler"))
 
 var clusterAutoscaler = slices.Concat(followStorage, rules{
 	allow("list watch", "", "namespaces nodes pods"),
@@ -60,7 +70,7 @@ var cloudController = slices.Concat(followServices, followStorage, rules{
 })
 
 // controllerManager is what all the controllers do together.
-var controllerManager = rules{
+var controllerManager = slices.Concat(rules{
 	allow("create", "", "configmaps endpoints persistentvolumeclaims pods serviceaccounts"),
 	allow("update", "", "configmaps endpoints namespaces/finalize namespaces/status nodes nodes/status persistentvolumeclaims "+
 		"persistentvolumeclaims/status persistentvolumes persistentvolumes/status pods/status replicationcontrollers/status "+
@@ -78,4 +88,4 @@ var controllerManager = rules{
 	// The garbage collector, the namespace controller and the autoscaler deal with kinds that have yet to be defined.
 	allow(read+" patch delete deletecollection", "*", "*"),
 	allow("update", "*", "*/scale"),
-}
+}, lead("controller-manager"))

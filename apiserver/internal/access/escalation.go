@@ -70,7 +70,8 @@ func Uncovered(held, wanted []rbacv1.PolicyRule) (missing []rbacv1.PolicyRule, c
 			for _, verb := range rule.Verbs {
 				action := target
 				action.Verb = verb
-				if left--; left < 0 {
+				left--
+				if left < 0 {
 					return missing, false
 				}
 				if slices.ContainsFunc(held, action.AllowedBy) {

@@ -129,7 +129,8 @@ func (n *needs) count(item *cache.Item, delta int) {
 		return
 	}
 	for _, need := range needsOf(item.Object.(*corev1.Pod)) {
-		if n.pods[need] += delta; n.pods[need] == 0 {
+		n.pods[need] += delta
+		if n.pods[need] == 0 {
 			delete(n.pods, need)
 		}
 	}

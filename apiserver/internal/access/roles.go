@@ -32,6 +32,7 @@ func DefaultRoles() []DefaultRole {
 		{"kube-public", "system:cluster-info-viewer", rules{clusterInfo}, everyone},
 		{"", "system:discovery", rules{allowPaths("get", discoveryPaths)}, groups(pki.Authenticated)},
 		{"", "system:basic-user", basicUser, groups(pki.Authenticated)},
+		{"", "system:monitoring", rules{allowPaths("get", "/healthz /livez /metrics /readyz")}, groups("system:monitoring")},
 		{"", "system:auth-delegator", authDelegator, nil},
 
 		{"", pki.Scheduler, scheduler, user(pki.Scheduler)},

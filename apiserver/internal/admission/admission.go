@@ -28,7 +28,7 @@ var mutating = []step{
 	{"ServiceAccount", onCreate(serviceAccount)},
 	{"TaintNodesByCondition", onCreate(taintNodesByCondition)},
 	{"Priority", onCreate(priority)},
-	{"DefaultTolerationSeconds", onCreate(defaultTolerationSeconds)},
+	{"DefaultTolerationSeconds", onWrite(defaultTolerationSeconds)},
 	{"DefaultStorageClass", onCreate(defaultStorageClass)},
 	{"StorageObjectInUseProtection", onCreate(protectStorage)},
 	{"DefaultIngressClass", onCreate(defaultIngressClass)},
@@ -114,7 +114,8 @@ func (w *Write) Validate() error { return w.run(validating, nil) }
 // run notices which steps change the object, if it is given a copy from before.
 func (w *Write) run(steps []step, before kinds.Object) error {
 	for _, step := range steps {
-		if w.remark = ""; !w.Scarce {
+		w.remark = ""
+		if !w.Scarce {
 			w.Seen = w.Cache.Revision()
 		}
 		if err := step.run(w); err != nil {

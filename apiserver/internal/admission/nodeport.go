@@ -34,7 +34,8 @@ func allocateNodePorts(w *Write, s *corev1.Service) error {
 		case others[*port]:
 			return invalidService(s, field.Invalid(path, *port, "provided port is already allocated"))
 		}
-		if taken[*port] = true; !had[*port] {
+		taken[*port] = true
+		if !had[*port] {
 			had[*port], given = true, append(given, *port)
 		}
 		return nil

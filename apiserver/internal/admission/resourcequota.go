@@ -91,7 +91,8 @@ func unspecified(q *corev1.ResourceQuota, pod *corev1.Pod) string {
 				names = append(names, container.Name)
 			}
 		}
-		if slices.Sort(names); names != nil {
+		slices.Sort(names)
+		if names != nil {
 			missing = append(missing, limited+" for: "+strings.Join(names, ","))
 		}
 	}

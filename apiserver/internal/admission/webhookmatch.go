@@ -6,23 +6,19 @@ import (
 
 	registrationv1 "k8s.io/api/admissionregistration/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
-	"k8s.io/apimachinery/pkg/labels"
 
-	"github.com/orrery-k8s/orrery/apiserver/internal/cache"
 	"github.com/orrery-k8s/orrery/apiserver/internal/kinds"
+	"github.com/orrery-k8s/orrery/internal/pods"
 )
 
-// webhooks returns those of one sort, in the order of their configurations' names.
-func (w *Write) webhooks(sort *kinds.Kind) (hooks []kinds.Webhook) {
+// webhooks returns those of one sort that could have a say in the write.
+func (w *Write) webhooks(sort *kinds.Kind) []kinds.Webhook {
 	stored := w.Subresource.Name == "" || slices.Contains(w.Subresource.Verbs, "update")
 	// No webhook can keep its own configuration from being removed, or the server from starting.
 	if w.Kind.Group == registrationv1.GroupName || w.Webhooks == nil || !stored {
 		return nil
 	}
-	for _, configuration := range cache.All[kinds.Object](w.Cache, sort, "") {
-		hooks = append(hooks, kinds.Webhooks(configuration)...)
-	}
-	return hooks
+	return w.Webhooks.Caller.Configured(sort)
 }
 
 // versionFor returns the kind as a webhook wants to see it, or nil if the write is none of its business.
@@ -78,6 +74,5 @@ func (w *Write) inNamespaces(selector *metav1.LabelSelector) bool {
 }
 
 func selects(given *metav1.LabelSelector, obj kinds.Object) bool {
-	selector, err := metav1.LabelSelectorAsSelector(given)
-	return err == nil && obj != nil && selector.Matches(labels.Set(obj.GetLabels()))
+	return obj != nil && pods.Selected(given, obj)
 }

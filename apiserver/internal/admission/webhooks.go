@@ -155,7 +155,8 @@ func denial(name string, status *metav1.Status) error {
 	} else {
 		status.Message = lead + " without explanation"
 	}
-	if status.Status = metav1.StatusFailure; status.Code < http.StatusBadRequest || status.Code > 599 {
+	status.Status = metav1.StatusFailure
+	if status.Code < http.StatusBadRequest || status.Code > 599 {
 		status.Code = http.StatusBadRequest
 	}
 	return &apierrors.StatusError{ErrStatus: *status}

@@ -74,10 +74,11 @@ func (c *Cache) shelfOf(kind *kinds.Kind) *shelf {
 	return &shelf{kind: kind, retired: c.revision}
 }
 
-// Follow applies the store's writes as they happen, until the context or the store ends.
-func (c *Cache) Follow(ctx context.Context) error {
+// Follow applies the store's writes as they happen, until the context or the store ends. It shows each to also first.
+func (c *Cache) Follow(ctx context.Context, also func(store.Entry)) error {
 	for entry, err := range c.store.Watch(ctx, c.Revision()) {
 		if err == nil {
+			also(entry)
 			err = c.apply(ctx, entry)
 		}
 		if err != nil {

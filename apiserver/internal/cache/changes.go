@@ -6,14 +6,21 @@ import (
 	"slices"
 	"sort"
 	"sync"
+	"time"
 
 	"github.com/orrery-k8s/orrery/apiserver/internal/kinds"
 )
 
-// A shelf remembers this many changes, or this many bytes of them, whichever comes first.
+// A shelf remembers at most this many changes, and this many bytes of them.
 const (
 	maxChanges     = 8192
 	maxChangeBytes = 32 << 20
+)
+
+// Beyond the latest few, it remembers only those that a watcher which has just reconnected may ask for.
+const (
+	fewChanges = 1024
+	recently   = 75 * time.Second
 )
 
 // ErrTooOld means that changes after the revision asked for have been forgotten. The watcher must list again.
@@ -27,6 +34,8 @@ type Change struct {
 	// Gone returns the old object stamped with this revision. That is what a watcher sees when the object is
 	// deleted or stops matching its selector.
 	Gone func() *Item
+
+	at time.Time
 }
 
 // A shelf holds the objects of one kind, and their latest changes.
@@ -58,9 +67,10 @@ func (s *shelf) put(key string, revision int64, item *Item) {
 	default:
 		return
 	}
-	change := &Change{revision, old, item, sync.OnceValue(func() *Item { return NewItem(kinds.Copy(old.Object), revision) })}
+	gone := sync.OnceValue(func() *Item { return NewItem(kinds.Copy(old.Object), revision) })
+	change := &Change{revision, old, item, gone, time.Now()}
 	s.changes, s.bytes = append(s.changes, change), s.bytes+change.size()
-	for len(s.changes) > maxChanges || s.bytes > maxChangeBytes {
+	for len(s.changes) > maxChanges || s.bytes > maxChangeBytes || len(s.changes) > fewChanges && time.Since(s.changes[0].at) > recently {
 		s.forgotten, s.bytes = s.changes[0].Revision, s.bytes-s.changes[0].size()
 		s.changes[0], s.changes = nil, s.changes[1:]
 	}

@@ -1,10 +1,13 @@
 package cache
 
 import (
+	"bytes"
 	"errors"
+	"slices"
 	"strconv"
 	"sync"
 
+	"k8s.io/apimachinery/pkg/runtime"
 	"k8s.io/apimachinery/pkg/util/json"
 
 	"github.com/orrery-k8s/orrery/apiserver/internal/kinds"
@@ -30,6 +33,16 @@ func NewItem(obj kinds.Object, revision int64) *Item {
 		obj.SetResourceVersion(strconv.FormatInt(revision, 10))
 	}
 	return &Item{Object: obj, Revision: revision}
+}
+
+// Written is NewItem for an object that has just been stored as value. Its JSON is that, with the resourceVersion put in.
+func Written(kind *kinds.Kind, obj kinds.Object, value []byte, revision int64) *Item {
+	item, uid := NewItem(obj, revision), []byte(`,"uid":"`+obj.GetUID()+`"`)
+	if before, after, found := bytes.Cut(value, uid); found && kind.Custom == nil && kind.Stored() == kind {
+		version := []byte(`,"resourceVersion":"` + obj.GetResourceVersion() + `"`)
+		item.encoded = map[string][]byte{runtime.ContentTypeJSON + kind.Prefix(): slices.Concat(before, uid, version, after, []byte("\n"))}
+	}
+	return item
 }
 
 // Decode reads a stored object.

@@ -35,6 +35,7 @@ type Gate struct {
 
 	mu       sync.Mutex
 	state    inside.Gate
+	revision int64           // of the state
 	changed  chan struct{}   // closed and replaced when the state changes, or an action arrives
 	waiting  []*Ticket       // oldest first
 	underWay map[int]*Ticket // released by a step, and not finished
@@ -50,8 +51,22 @@ func Load(ctx context.Context, s *store.Store) (*Gate, error) {
 	if err != nil {
 		return nil, fmt.Errorf("reading %s: %w", key, err)
 	}
+	g.revision = stored.Revision
 	g.armed.Store(g.state.Armed())
 	return g, nil
+}
+
+// Follow takes up a state that another API server has stored, and passes over any other write.
+func (g *Gate) Follow(write store.Entry) {
+	var state inside.Gate
+	if write.Key != key || json.Unmarshal(write.Value, &state) != nil {
+		return
+	}
+	g.mu.Lock()
+	defer g.mu.Unlock()
+	if write.Revision > g.revision {
+		g.become(state, write.Revision)
+	}
 }
 
 // State returns the gate, and a channel that is closed when it may have changed.
@@ -109,7 +124,8 @@ func (g *Gate) Resume(ctx context.Context) (inside.Gate, error) {
 		return nil
 	})
 	clear(g.underWay)
-	if g.waiting = append(g.waiting, due...); err == nil && due != nil {
+	g.waiting = append(g.waiting, due...)
+	if err == nil && due != nil {
 		err = g.stopFor(ctx, due[0])
 	}
 	return g.state, err
@@ -135,7 +151,7 @@ func (g *Gate) change(ctx context.Context, edit func(*inside.Gate) error) (insid
 	return g.state, err
 }
 
-// changeLocked stores an edit of the state, and then lets go of whatever that no longer holds.
+// changeLocked stores an edit of the state.
 func (g *Gate) changeLocked(ctx context.Context, edit func(*inside.Gate) error) error {
 	next := g.state
 	next.Breakpoints, next.Pauses = slices.Clone(next.Breakpoints), slices.Clone(next.Pauses)
@@ -148,10 +164,16 @@ func (g *Gate) changeLocked(ctx context.Context, edit func(*inside.Gate) error) 
 	}
 	// A client that leaves must not cut this short, or etcd and this copy could disagree.
 	write := store.Write{Key: key, Value: value, IfRevision: store.AnyRevision}
-	if _, err := g.store.Commit(context.WithoutCancel(ctx), write); err != nil {
-		return err
+	revision, err := g.store.Commit(context.WithoutCancel(ctx), write)
+	if err == nil {
+		g.become(next, revision)
 	}
-	g.state = next
+	return err
+}
+
+// become lets go of whatever the new state no longer holds.
+func (g *Gate) become(next inside.Gate, revision int64) {
+	g.state, g.revision = next, revision
 	g.armed.Store(next.Armed())
 	g.waiting = slices.DeleteFunc(g.waiting, func(ticket *Ticket) bool {
 		free := !g.holds(ticket.action)
@@ -161,7 +183,6 @@ func (g *Gate) changeLocked(ctx context.Context, edit func(*inside.Gate) error) 
 		return free
 	})
 	g.announce()
-	return nil
 }
 
 func (g *Gate) announce() {

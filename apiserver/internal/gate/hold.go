@@ -19,7 +19,6 @@ const slowStep = 5 * time.Second
 // An Action is something that is about to be done.
 type Action struct {
 	cause.Record
-	Request string            // for people
 	APIVerb string            // such as "patch"
 	Labels  map[string]string // of the object
 	Admin   bool              // whether an administrator does it

@@ -1,10 +1,8 @@
 package kinds
 
 import (
-	"iter"
 	"reflect"
 	"slices"
-	"strings"
 
 	"k8s.io/apimachinery/pkg/api/validate/content"
 	"k8s.io/apimachinery/pkg/api/validation"
@@ -59,6 +57,12 @@ func (c check) atMost(count, limit int) {
 	}
 }
 
+func (c check) noLongerThan(length, limit int) {
+	if length > limit {
+		c.add(field.TooLong(c.path, "", limit))
+	}
+}
+
 // cidr reports whether a range of addresses is well formed, and complains if not.
 func (c check) cidr(addresses string) bool {
 	errs := utilvalidation.IsValidCIDRForLegacyField(c.path, addresses, false, nil)
@@ -84,6 +88,10 @@ func (c check) immutable(value, old any) {
 
 func (c check) labels(labels map[string]string) {
 	c.add(metavalidation.ValidateLabels(labels, c.path)...)
+}
+
+func (c check) annotations(annotations map[string]string) {
+	c.add(validation.ValidateAnnotations(annotations, c.path)...)
 }
 
 func (c check) selector(selector *metav1.LabelSelector) {
@@ -160,25 +168,6 @@ func noNegativeCounts[T any](c check, counts T) {
 	}
 }
 
-// jsonFields returns the fields of a struct by the names that clients know.
-func jsonFields(v reflect.Value) iter.Seq2[string, reflect.Value] {
-	return func(yield func(string, reflect.Value) bool) {
-		for field, value := range v.Fields() {
-			if name, _, _ := strings.Cut(field.Tag.Get("json"), ","); name != "" {
-				if !yield(name, value) {
-					return
-				}
-			} else if field.Anonymous {
-				for name, value := range jsonFields(value) {
-					if !yield(name, value) {
-						return
-					}
-				}
-			}
-		}
-	}
-}
-
 // oneOfIfSet is oneOf for an optional field.
 func oneOfIfSet[T ~string](c check, value *T, allowed ...T) {
 	if value != nil {
@@ -200,5 +189,5 @@ func orDefault[T comparable](field *T, value T) {
 	}
 }
 
-// fitsIntoURL is the least that any name must do.
+// fitsIntoURL is the least that any name must do. It lets "system:discovery" pass.
 func fitsIntoURL(name string, _ bool) []string { return content.IsPathSegmentName(name) }

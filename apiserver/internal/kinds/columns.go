@@ -2,6 +2,7 @@ package kinds
 
 import (
 	"cmp"
+	"fmt"
 	"strings"
 	"time"
 
@@ -55,6 +56,10 @@ func age[T Object]() column[T] {
 	return text("Age", func(obj T) string { return since(obj.GetCreationTimestamp().Time) })
 }
 
+func createdAt[T Object]() column[T] {
+	return text("Created At", func(obj T) string { return obj.GetCreationTimestamp().UTC().Format(time.RFC3339) })
+}
+
 func since(t time.Time) string {
 	if t.IsZero() {
 		return "<unknown>"
@@ -62,7 +67,10 @@ func since(t time.Time) string {
 	return duration.HumanDuration(time.Since(t))
 }
 
-func orNone(s string) string { return cmp.Or(s, "<none>") }
+const unset = "<unset>"
+
+func orNone(s string) string    { return cmp.Or(s, "<none>") }
+func orUnknown(s string) string { return cmp.Or(s, "<unknown>") }
 
 // joined lists something of each item, with commas between.
 func joined[T any](items []T, show func(T) string) string {
@@ -71,6 +79,13 @@ func joined[T any](items []T, show func(T) string) string {
 		shown[i] = show(item)
 	}
 	return strings.Join(shown, ",")
+}
+
+func firstThree(items []string) string {
+	if len(items) <= 3 {
+		return strings.Join(items, ",")
+	}
+	return fmt.Sprintf("%s + %d more...", strings.Join(items[:3], ","), len(items)-3)
 }
 
 func (r rules[T]) Columns() []metav1.TableColumnDefinition {

@@ -29,10 +29,8 @@ func validateContainer(c check, container *corev1.Container, pod podParts) {
 	validateResources(c.at("resources"), container.Resources)
 	validateClaimUses(c.at("resources", "claims"), container.Resources.Claims, pod.claims)
 	validateResizePolicy(c.at("resizePolicy"), container.ResizePolicy, pod.spec.RestartPolicy)
-	if policy := container.RestartPolicy; policy != nil {
-		oneOf(c.at("restartPolicy"), *policy,
-			corev1.ContainerRestartPolicyAlways, corev1.ContainerRestartPolicyNever, corev1.ContainerRestartPolicyOnFailure)
-	}
+	oneOfIfSet(c.at("restartPolicy"), container.RestartPolicy,
+		corev1.ContainerRestartPolicyAlways, corev1.ContainerRestartPolicyNever, corev1.ContainerRestartPolicyOnFailure)
 	validateContainerSecurity(c.at("securityContext"), ptr.Deref(container.SecurityContext, corev1.SecurityContext{}), pod.spec)
 }
 
@@ -72,6 +70,6 @@ func validatePorts(c check, ports []corev1.ContainerPort) {
 		}
 		followsIfSet(c.at("containerPort"), int(port.ContainerPort), validation.IsValidPortNum)
 		followsIfSet(c.at("hostPort"), int(port.HostPort), validation.IsValidPortNum)
-		oneOf(c.at("protocol"), port.Protocol, corev1.ProtocolSCTP, corev1.ProtocolTCP, corev1.ProtocolUDP)
+		oneOf(c.at("protocol"), port.Protocol, protocols...)
 	}
 }

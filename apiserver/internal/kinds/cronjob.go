@@ -70,9 +70,7 @@ func validateCronJob(c check, cj *cronJob) {
 		}
 	}
 	noNegativeCounts(c, spec)
-	if spec.TimeZone != nil {
-		follows(c.at("timeZone"), *spec.TimeZone, isTimeZone)
-	}
+	followsIfGiven(c.at("timeZone"), spec.TimeZone, isTimeZone)
 	oneOf(c.at("concurrencyPolicy"), spec.ConcurrencyPolicy, batchv1.AllowConcurrent, batchv1.ForbidConcurrent, batchv1.ReplaceConcurrent)
 	c, job := c.at("jobTemplate", "spec"), &spec.JobTemplate.Spec
 	validateJobSpec(c, job)

@@ -32,7 +32,8 @@ var DaemonSet = &Kind{
 		},
 		onUpdate: func(ds, old *daemonSet) {
 			defaultDaemonSet(ds)
-			if setTemplateGeneration(ds, templateGeneration(old)); !equality.Semantic.DeepEqual(ds.Spec.Template, old.Spec.Template) {
+			setTemplateGeneration(ds, templateGeneration(old))
+			if !equality.Semantic.DeepEqual(ds.Spec.Template, old.Spec.Template) {
 				setTemplateGeneration(ds, templateGeneration(old)+1)
 			}
 		},

@@ -4,7 +4,6 @@ import (
 	"context"
 	"slices"
 	"strings"
-	"time"
 
 	"k8s.io/apiextensions-apiserver/pkg/apihelpers"
 	"k8s.io/apiextensions-apiserver/pkg/apis/apiextensions"
@@ -60,9 +59,13 @@ var CustomResourceDefinition = &Kind{
 		warnings:       func(d *Definition) []string { return definitionGaps.warnings("spec", &d.Spec) },
 		columns: []column[*Definition]{
 			name[*Definition](),
-			text("Created At", func(d *Definition) string { return d.CreationTimestamp.UTC().Format(time.RFC3339) }),
+			createdAt[*Definition](),
 		},
 	},
+}
+
+var definitionGaps = gaps{
+	{"conversion.webhook", "an object is shown in another version by changing its apiVersion alone"},
 }
 
 // noteStorageVersion keeps the list of all the versions that objects in etcd may have.

@@ -22,6 +22,7 @@ var Deployment = &Kind{
 	Categories:       []string{"all"},
 	Namespaced:       true,
 	countsSpecs:      true,
+	countsToo:        Object.GetAnnotations, // they are copied to its ReplicaSets, so they are work too
 	Subresources: []*Subresource{
 		scale(func(d *appsv1.Deployment) (*int32, int32, *metav1.LabelSelector) {
 			return d.Spec.Replicas, d.Status.Replicas, d.Spec.Selector

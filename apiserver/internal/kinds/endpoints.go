@@ -3,7 +3,6 @@ package kinds
 import (
 	"fmt"
 	"net"
-	"strings"
 
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/util/validation"
@@ -68,11 +67,4 @@ func showEndpoints(e *corev1.Endpoints) string {
 		return orNone("")
 	}
 	return firstThree(ready)
-}
-
-func firstThree(items []string) string {
-	if len(items) <= 3 {
-		return strings.Join(items, ",")
-	}
-	return fmt.Sprintf("%s + %d more...", strings.Join(items[:3], ","), len(items)-3)
 }

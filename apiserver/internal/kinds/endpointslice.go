@@ -18,6 +18,7 @@ var EndpointSlice = &Kind{
 	Resource:         "endpointslices",
 	Namespaced:       true,
 	countsSpecs:      true,
+	countsToo:        Object.GetLabels,
 	Rules: rules[*slice]{
 		defaults: func(s *slice) {
 			for i := range s.Ports {

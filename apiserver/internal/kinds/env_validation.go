@@ -11,14 +11,13 @@ import (
 )
 
 func validateEnv(c check, env corev1.EnvVar) {
-	if c.at("name").required(env.Name) {
-		follows(c.at("name"), env.Name, validation.IsRelaxedEnvVarName)
-	}
+	c.at("name").named(env.Name, validation.IsRelaxedEnvVarName)
 	from := env.ValueFrom
 	if from == nil {
 		return
 	}
-	if c = c.at("valueFrom"); from.FieldRef != nil {
+	c = c.at("valueFrom")
+	if from.FieldRef != nil {
 		validateFieldRef(c.at("fieldRef"), from.FieldRef, fieldsInVariables)
 	}
 	if from.ResourceFieldRef != nil {
@@ -54,9 +53,7 @@ func validateEnvFrom(c check, i int, source corev1.EnvFromSource) {
 
 func validateKeyRef(c check, name, key string) {
 	follows(c.at("name"), name, validation.IsDNS1123Subdomain)
-	if c.at("key").required(key) {
-		follows(c.at("key"), key, validation.IsConfigMapKey)
-	}
+	c.at("key").named(key, validation.IsConfigMapKey)
 }
 
 // What the downward API offers. All the labels make a file but no variable, and the reverse holds for addresses.

@@ -57,7 +57,7 @@ var Event = &Kind{
 }
 
 // validateEvent asks more of an Event that has an eventTime, which is how newer components write them.
-// validateEvent is told what the client's version calls the field for the reporter.
+// reporter is what the client's version calls the field for the component.
 func validateEvent(c check, e *corev1.Event, reporter string) {
 	about := e.InvolvedObject.Namespace
 	matches := cmp.Or(about, metav1.NamespaceDefault) == e.Namespace

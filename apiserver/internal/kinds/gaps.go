@@ -3,12 +3,7 @@ package kinds
 import (
 	"fmt"
 	"reflect"
-	"slices"
 	"strings"
-
-	corev1 "k8s.io/api/core/v1"
-
-	"github.com/orrery-k8s/orrery/internal/pods"
 )
 
 // A gap is a field that Orrery accepts and stores, but does not act on as Kubernetes would. Whoever sets it gets a
@@ -19,69 +14,6 @@ type gap struct {
 }
 
 type gaps []gap
-
-// podGaps are those of a pod's spec. What it says of containers holds for init containers too.
-var podGaps = gaps{
-	{"volumes.emptyDir.sizeLimit", "it holds only with medium: Memory, and no pod is evicted for passing it"},
-	{"volumes.projected.sources.clusterTrustBundle", "the file is left out"},
-	{"volumes.projected.sources.podCertificate", "the files are left out"},
-	{"volumes.*.defaultUser", "the files belong to root"},
-	{"volumes.*.items.user", "the file belongs to root"},
-	{"volumes.projected.sources.*.user", "the file belongs to root"},
-	{"volumes.projected.sources.*.items.user", "the file belongs to root"},
-	{"containers.*.httpGet.protocol", "the probe speaks HTTP/1.1"},
-	{"containers.*.grpc.mode", "the probe does not use TLS"},
-	{"containers.lifecycle.*.httpGet.protocol", "the hook speaks HTTP/1.1"},
-	{"containers.resources.limits.ephemeral-storage", "no pod is evicted for passing it"},
-	{"containers.env.valueFrom.fileKeyRef", "the container is not started"},
-	{"containers.lifecycle.stopSignal", "the container gets its image's stop signal"},
-	{"containers.resizePolicy", "containers cannot be resized"},
-	{"containers.restartPolicyRules", "the restartPolicy applies, whatever the exit code"},
-	{"containers.resources.claims", "no device is allocated"},
-	{"containers.volumeDevices", "no device is attached"},
-	{"topologySpreadConstraints", "the scheduler spreads an owner's pods over nodes, and no further"},
-	{"priorityClassName", "it sets the pod's place in the scheduler's queue, but no pod is preempted"},
-	{"schedulingGroup", "pods are scheduled one by one"},
-	{"resourceClaims", "no device is allocated"},
-	{"resources", "only the containers' own limits are enforced"},
-	{"evictionResponders", "nobody is asked before an eviction"},
-	{"hostnameOverride", "the host name is spec.hostname or the pod's name"},
-}
-
-var serviceGaps = gaps{
-	{"trafficDistribution", "every ready endpoint is used alike"},
-	{"loadBalancerIP", "the load balancer gets the next free address"},
-}
-
-var ingressGaps = gaps{
-	{"tls", "only plain HTTP is served"},
-	{"defaultBackend.resource", "only a Service can be a backend"},
-	{"rules.http.paths.backend.resource", "only a Service can be a backend"},
-}
-
-var definitionGaps = gaps{
-	{"conversion.webhook", "an object is shown in another version by changing its apiVersion alone"},
-}
-
-var webhookGaps = gaps{
-	{"matchConditions", "the webhook is called whenever its rules and selectors match"},
-	{"reinvocationPolicy", "the webhook is called once, whatever later ones change"},
-}
-
-// podWarnings adds to podGaps what the kubelet will refuse to run.
-func podWarnings(prefix string, spec *corev1.PodSpec) []string {
-	warnings := podGaps.warnings(prefix, spec)
-	for i, volume := range spec.Volumes {
-		if kind := pods.VolumeType(&volume); !slices.Contains(pods.VolumeTypes, kind) {
-			at := fmt.Sprintf("%s.volumes[%d].%s", prefix, i, kind)
-			warnings = append(warnings, notActedOn(at, "it cannot be mounted, so the pod is not started"))
-		}
-	}
-	for _, path := range pods.Unenforceable(spec) {
-		warnings = append(warnings, notActedOn(prefix+"."+path, "it cannot be enforced, so the pod is not started"))
-	}
-	return warnings
-}
 
 // warnings returns a warning for each gap that obj falls into. prefix is the path to obj.
 func (g gaps) warnings(prefix string, obj any) []string {

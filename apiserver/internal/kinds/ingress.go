@@ -9,6 +9,8 @@ import (
 	networkingv1 "k8s.io/api/networking/v1"
 	"k8s.io/apimachinery/pkg/util/validation"
 	"k8s.io/utils/ptr"
+
+	"github.com/orrery-k8s/orrery/internal/network"
 )
 
 type ingress = networkingv1.Ingress
@@ -26,8 +28,8 @@ var Ingress = &Kind{
 		onCreate: func(in *ingress) { in.Status = networkingv1.IngressStatus{} },
 		validate: validateIngress,
 		validateCreate: func(c check, in *ingress) {
-			if older, set := in.Annotations[IngressClassAnnotation]; set && older != ptr.Deref(in.Spec.IngressClassName, older) {
-				c.at("annotations", IngressClassAnnotation).invalid(older, "must match `ingressClassName` when both are specified")
+			if older, set := in.Annotations[network.ClassAnnotation]; set && older != ptr.Deref(in.Spec.IngressClassName, older) {
+				c.at("annotations", network.ClassAnnotation).invalid(older, "must match `ingressClassName` when both are specified")
 			}
 		},
 		columns: []column[*ingress]{
@@ -46,8 +48,11 @@ var Ingress = &Kind{
 	},
 }
 
-// IngressClassAnnotation is the forerunner of spec.ingressClassName.
-const IngressClassAnnotation = "kubernetes.io/ingress.class"
+var ingressGaps = gaps{
+	{"tls", "only plain HTTP is served"},
+	{"defaultBackend.resource", "only a Service can be a backend"},
+	{"rules.http.paths.backend.resource", "only a Service can be a backend"},
+}
 
 func validateIngress(c check, in *ingress) {
 	for i, address := range in.Status.LoadBalancer.Ingress {

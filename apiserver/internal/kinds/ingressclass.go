@@ -4,7 +4,6 @@ import (
 	networkingv1 "k8s.io/api/networking/v1"
 	"k8s.io/apimachinery/pkg/api/validate/content"
 	"k8s.io/apimachinery/pkg/util/validation"
-	"k8s.io/apimachinery/pkg/util/validation/field"
 )
 
 type ingressClass = networkingv1.IngressClass
@@ -43,11 +42,9 @@ var IngressClass = &Kind{
 }
 
 func validateIngressClass(c check, class *ingressClass) {
-	controller := c.at("spec", "controller").path
-	if len(class.Spec.Controller) > 250 {
-		c.add(field.TooLong(controller, "", 250))
-	}
-	c.add(validation.IsDomainPrefixedPath(controller, class.Spec.Controller)...)
+	controller := c.at("spec", "controller")
+	controller.noLongerThan(len(class.Spec.Controller), 250)
+	c.add(validation.IsDomainPrefixedPath(controller.path, class.Spec.Controller)...)
 	c, p := c.at("spec", "parameters"), class.Spec.Parameters
 	if p == nil {
 		return

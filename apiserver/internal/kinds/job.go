@@ -4,7 +4,6 @@ import (
 	"fmt"
 	"maps"
 	"math"
-	"slices"
 	"strconv"
 	"time"
 
@@ -15,6 +14,7 @@ import (
 	"k8s.io/apimachinery/pkg/util/duration"
 	"k8s.io/utils/ptr"
 
+	"github.com/orrery-k8s/orrery/internal/batch"
 	"github.com/orrery-k8s/orrery/internal/pods"
 )
 
@@ -89,7 +89,8 @@ func defaultJobTemplate(spec *batchv1.JobSpec) {
 
 // startJob makes up a selector from the Job's UID. So a Job never counts the pods of an earlier one of the same name.
 func startJob(job *batchv1.Job) {
-	if job.Status = (batchv1.JobStatus{}); *job.Spec.ManualSelector {
+	job.Status = batchv1.JobStatus{}
+	if *job.Spec.ManualSelector {
 		return
 	}
 	template := &job.Spec.Template
@@ -113,18 +114,13 @@ func jobLabels(job *batchv1.Job) labels.Set {
 }
 
 func jobStatus(job *batchv1.Job) string {
-	is := func(state batchv1.JobConditionType) bool {
-		return slices.ContainsFunc(job.Status.Conditions, func(c batchv1.JobCondition) bool {
-			return c.Type == state && c.Status == corev1.ConditionTrue
-		})
-	}
-	if job.DeletionTimestamp != nil && !is(batchv1.JobComplete) && !is(batchv1.JobFailed) {
+	if job.DeletionTimestamp != nil && batch.Outcome(job) == nil {
 		return "Terminating"
 	}
 	for _, state := range []batchv1.JobConditionType{
 		batchv1.JobComplete, batchv1.JobFailed, batchv1.JobSuspended, batchv1.JobFailureTarget, batchv1.JobSuccessCriteriaMet,
 	} {
-		if is(state) {
+		if batch.Holds(job, state) != nil {
 			return string(state)
 		}
 	}

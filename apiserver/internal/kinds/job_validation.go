@@ -10,7 +10,6 @@ import (
 	"k8s.io/apimachinery/pkg/api/equality"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/util/validation"
-	"k8s.io/apimachinery/pkg/util/validation/field"
 	"k8s.io/utils/ptr"
 )
 
@@ -59,9 +58,7 @@ func validateJobSpec(c check, spec *batchv1.JobSpec) {
 		missingIf(spec.MaxFailedIndexes != nil && spec.BackoffLimitPerIndex == nil, "when maxFailedIndexes is specified")
 	if manager := spec.ManagedBy; manager != nil {
 		c.add(validation.IsDomainPrefixedPath(c.at("managedBy").path, *manager)...)
-		if len(*manager) > 63 {
-			c.add(field.TooLong(c.at("managedBy").path, "", 63))
-		}
+		c.at("managedBy").noLongerThan(len(*manager), 63)
 	}
 	oneOfIfSet(c.at("completionMode"), spec.CompletionMode, batchv1.NonIndexedCompletion, batchv1.IndexedCompletion)
 	validateIndexes(c, spec)

@@ -83,15 +83,16 @@ type Kind struct {
 
 	Subresources []*Subresource
 
-	validName       validation.ValidateNameFunc // a DNS subdomain, if nil
-	countsSpecs     bool                        // whether metadata.generation counts the changes of its spec
-	anyFinalizer    bool                        // whether its finalizers may go without a domain
-	CreatedByUpdate bool                        // whether a PUT may create it
-	NeedsVersion    bool                        // whether a PUT must name the resourceVersion that it replaces
-	ReturnsDeleted  bool                        // whether a DELETE answers with the object, and not with a Status
-	NoBulkDelete    bool                        // whether a DELETE of the whole collection is refused
-	Orphans         bool                        // whether its dependents stay, unless a DELETE says otherwise
-	Answered        bool                        // whether it is a question, which is posted and never stored
+	validName       validation.ValidateNameFunc    // a DNS subdomain, if nil
+	countsSpecs     bool                           // whether metadata.generation counts the changes of its spec
+	countsToo       func(Object) map[string]string // and those of its labels or its annotations, if set
+	anyFinalizer    bool                           // whether its finalizers may go without a domain
+	CreatedByUpdate bool                           // whether a PUT may create it
+	NeedsVersion    bool                           // whether a PUT must name the resourceVersion that it replaces
+	ReturnsDeleted  bool                           // whether a DELETE answers with the object, and not with a Status
+	NoBulkDelete    bool                           // whether a DELETE of the whole collection is refused
+	Orphans         bool                           // whether its dependents stay, unless a DELETE says otherwise
+	Answered        bool                           // whether it is a question, which is posted and never stored
 
 	Custom      *Custom // set if a definition has added it
 	Deprecation string  // what to warn its clients of

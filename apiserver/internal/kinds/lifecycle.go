@@ -111,13 +111,7 @@ func (k *Kind) asksForWork(obj, old Object) bool {
 			return true
 		}
 	}
-	switch k.Kind {
-	case "Deployment": // its annotations are copied to its ReplicaSets, so they are work too
-		return !maps.Equal(obj.GetAnnotations(), old.GetAnnotations())
-	case "EndpointSlice": // a label says which Service it belongs to
-		return !maps.Equal(obj.GetLabels(), old.GetLabels())
-	}
-	return false
+	return k.countsToo != nil && !maps.Equal(k.countsToo(obj), k.countsToo(old))
 }
 
 // part returns an object's Spec or Status, or an invalid value if it has none.

@@ -5,7 +5,6 @@ import (
 	"maps"
 	"slices"
 	"strings"
-	"time"
 
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/api/resource"
@@ -33,7 +32,7 @@ var LimitRange = &Kind{
 		},
 		columns: []column[*corev1.LimitRange]{
 			name[*corev1.LimitRange](),
-			text("Created At", func(r *corev1.LimitRange) string { return r.CreationTimestamp.UTC().Format(time.RFC3339) }),
+			createdAt[*corev1.LimitRange](),
 		},
 	},
 }
@@ -108,11 +107,8 @@ var rangeOrder = []struct{ low, high, blamed, message string }{
 func validateRangedName(c check, name corev1.ResourceName, per corev1.LimitType) {
 	if per == corev1.LimitTypePod || per == corev1.LimitTypeContainer {
 		validateContainerResource(c, name)
-		return
-	}
-	follows(c, string(name), validation.IsQualifiedName)
-	if !strings.Contains(string(name), "/") && name != corev1.ResourceStorage && !standardQuota(name) {
-		c.invalid(name, "must be a standard resource type or fully qualified")
+	} else {
+		validateResourceName(c, name)
 	}
 }
 

@@ -1,7 +1,6 @@
 package kinds
 
 import (
-	"cmp"
 	"net/netip"
 	"slices"
 	"strconv"
@@ -75,9 +74,7 @@ func validateNode(c check, node *corev1.Node) {
 		c := c.at("metadata", "taints").index(i) // not where they are, but where Kubernetes reports them
 		follows(c.at("key"), taint.Key, validation.IsQualifiedName)
 		follows(c.at("value"), taint.Value, validation.IsValidLabelValue)
-		if c.at("effect").required(string(taint.Effect)) {
-			oneOf(c.at("effect"), taint.Effect, taintEffects...)
-		}
+		requiredOneOf(c.at("effect"), taint.Effect, taintEffects...)
 		id := corev1.Taint{Key: taint.Key, Effect: taint.Effect}
 		if seen[id] {
 			duplicate := field.Duplicate(c.path, taint)
@@ -138,5 +135,3 @@ func nodeAddress(kind corev1.NodeAddressType) func(*corev1.Node) string {
 		return orNone("")
 	}
 }
-
-func orUnknown(s string) string { return cmp.Or(s, "<unknown>") }

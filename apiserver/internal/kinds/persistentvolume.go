@@ -28,7 +28,8 @@ var PersistentVolume = &Kind{
 			orDefault(&pv.Spec.PersistentVolumeReclaimPolicy, corev1.PersistentVolumeReclaimRetain)
 			orDefault(&pv.Spec.VolumeMode, new(corev1.PersistentVolumeFilesystem))
 			orDefault(&pv.Status.Phase, corev1.VolumePending)
-			if pods.RoundUp(pv.Spec.Capacity); pv.Spec.HostPath != nil {
+			pods.RoundUp(pv.Spec.Capacity)
+			if pv.Spec.HostPath != nil {
 				orDefault(&pv.Spec.HostPath.Type, new(corev1.HostPathUnset))
 			}
 		},

@@ -51,8 +51,6 @@ var PersistentVolumeClaim = &Kind{
 	},
 }
 
-const unset = "<unset>"
-
 func defaultClaim(pvc *claim) {
 	pods.DefaultClaimSpec(&pvc.Spec)
 	orDefault(&pvc.Status.Phase, corev1.ClaimPending)

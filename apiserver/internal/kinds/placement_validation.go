@@ -50,7 +50,8 @@ func validateSpread(c check, constraints []corev1.TopologySpreadConstraint) {
 		positive(c.at("maxSkew"), spread.MaxSkew)
 		c.at("topologyKey").missingIf(spread.TopologyKey == "", "can not be empty")
 		oneOf(c.at("whenUnsatisfiable"), spread.WhenUnsatisfiable, corev1.DoNotSchedule, corev1.ScheduleAnyway)
-		if left[id(spread)]--; left[id(spread)] > 0 {
+		left[id(spread)]--
+		if left[id(spread)] > 0 {
 			c.add(field.Duplicate(c.at("{topologyKey, whenUnsatisfiable}").path, id(spread)))
 		}
 		if domains := spread.MinDomains; domains != nil {

@@ -63,7 +63,8 @@ type podParts struct {
 func validateClaims(c check, claims []corev1.PodResourceClaim) map[string]bool {
 	names := map[string]bool{}
 	each(c, claims, func(c check, claim corev1.PodResourceClaim) {
-		if c.at("name").named(claim.Name, validation.IsDNS1123Label); claim.Name != "" {
+		c.at("name").named(claim.Name, validation.IsDNS1123Label)
+		if claim.Name != "" {
 			c.at("name").unique(claim.Name, names)
 		}
 		own, template := claim.ResourceClaimName, claim.ResourceClaimTemplateName

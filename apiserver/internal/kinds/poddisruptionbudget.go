@@ -33,15 +33,14 @@ var PodDisruptionBudget = &Kind{
 
 func validateBudget(c check, b *budget) {
 	notNegative(c.at("status", "disruptionsAllowed"), b.Status.DisruptionsAllowed)
-	if c = c.at("spec"); b.Spec.MinAvailable != nil && b.Spec.MaxUnavailable != nil {
+	c = c.at("spec")
+	if b.Spec.MinAvailable != nil && b.Spec.MaxUnavailable != nil {
 		c.invalid(b.Spec, "minAvailable and maxUnavailable cannot be both set")
 	}
 	validateShare(c.at("minAvailable"), b.Spec.MinAvailable)
 	validateShare(c.at("maxUnavailable"), b.Spec.MaxUnavailable)
 	c.at("selector").selector(b.Spec.Selector)
-	if policy := b.Spec.UnhealthyPodEvictionPolicy; policy != nil {
-		oneOf(c.at("unhealthyPodEvictionPolicy"), *policy, policyv1.AlwaysAllow, policyv1.IfHealthyBudget)
-	}
+	oneOfIfSet(c.at("unhealthyPodEvictionPolicy"), b.Spec.UnhealthyPodEvictionPolicy, policyv1.AlwaysAllow, policyv1.IfHealthyBudget)
 }
 
 func orNotApplicable(amount *intstr.IntOrString) string {

@@ -4,7 +4,6 @@ import (
 	"fmt"
 
 	corev1 "k8s.io/api/core/v1"
-	"k8s.io/apimachinery/pkg/util/intstr"
 	"k8s.io/apimachinery/pkg/util/validation"
 )
 
@@ -55,13 +54,5 @@ func validateAction(c check, exec *corev1.ExecAction, get *corev1.HTTPGetAction,
 		}
 	case socket != nil:
 		validatePortRef(c.at("tcpSocket", "port"), socket.Port)
-	}
-}
-
-func validatePortRef(c check, port intstr.IntOrString) {
-	if port.Type == intstr.String {
-		follows(c, port.StrVal, validation.IsValidPortName)
-	} else {
-		follows(c, port.IntValue(), validation.IsValidPortNum)
 	}
 }

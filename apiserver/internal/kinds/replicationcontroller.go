@@ -69,7 +69,8 @@ func validateReplicator(c check, rc *replicator) {
 		c.at("selector").missing("")
 	}
 	notNegative(c.at("replicas"), *rc.Spec.Replicas)
-	if c = c.at("template"); rc.Spec.Template == nil {
+	c = c.at("template")
+	if rc.Spec.Template == nil {
 		c.missing("")
 		return
 	}

@@ -50,11 +50,18 @@ func validateAmounts(c check, list corev1.ResourceList) {
 // pageSize leaves out exponents, since 1e999999999 would take long to work out.
 var pageSize = regexp.MustCompile(`^\d{1,12}[a-zA-Z]{0,2}$`)
 
-func validateContainerResource(c check, name corev1.ResourceName) {
+// validateResourceName lets only Kubernetes' own resources go without a domain.
+func validateResourceName(c check, name corev1.ResourceName) {
 	follows(c, string(name), validation.IsQualifiedName)
+	if !strings.Contains(string(name), "/") && name != corev1.ResourceStorage && !standardQuota(name) {
+		c.invalid(name, "must be a standard resource type or fully qualified")
+	}
+}
+
+func validateContainerResource(c check, name corev1.ResourceName) {
+	validateResourceName(c, name)
 	standard := name == corev1.ResourceCPU || name == corev1.ResourceMemory || name == corev1.ResourceEphemeralStorage || hugePages(name)
 	if !standard && !strings.Contains(string(name), "/") {
-		c.invalidIf(name != corev1.ResourceStorage && !standardQuota(name), name, "must be a standard resource type or fully qualified")
 		c.invalid(name, "must be a standard resource for containers")
 	}
 }

@@ -8,7 +8,6 @@ import (
 
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/util/sets"
-	"k8s.io/apimachinery/pkg/util/validation"
 
 	"github.com/orrery-k8s/orrery/internal/pods"
 	"github.com/orrery-k8s/orrery/internal/quota"
@@ -40,24 +39,24 @@ var ResourceQuota = &Kind{
 }
 
 var (
-	// computeQuotas are what a quota with a scope of pods can limit, beside their number.
-	computeQuotas = []corev1.ResourceName{"cpu", "memory", "limits.cpu", "limits.memory", "requests.cpu", "requests.memory"}
+	// podQuotas are what a quota with a scope of pods can limit.
+	podQuotas     = []corev1.ResourceName{"pods", "cpu", "memory", "limits.cpu", "limits.memory", "requests.cpu", "requests.memory"}
 	countedQuotas = append([]corev1.ResourceName{"pods", "services.nodeports", "services.loadbalancers"}, quota.PlainCounts...)
 	storageQuotas = []corev1.ResourceName{"ephemeral-storage", "requests.ephemeral-storage", "limits.ephemeral-storage", "requests.storage"}
 
 	quotaScopes = map[corev1.ResourceQuotaScope][]corev1.ResourceName{
 		corev1.ResourceQuotaScopeBestEffort:                {"pods"},
-		corev1.ResourceQuotaScopeNotBestEffort:             append(slices.Clone(computeQuotas), "pods"),
-		corev1.ResourceQuotaScopeTerminating:               append(slices.Clone(computeQuotas), "pods"),
-		corev1.ResourceQuotaScopeNotTerminating:            append(slices.Clone(computeQuotas), "pods"),
-		corev1.ResourceQuotaScopePriorityClass:             append(slices.Clone(computeQuotas), "pods"),
-		corev1.ResourceQuotaScopeCrossNamespacePodAffinity: append(slices.Clone(computeQuotas), "pods"),
+		corev1.ResourceQuotaScopeNotBestEffort:             podQuotas,
+		corev1.ResourceQuotaScopeTerminating:               podQuotas,
+		corev1.ResourceQuotaScopeNotTerminating:            podQuotas,
+		corev1.ResourceQuotaScopePriorityClass:             podQuotas,
+		corev1.ResourceQuotaScopeCrossNamespacePodAffinity: podQuotas,
 		corev1.ResourceQuotaScopeVolumeAttributesClass:     {"persistentvolumeclaims", "requests.storage"},
 	}
 )
 
 func standardQuota(name corev1.ResourceName) bool {
-	return slices.Contains(slices.Concat(computeQuotas, countedQuotas, storageQuotas), name) ||
+	return slices.Contains(podQuotas, name) || slices.Contains(countedQuotas, name) || slices.Contains(storageQuotas, name) ||
 		strings.HasPrefix(strings.TrimPrefix(string(name), "requests."), corev1.ResourceHugePagesPrefix)
 }
 
@@ -81,12 +80,8 @@ func validateQuota(c check, q *resourceQuota) {
 func validateQuotaAmounts(c check, list corev1.ResourceList) {
 	for _, name := range slices.Sorted(maps.Keys(list)) {
 		c, amount := c.key(string(name)), list[name]
-		follows(c, string(name), validation.IsQualifiedName)
-		qualified := strings.Contains(string(name), "/")
-		if !qualified && !standardQuota(name) {
-			if name != corev1.ResourceStorage {
-				c.invalid(name, "must be a standard resource type or fully qualified")
-			}
+		validateResourceName(c, name)
+		if !strings.Contains(string(name), "/") && !standardQuota(name) {
 			c.invalid(name, "must be a standard resource for quota")
 		}
 		validateQuantity(c, amount)

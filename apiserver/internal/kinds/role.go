@@ -1,10 +1,7 @@
 package kinds
 
 import (
-	"time"
-
 	rbacv1 "k8s.io/api/rbac/v1"
-	"k8s.io/apimachinery/pkg/api/validate/content"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 )
 
@@ -13,7 +10,7 @@ var Role = &Kind{
 	GroupVersionKind: rbacv1.SchemeGroupVersion.WithKind("Role"),
 	Resource:         "roles",
 	Namespaced:       true,
-	validName:        rbacName,
+	validName:        fitsIntoURL,
 	CreatedByUpdate:  true,
 	Rules: rules[*rbacv1.Role]{
 		validate: func(c check, r *rbacv1.Role) { validatePolicyRules(c.at("rules"), r.Rules, true) },
@@ -25,7 +22,7 @@ var Role = &Kind{
 var ClusterRole = &Kind{
 	GroupVersionKind: rbacv1.SchemeGroupVersion.WithKind("ClusterRole"),
 	Resource:         "clusterroles",
-	validName:        rbacName,
+	validName:        fitsIntoURL,
 	CreatedByUpdate:  true,
 	Rules: rules[*rbacv1.ClusterRole]{
 		validate: validateClusterRole,
@@ -36,11 +33,8 @@ var ClusterRole = &Kind{
 	},
 }
 
-// rbacName takes whatever fits into a URL, such as "system:discovery".
-func rbacName(name string, _ bool) []string { return content.IsPathSegmentName(name) }
-
 func roleColumns[T Object]() []column[T] {
-	created := text("Created At", func(role T) string { return role.GetCreationTimestamp().UTC().Format(time.RFC3339) })
+	created := createdAt[T]()
 	created.Type = "date"
 	return []column[T]{name[T](), created}
 }

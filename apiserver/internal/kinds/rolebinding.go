@@ -13,7 +13,7 @@ var RoleBinding = &Kind{
 	GroupVersionKind: rbacv1.SchemeGroupVersion.WithKind("RoleBinding"),
 	Resource:         "rolebindings",
 	Namespaced:       true,
-	validName:        rbacName,
+	validName:        fitsIntoURL,
 	CreatedByUpdate:  true,
 	Rules:            bindingRules(true, func(b *rbacv1.RoleBinding) bindingParts { return bindingParts{&b.RoleRef, b.Subjects} }),
 }
@@ -22,7 +22,7 @@ var RoleBinding = &Kind{
 var ClusterRoleBinding = &Kind{
 	GroupVersionKind: rbacv1.SchemeGroupVersion.WithKind("ClusterRoleBinding"),
 	Resource:         "clusterrolebindings",
-	validName:        rbacName,
+	validName:        fitsIntoURL,
 	CreatedByUpdate:  true,
 	Rules:            bindingRules(false, func(b *rbacv1.ClusterRoleBinding) bindingParts { return bindingParts{&b.RoleRef, b.Subjects} }),
 }
@@ -74,9 +74,7 @@ func (b bindingParts) validate(c check, namespaced bool) {
 	} else {
 		oneOf(role.at("kind"), b.role.Kind, "ClusterRole")
 	}
-	if role.at("name").required(b.role.Name) {
-		follows(role.at("name"), b.role.Name, content.IsPathSegmentName)
-	}
+	role.at("name").named(b.role.Name, content.IsPathSegmentName)
 	for i, subject := range b.subjects {
 		c := c.at("subjects").index(i)
 		c.at("name").required(subject.Name)

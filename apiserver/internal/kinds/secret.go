@@ -4,7 +4,6 @@ import (
 	"encoding/json"
 
 	corev1 "k8s.io/api/core/v1"
-	"k8s.io/apimachinery/pkg/util/validation/field"
 )
 
 // Secret is a ConfigMap that access rules and tools treat with more care. Its base64 is no encryption.
@@ -52,9 +51,8 @@ func defaultSecret(s *corev1.Secret) {
 
 func validateSecret(c check, s *corev1.Secret) {
 	data := c.at("data")
-	if validateKeys(data, s.Data) > corev1.MaxSecretSize {
-		c.add(field.TooLong(data.path, "", corev1.MaxSecretSize))
-	}
+	size := validateKeys(data, s.Data)
+	data.noLongerThan(size, corev1.MaxSecretSize)
 	needs := func(key string) bool {
 		_, ok := s.Data[key]
 		if !ok {

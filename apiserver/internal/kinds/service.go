@@ -10,7 +10,6 @@ import (
 	"k8s.io/apimachinery/pkg/api/validation"
 	"k8s.io/apimachinery/pkg/labels"
 	"k8s.io/apimachinery/pkg/util/intstr"
-	netutils "k8s.io/utils/net"
 	"k8s.io/utils/ptr"
 )
 
@@ -47,6 +46,11 @@ var Service = &Kind{
 			text("Selector", func(s *corev1.Service) string { return labels.FormatLabels(s.Spec.Selector) }).wide(),
 		},
 	},
+}
+
+var serviceGaps = gaps{
+	{"trafficDistribution", "every ready endpoint is used alike"},
+	{"loadBalancerIP", "the load balancer gets the next free address"},
 }
 
 // The types build on each other: a NodePort Service is a ClusterIP Service too, and a LoadBalancer is both.
@@ -138,15 +142,4 @@ func showServicePort(port corev1.ServicePort) string {
 		return fmt.Sprintf("%d:%d/%s", port.Port, port.NodePort, port.Protocol)
 	}
 	return fmt.Sprintf("%d/%s", port.Port, port.Protocol)
-}
-
-// FamilyOf returns the family of an IP address, or "" if it is none.
-func FamilyOf(address string) corev1.IPFamily {
-	switch ip := netutils.ParseIPSloppy(address); {
-	case ip == nil:
-		return ""
-	case ip.To4() != nil:
-		return corev1.IPv4Protocol
-	}
-	return corev1.IPv6Protocol
 }

@@ -7,7 +7,6 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/util/validation"
 	"k8s.io/apimachinery/pkg/util/validation/field"
-	netutils "k8s.io/utils/net"
 )
 
 func validateService(c check, s *corev1.Service) {
@@ -71,29 +70,12 @@ func validateServicePorts(c check, s *corev1.Service) {
 	}
 }
 
-// validatePortName lets a port go without a name only if it is the only one.
-func validatePortName(c check, name string, ports int) {
-	if name != "" || ports > 1 {
-		c.named(name, validation.IsDNS1123Label)
-	}
-}
-
-var protocols = []corev1.Protocol{corev1.ProtocolSCTP, corev1.ProtocolTCP, corev1.ProtocolUDP}
-
-func validatePort(c check, number int32, protocol corev1.Protocol, appProtocol *string) {
-	follows(c.at("port"), int(number), validation.IsValidPortNum)
-	oneOf(c.at("protocol"), protocol, protocols...)
-	if appProtocol != nil {
-		follows(c.at("appProtocol"), *appProtocol, validation.IsQualifiedName)
-	}
-}
-
 func validateBalancer(c check, s *corev1.Service) {
 	const refusal = "may only be used when `type` is 'LoadBalancer'"
 	ranges := c.at("LoadBalancerSourceRanges") // with a capital, as Kubernetes reports it
 	ranges.forbiddenIf(!balanced(s) && len(s.Spec.LoadBalancerSourceRanges) > 0, refusal)
 	for i, cidr := range s.Spec.LoadBalancerSourceRanges {
-		c.add(validation.IsValidCIDRForLegacyField(ranges.index(i).path, strings.TrimSpace(cidr), false, nil)...)
+		ranges.index(i).cidr(strings.TrimSpace(cidr))
 	}
 	c.at("allocateLoadBalancerNodePorts").forbiddenIf(!balanced(s) && s.Spec.AllocateLoadBalancerNodePorts != nil, refusal)
 	if class := s.Spec.LoadBalancerClass; class != nil && balanced(s) {
@@ -129,32 +111,5 @@ func validateBalancerStatus(c check, s *corev1.Service) {
 		} else {
 			oneOfIfSet(c.index(i).at("ipMode"), ingress.IPMode, corev1.LoadBalancerIPModeProxy, corev1.LoadBalancerIPModeVIP)
 		}
-	}
-}
-
-func validateBalancerAddress(c check, ip, hostname string) {
-	if ip != "" {
-		c.at("ip").ip(ip)
-	}
-	followsIfSet(c.at("hostname"), hostname, validation.IsDNS1123Subdomain)
-	if netutils.ParseIPSloppy(hostname) != nil {
-		c.at("hostname").invalid(hostname, "must be a DNS name, not an IP address")
-	}
-}
-
-// validateReachableIP refuses addresses that mean something else on every machine. A Service that led to them would
-// lead to each node's own private ports.
-func validateReachableIP(c check, address string) {
-	switch ip := netutils.ParseIPSloppy(address); {
-	case ip == nil:
-		c.ip(address)
-	case ip.IsUnspecified():
-		c.invalid(address, fmt.Sprintf("may not be unspecified (%s)", address))
-	case ip.IsLoopback():
-		c.invalid(address, "may not be in the loopback range (127.0.0.0/8, ::1/128)")
-	case ip.IsLinkLocalUnicast():
-		c.invalid(address, "may not be in the link-local range (169.254.0.0/16, fe80::/10)")
-	case ip.IsLinkLocalMulticast():
-		c.invalid(address, "may not be in the link-local multicast range (224.0.0.0/24, ff02::/10)")
 	}
 }

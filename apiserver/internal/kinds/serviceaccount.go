@@ -36,7 +36,8 @@ var Token = &Subresource{Name: "token", Verbs: []string{"create"}, Shape: authen
 func PrepareTokenRequest(request *authenticationv1.TokenRequest) error {
 	orDefault(&request.Spec.ExpirationSeconds, new(int64(3600)))
 	c := check{field.NewPath("spec", "expirationSeconds"), new(field.ErrorList)}
-	if validateTokenLifetime(c, *request.Spec.ExpirationSeconds); len(*c.errs) > 0 {
+	validateTokenLifetime(c, *request.Spec.ExpirationSeconds)
+	if len(*c.errs) > 0 {
 		return apierrors.NewInvalid(Token.Shape.GroupKind(), "", *c.errs)
 	}
 	return nil

@@ -78,7 +78,8 @@ func validateStatefulSet(c check, s *statefulSet) {
 	case appsv1.OnDeleteStatefulSetStrategyType:
 		c.at("rollingUpdate").invalidIf(rolling != nil, rolling, "only allowed for updateStrategy 'RollingUpdate'")
 	case appsv1.RollingUpdateStatefulSetStrategyType:
-		if noNegativeCounts(c.at("rollingUpdate"), rolling); rolling != nil && rolling.MaxUnavailable != nil {
+		noNegativeCounts(c.at("rollingUpdate"), rolling)
+		if rolling != nil && rolling.MaxUnavailable != nil {
 			c := c.at("rollingUpdate", "maxUnavailable")
 			c.invalidIf(validateShare(c, rolling.MaxUnavailable) == 0, rolling.MaxUnavailable, "cannot be 0")
 		}

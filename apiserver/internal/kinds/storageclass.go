@@ -10,6 +10,8 @@ import (
 	"k8s.io/apimachinery/pkg/util/validation"
 	"k8s.io/apimachinery/pkg/util/validation/field"
 	"k8s.io/utils/ptr"
+
+	"github.com/orrery-k8s/orrery/internal/classes"
 )
 
 type storageClass = storagev1.StorageClass
@@ -34,7 +36,7 @@ var StorageClass = &Kind{
 			c.at("volumeBindingMode").immutable(class.VolumeBindingMode, old.VolumeBindingMode)
 		},
 		columns: []column[*storageClass]{
-			markedName(DefaultStorageClass),
+			markedName(classes.IsDefault[*storageClass]),
 			text("Provisioner", func(class *storageClass) string { return class.Provisioner }),
 			text("ReclaimPolicy", func(class *storageClass) string { return string(*class.ReclaimPolicy) }),
 			text("VolumeBindingMode", func(class *storageClass) string { return string(*class.VolumeBindingMode) }),
@@ -42,15 +44,6 @@ var StorageClass = &Kind{
 			age[*storageClass](),
 		},
 	},
-}
-
-// DefaultClassAnnotation marks the default StorageClass.
-const DefaultClassAnnotation = "storageclass.kubernetes.io/is-default-class"
-
-// DefaultStorageClass reports whether a class is marked as the one for claims that name none.
-func DefaultStorageClass(class *storageClass) bool {
-	return class.Annotations[DefaultClassAnnotation] == "true" ||
-		class.Annotations["storageclass.beta.kubernetes.io/is-default-class"] == "true"
 }
 
 func validateStorageClass(c check, class *storageClass) {

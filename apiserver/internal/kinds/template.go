@@ -4,7 +4,6 @@ import (
 	"strings"
 
 	corev1 "k8s.io/api/core/v1"
-	"k8s.io/apimachinery/pkg/api/validation"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/labels"
 )
@@ -38,7 +37,7 @@ func validateSelected(c check, selector labels.Selector, template *corev1.PodTem
 
 func validateTemplate(c check, template *corev1.PodTemplateSpec) {
 	c.at("labels").labels(template.Labels)
-	c.add(validation.ValidateAnnotations(template.Annotations, c.at("annotations").path)...)
+	c.at("annotations").annotations(template.Annotations)
 	validatePodSpec(c.at("spec"), &template.Spec)
 	c.at("spec", "ephemeralContainers").
 		forbiddenIf(len(template.Spec.EphemeralContainers) > 0, "ephemeral containers not allowed in pod template")
@@ -66,31 +65,4 @@ func validateCounts(c check, replicas, ready, available int32) {
 
 func templateWarnings(template *corev1.PodTemplateSpec) []string {
 	return podWarnings("spec.template.spec", &template.Spec)
-}
-
-// templateColumns are the wide columns of every kind that makes pods.
-func templateColumns[T Object](parts func(T) (*metav1.LabelSelector, *corev1.PodTemplateSpec)) []column[T] {
-	containers := containerColumns(func(obj T) *corev1.PodTemplateSpec {
-		_, template := parts(obj)
-		return template
-	})
-	return append(containers, text("Selector", func(obj T) string {
-		selector, _ := parts(obj)
-		return metav1.FormatLabelSelector(selector)
-	}).wide())
-}
-
-func containerColumns[T Object](template func(T) *corev1.PodTemplateSpec) []column[T] {
-	return []column[T]{
-		text("Containers", func(obj T) string { return containerNames(template(obj)) }).wide(),
-		text("Images", func(obj T) string { return containerImages(template(obj)) }).wide(),
-	}
-}
-
-func containerNames(template *corev1.PodTemplateSpec) string {
-	return joined(template.Spec.Containers, func(c corev1.Container) string { return c.Name })
-}
-
-func containerImages(template *corev1.PodTemplateSpec) string {
-	return joined(template.Spec.Containers, func(c corev1.Container) string { return c.Image })
 }

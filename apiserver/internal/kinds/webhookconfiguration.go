@@ -89,6 +89,11 @@ func defaultTargets(service *registrationv1.ServiceReference, all []registration
 	}
 }
 
+var webhookGaps = gaps{
+	{"matchConditions", "the webhook is called whenever its rules and selectors match"},
+	{"reinvocationPolicy", "the webhook is called once, whatever later ones change"},
+}
+
 func webhookWarnings(hooks []Webhook) (warnings []string) {
 	for i, hook := range hooks {
 		at := fmt.Sprintf("webhooks[%d]", i)

@@ -127,7 +127,8 @@ func eachField(message []byte, depth int, visit func([]byte) bool) bool {
 type scale struct{ values, bytes int }
 
 func (s *scale) add(size, depth int) error {
-	switch s.values, s.bytes = s.values+1, s.bytes+size; {
+	s.values, s.bytes = s.values+1, s.bytes+size
+	switch {
 	case depth > Depth:
 		return errTooDeep
 	case s.values > Values:

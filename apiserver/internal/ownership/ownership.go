@@ -6,6 +6,7 @@
 package ownership
 
 import (
+	"reflect"
 	"slices"
 	"sync"
 
@@ -36,7 +37,14 @@ var Schema = sync.OnceValue(func() *merging.Schema {
 
 // Record gives a manager the fields in which obj differs from old, which is nil for a new object.
 func Record(kind *kinds.Kind, sub *kinds.Subresource, old, obj kinds.Object, manager string) {
-	obj.SetManagedFields(managerOf(kind, sub).UpdateNoErrors(live(kind, old), kind.Show(obj), manager).(kinds.Object).GetManagedFields())
+	record := func() []metav1.ManagedFieldsEntry {
+		return managerOf(kind, sub).UpdateNoErrors(live(kind, old), kind.Show(obj), manager).(kinds.Object).GetManagedFields()
+	}
+	if old == nil {
+		obj.SetManagedFields(asForItsShape(kind, obj, manager, record))
+	} else {
+		obj.SetManagedFields(record())
+	}
 }
 
 // Apply returns old, which is nil for a new object, with a manager's configuration merged in. force takes the fields
@@ -78,7 +86,7 @@ func Unchanged(old, obj kinds.Object) bool {
 	for _, entry := range after {
 		if !slices.ContainsFunc(before, func(was metav1.ManagedFieldsEntry) bool {
 			was.Time = entry.Time
-			return equality.Semantic.DeepEqual(was, entry)
+			return reflect.DeepEqual(was, entry)
 		}) {
 			return false
 		}

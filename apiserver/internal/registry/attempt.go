@@ -5,19 +5,15 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"time"
 
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 
 	"github.com/orrery-k8s/orrery/apiserver/internal/admission"
 	"github.com/orrery-k8s/orrery/apiserver/internal/cache"
-	"github.com/orrery-k8s/orrery/apiserver/internal/diff"
-	"github.com/orrery-k8s/orrery/apiserver/internal/gate"
 	"github.com/orrery-k8s/orrery/apiserver/internal/kinds"
 	"github.com/orrery-k8s/orrery/apiserver/internal/ownership"
 	"github.com/orrery-k8s/orrery/internal/cause"
 	"github.com/orrery-k8s/orrery/internal/inside"
-	"github.com/orrery-k8s/orrery/internal/pki"
 	"github.com/orrery-k8s/orrery/store"
 )
 
@@ -47,7 +43,8 @@ func (a *attempt) catchUp(ctx context.Context) error {
 		a.queue.Lock()
 		a.queued, a.gated = true, true
 	default:
-		if a.lost++; a.lost > maxLosses {
+		a.lost++
+		if a.lost > maxLosses {
 			return conflict(a.Request, "other writes keep coming first while its webhooks are called; please try again")
 		}
 	}
@@ -64,32 +61,23 @@ func (a *attempt) try(ctx context.Context, verb cause.Verb, old *cache.Item, obj
 	switch {
 	case err != nil:
 		return nil, err
-	case old != nil && ownership.Unchanged(old.Object, obj):
+	case old != nil && verb != cause.Bound && ownership.Unchanged(old.Object, obj):
 		return old, nil // no new revision, so no watcher wakes
 	}
 	return a.commit(ctx, verb, old, obj)
 }
 
+// admit lets policy change the object, validates what comes of that, and lets policy refuse it.
 func (a *attempt) admit(verb cause.Verb, old *cache.Item, obj kinds.Object) error {
-	a.admitted = admission.Write{Kind: a.Kind, Subresource: a.Subresource, User: a.User, Cache: a.Cache, Explain: a.Gate.Armed()}
-	w := &a.admitted
-	if w.Verb, w.Access, w.Webhooks = a.Verb, a.Access, a.Webhooks; w.Webhooks != nil {
-		w.Webhooks.Outcome = admission.Outcome{}
-	}
-	if old != nil {
-		w.Old = old.Object
-	}
-	if verb != cause.BeganToDelete {
-		w.Object = obj
-	}
+	w := a.beginAdmission(verb, old, obj)
 	err := w.Mutate()
 	if a.prepare != nil { // also after a refusal, whose step needs a name
 		a.prepare(obj)
 	}
-	if err == nil {
-		err = w.Allocate()
-	}
 	if err != nil {
+		return err
+	}
+	if err := w.Allocate(); err != nil {
 		return err
 	}
 	if w.Object != nil && verb != cause.Bound { // a binding is the one way to change a pod's node
@@ -97,50 +85,39 @@ func (a *attempt) admit(verb cause.Verb, old *cache.Item, obj kinds.Object) erro
 			return err
 		}
 	}
-	if err = w.Validate(); a.Kind.Stored() != a.Kind {
+	err = w.Validate()
+	if a.Kind.Stored() != a.Kind {
 		a.Kind.Stored().Default(obj) // as it will be read again
 	}
 	return err
 }
 
+// beginAdmission forgets what admission made of the try before.
+func (a *attempt) beginAdmission(verb cause.Verb, old *cache.Item, obj kinds.Object) *admission.Write {
+	a.admitted = admission.Write{
+		Kind: a.Kind, Subresource: a.Subresource, User: a.User, Verb: a.Verb,
+		Cache: a.Cache, Access: a.Access, Webhooks: a.Webhooks, Explain: a.Gate.Armed(),
+	}
+	if a.Webhooks != nil {
+		a.Webhooks.Outcome = admission.Outcome{}
+	}
+	if old != nil {
+		a.admitted.Old = old.Object
+	}
+	if verb != cause.BeganToDelete {
+		a.admitted.Object = obj
+	}
+	return &a.admitted
+}
+
 func (a *attempt) record(verb cause.Verb, obj kinds.Object) cause.Record {
 	record := About(a.Record, a.Kind, obj)
 	record.Verb, record.Subresource = verb, a.Subresource.Name
-	if record.Kind = a.Cache.Kinds().Title(a.Kind); a.Webhooks != nil {
+	record.Kind = a.Cache.Kinds().Title(a.Kind)
+	if a.Webhooks != nil {
 		record.Webhooks = cause.ClipWebhooks(a.Webhooks.Calls)
 	}
 	return record
-}
-
-// heartbeat reports whether a write only says "I am here". Those pass the gate, so that a pause kills no node.
-func heartbeat(record cause.Record) bool {
-	return record.Kind == kinds.Node.Kind && record.User == pki.NodePrefix+record.Name &&
-		(record.Verb == cause.Created || record.Verb == cause.Reported)
-}
-
-func (a *attempt) mustWait(record cause.Record) bool {
-	return !a.gated && !a.DryRun && a.Gate.Armed() && !cause.Routine(record.Kind) && !heartbeat(record)
-}
-
-func (a *attempt) hold(ctx context.Context, record cause.Record, obj kinds.Object) (err error) {
-	if !a.mustWait(record) {
-		return nil
-	}
-	record.Time = time.Now().UTC()
-	a.gated, a.outcome.Record = true, record
-	a.step, err = a.Gate.Hold(ctx, gate.Action{Record: record, Request: a.Line, APIVerb: a.Verb, Labels: obj.GetLabels(), Admin: a.Admin})
-	return err
-}
-
-func (a *attempt) describe(record cause.Record, write store.Write, old *cache.Item, obj kinds.Object) inside.Step {
-	var before kinds.Object
-	if old != nil {
-		before = old.Object
-	}
-	if write.Value == nil {
-		return inside.Step{Record: record, Key: write.Key, Woke: a.Woken(a.Kind, before, nil)}
-	}
-	return inside.Step{Record: record, Key: write.Key, Woke: a.Woken(a.Kind, before, obj), Changes: diff.Between(before, obj)}
 }
 
 // finish ends the attempt, and tells whoever stepped it how.

@@ -40,19 +40,8 @@ func (a *attempt) commit(ctx context.Context, verb cause.Verb, old *cache.Item, 
 	obj.SetResourceVersion("")
 	if a.Kind.Removable(obj) {
 		verb = cause.Deleted
-	} else if write.Value, err = json.Marshal(obj); err != nil { // protobuf can carry what is not JSON in a field that must be
-		return nil, apierrors.NewBadRequest(err.Error())
-	}
-	if err := limits.CheckJSON(write.Value); err != nil { // patches that are each within the limits can add up
-		return nil, apierrors.NewRequestEntityTooLargeError(strings.Replace(err.Error(), "body", "object", 1))
-	}
-	if len(write.Value) > maxObjectBytes {
-		return nil, apierrors.NewRequestEntityTooLargeError(fmt.Sprintf("an object may have %d bytes as JSON", maxObjectBytes))
-	}
-	// A year outside 0 to 9999 can be read, with a time zone, and written, but not read again.
-	oddYear := bytes.Contains(write.Value, []byte(`"10000-`)) || bytes.Contains(write.Value, []byte(`"-0001-`))
-	if oddYear && json.Unmarshal(write.Value, a.Kind.New()) != nil {
-		return nil, apierrors.NewBadRequest("the object has a time that is out of range in UTC")
+	} else if write.Value, err = encode(a.Kind, obj); err != nil {
+		return nil, err
 	}
 	if a.DryRun {
 		return cache.NewItem(obj, write.IfRevision), nil
@@ -74,7 +63,27 @@ func (a *attempt) commit(ctx context.Context, verb cause.Verb, old *cache.Item, 
 	if a.step != 0 {
 		a.outcome = a.describe(record, write, old, obj)
 	}
-	return cache.NewItem(obj, record.Revision), nil
+	return cache.Written(a.Kind, obj, write.Value, record.Revision), nil
+}
+
+// encode returns an object as etcd holds it. It refuses one that would not fit, or could not be read again.
+func encode(kind *kinds.Kind, obj kinds.Object) ([]byte, error) {
+	value, err := json.Marshal(obj)
+	if err != nil { // protobuf can carry what is not JSON in a field that must be
+		return nil, apierrors.NewBadRequest(err.Error())
+	}
+	if err := limits.CheckJSON(value); err != nil { // patches that are each within the limits can add up
+		return nil, apierrors.NewRequestEntityTooLargeError(strings.Replace(err.Error(), "body", "object", 1))
+	}
+	if len(value) > maxObjectBytes {
+		return nil, apierrors.NewRequestEntityTooLargeError(fmt.Sprintf("an object may have %d bytes as JSON", maxObjectBytes))
+	}
+	// A year outside 0 to 9999 can be read, with a time zone, and written, but not read again.
+	oddYear := bytes.Contains(value, []byte(`"10000-`)) || bytes.Contains(value, []byte(`"-0001-`))
+	if oddYear && json.Unmarshal(value, kind.New()) != nil {
+		return nil, apierrors.NewBadRequest("the object has a time that is out of range in UTC")
+	}
+	return value, nil
 }
 
 // Commit stores a write together with its record, and returns the record with its time and revision.

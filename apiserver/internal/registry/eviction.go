@@ -33,7 +33,8 @@ func (r *Registry) Evict(ctx context.Context, req *Request, options *metav1.Dele
 	if err := checkPreconditions(req, options.Preconditions, pod); err != nil {
 		return err
 	}
-	if req.Manager, req.Webhooks = "", nil; req.Record.Sentence == "" { // what follows are the server's writes, and no client's fields
+	req.Manager, req.Webhooks = "", nil // what follows are the server's writes, and no client's fields
+	if req.Record.Sentence == "" {
 		req.Record.Reason = cause.Because("it asked for the eviction of %s", pod.Name)
 	}
 	if pods.Active(pod) && pod.Status.Phase != corev1.PodPending {

@@ -55,10 +55,10 @@ type Request struct {
 	DryRun          bool
 	Manager         string // who comes to own the fields that it sets; empty for the server's own writes
 
-	User       pki.Identity
-	Record     cause.Record // who asks, and why; the registry adds what was done
-	Admin      bool         // whether that is an administrator
-	Verb, Line string       // "patch", and "PATCH /api/v1/..."
+	User   pki.Identity
+	Record cause.Record // who asks, and why; the registry adds what was done
+	Admin  bool         // whether that is an administrator
+	Verb   string       // such as "patch"
 
 	Webhooks *admission.Webhooks // nil for the server's own writes
 

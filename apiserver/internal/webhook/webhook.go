@@ -18,6 +18,7 @@ import (
 	"net/url"
 	"slices"
 	"strconv"
+	"sync"
 	"time"
 
 	admissionv1 "k8s.io/api/admission/v1"
@@ -40,6 +41,7 @@ type Caller struct {
 
 	cache      *cache.Cache
 	transports *lru.Cache // by route, so that a connection serves many calls
+	listings   sync.Map   // of listing, by the kind of configuration
 }
 
 // NewCaller returns a caller that finds Services in a cache.

@@ -28,14 +28,18 @@ func Inspect() Host {
 	return Host{Checks: []Check{{"system", runtime.GOOS + " has no Linux containers", "run Orrery in a Linux virtual machine"}}}
 }
 
-func NewSwitch() (*Switch, error)                   { return nil, errors.ErrUnsupported }
-func (*Switch) Listen(string) (net.Listener, error) { return nil, errors.ErrUnsupported }
-func (*Switch) Namespace() *os.File                 { return nil }
-func (*Switch) Close() error                        { return nil }
+func NewSwitch() (*Switch, error)                    { return nil, errors.ErrUnsupported }
+func NewExtension() (*Switch, error)                 { return nil, errors.ErrUnsupported }
+func (*Switch) Uplink(folder.Node) (*os.File, error) { return nil, errors.ErrUnsupported }
+func (*Switch) Listen(string) (net.Listener, error)  { return nil, errors.ErrUnsupported }
+func (*Switch) Namespace() *os.File                  { return nil }
+func (*Switch) Close() error                         { return nil }
 func (*Switch) Boot(*exec.Cmd, folder.Node, Host) (*Machine, error) {
 	return nil, errors.ErrUnsupported
 }
+func (*Switch) Adopt(*os.Process, folder.Node) (*Machine, error)     { return nil, errors.ErrUnsupported }
 func (*Switch) Connect(folder.Node, bool) error                      { return errors.ErrUnsupported }
+func (*Machine) Tidy()                                               {}
 func (*Machine) NewSession([]string) (*Session, error)               { return nil, errors.ErrUnsupported }
 func (*Machine) Start(*exec.Cmd) error                               { return errors.ErrUnsupported }
 func (*Machine) Listen(string) (net.Listener, error)                 { return nil, errors.ErrUnsupported }

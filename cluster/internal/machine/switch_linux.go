@@ -16,13 +16,21 @@ import (
 )
 
 // A Switch joins the machines, and routes between their pods. It has no route to anywhere else.
-type Switch struct{ namespace *os.File }
+type Switch struct {
+	namespace *os.File
+	routes    bool
+}
 
 const bridgeName = "switch"
 
 // NewSwitch makes a network namespace with a bridge in it. It lasts while anything holds it open.
-func NewSwitch() (*Switch, error) {
-	s := &Switch{}
+func NewSwitch() (*Switch, error) { return newSwitch(true) }
+
+// NewExtension makes one that has no address, and only passes frames on to its Uplink.
+func NewExtension() (*Switch, error) { return newSwitch(false) }
+
+func newSwitch(routes bool) (*Switch, error) {
+	s := &Switch{routes: routes}
 	err := netns.Within(func() (err error) {
 		if err := unix.Unshare(unix.CLONE_NEWNET); err != nil {
 			return fmt.Errorf("making a network namespace: %w", err)
@@ -30,13 +38,17 @@ func NewSwitch() (*Switch, error) {
 		if s.namespace, err = os.Open("/proc/thread-self/ns/net"); err != nil {
 			return err
 		}
-		// A bridge otherwise takes the lowest address of its ports, and changes it as nodes come and go.
-		bridge := netlink.LinkAttrs{Name: bridgeName, HardwareAddr: hardwareAddress(network.RouterIP), TxQLen: -1}
-		link := &netlink.Bridge{LinkAttrs: bridge}
+		link := &netlink.Bridge{LinkAttrs: netlink.LinkAttrs{Name: bridgeName, TxQLen: -1}}
+		if routes { // a bridge otherwise takes the lowest address of its ports, and changes it as nodes come and go
+			link.HardwareAddr = hardwareAddress(network.RouterIP)
+		}
 		if err := netlink.LinkAdd(link); err != nil {
 			return fmt.Errorf("making a bridge: %w", err)
 		}
 		_ = tune("bridge/bridge-nf-call-iptables", "0") // it would run rules on what is only bridged; not every kernel has it
+		if !routes {
+			return netlink.LinkSetUp(link)
+		}
 		return errors.Join(raise(bridgeName, network.RouterIP), raise(bridgeName, network.DNSIP), tune("ipv4/ip_forward", "1"))
 	})
 	return s, err
@@ -60,6 +72,9 @@ func (s *Switch) Close() error { return s.namespace.Close() }
 // plugIn lays a virtual cable from the switch to a machine, and routes the node's pod range down it. The cable
 // carries nothing until Connect.
 func (s *Switch) plugIn(m *Machine, node folder.Node) error {
+	_ = m.within(func() error { // an adopted machine may still have its cable to the last switch
+		return netlink.LinkDel(&netlink.Device{LinkAttrs: netlink.LinkAttrs{Name: "eth0"}})
+	}, "net")
 	err := netns.Within(func() error {
 		bridge, err := netlink.LinkByName(bridgeName)
 		if err != nil {
@@ -73,7 +88,7 @@ func (s *Switch) plugIn(m *Machine, node folder.Node) error {
 		if err := netlink.LinkAdd(cable); err != nil {
 			return fmt.Errorf("making a veth pair: %w", err)
 		}
-		return netlink.RouteReplace(&netlink.Route{Dst: ipNet(node.PodRange()), Gw: node.IP().AsSlice()})
+		return s.route(node)
 	}, s.namespace)
 	if err != nil {
 		return err
@@ -85,10 +100,18 @@ func (s *Switch) plugIn(m *Machine, node folder.Node) error {
 		return errors.Join(
 			netlink.RouteAdd(&netlink.Route{Gw: network.RouterIP.AsSlice()}),
 			// Each pod gets a route of its own. For any other address, the node and the switch would send a packet to and fro.
-			netlink.RouteAdd(&netlink.Route{Dst: ipNet(node.PodRange()), Type: unix.RTN_UNREACHABLE}),
+			netlink.RouteReplace(&netlink.Route{Dst: ipNet(node.PodRange()), Type: unix.RTN_UNREACHABLE}),
 			// Or a pod could pass a policy under another's address. The larger of the two counts, and 2 would be lax.
 			tune("ipv4/conf/all/rp_filter", "1"), tune("ipv4/conf/default/rp_filter", "1"))
 	}, "net")
+}
+
+// route leads to a node's pods. The calling thread has to be in the switch.
+func (s *Switch) route(node folder.Node) error {
+	if !s.routes {
+		return nil
+	}
+	return netlink.RouteReplace(&netlink.Route{Dst: ipNet(node.PodRange()), Gw: node.IP().AsSlice()})
 }
 
 // Connect takes the switch's end of a machine's cable down, or brings it up. Either way nobody is told.

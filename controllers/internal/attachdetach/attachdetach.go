@@ -111,9 +111,7 @@ func (c *controller) look(name corev1.UniqueVolumeName) disk {
 			d.pods = append(d.pods, slices.DeleteFunc(c.users(loop.KeyOf(claim)), pods.Finished)...)
 		}
 	}
-	slices.SortFunc(d.pods, func(a, b *corev1.Pod) int {
-		return cmp.Or(a.CreationTimestamp.Compare(b.CreationTimestamp.Time), cmp.Compare(a.Name, b.Name))
-	})
+	slices.SortFunc(d.pods, loop.OlderFirst)
 	return d
 }
 
@@ -127,9 +125,7 @@ func (c *controller) overdue(key loop.Key, d disk) (nodes []string) {
 			continue
 		}
 		since[node.Name] = cmp.Or(before[node.Name], now)
-		if left := c.Clock().Deadline(since[node.Name], timing.ForcedDetach, now).Sub(now); left > 0 {
-			c.WakeAfter(key, left)
-		} else {
+		if !c.TooEarly(key, since[node.Name], timing.ForcedDetach) {
 			nodes = append(nodes, node.Name)
 		}
 	}

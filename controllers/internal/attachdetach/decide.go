@@ -37,7 +37,7 @@ func (d disk) decide(overdue []string) (next move) {
 		case d.podsOn(node.Name) != nil:
 		case !slices.Contains(node.Status.VolumesInUse, d.name):
 			return move{node: node, why: cause.Because("no pod there uses the disk %s any longer", d.volume)}
-		case slices.ContainsFunc(node.Spec.Taints, func(t corev1.Taint) bool { return t.Key == corev1.TaintNodeOutOfService }):
+		case pods.OutOfService(node):
 			return move{node: node, why: cause.Because("it is out of service, so the disk %s is taken from it", d.volume)}
 		case !pods.NodeReady(node) && slices.Contains(overdue, node.Name):
 			return move{node: node, why: cause.Because("it is not ready, and has not let go of the disk %s in time", d.volume)}

@@ -1,7 +1,6 @@
 package cronjob
 
 import (
-	"cmp"
 	"fmt"
 	"slices"
 	"time"
@@ -12,6 +11,7 @@ import (
 
 	"github.com/orrery-k8s/orrery/internal/batch"
 	"github.com/orrery-k8s/orrery/internal/cause"
+	"github.com/orrery-k8s/orrery/internal/loop"
 )
 
 type decision struct {
@@ -64,7 +64,8 @@ func expired(cj *batchv1.CronJob, jobs []*batchv1.Job) (doomed []*batchv1.Job) {
 	}
 	for _, job := range slices.Backward(oldestFirst(jobs)) {
 		if outcome := batch.Outcome(job); outcome != nil && job.DeletionTimestamp == nil {
-			if room[outcome.Type]--; room[outcome.Type] < 0 {
+			room[outcome.Type]--
+			if room[outcome.Type] < 0 {
 				doomed = append(doomed, job)
 			}
 		}
@@ -73,9 +74,7 @@ func expired(cj *batchv1.CronJob, jobs []*batchv1.Job) (doomed []*batchv1.Job) {
 }
 
 func oldestFirst(jobs []*batchv1.Job) []*batchv1.Job {
-	return slices.SortedFunc(slices.Values(jobs), func(a, b *batchv1.Job) int {
-		return cmp.Or(a.CreationTimestamp.Compare(b.CreationTimestamp.Time), cmp.Compare(a.Name, b.Name))
-	})
+	return slices.SortedFunc(slices.Values(jobs), loop.OlderFirst)
 }
 
 func calculateStatus(cj *batchv1.CronJob, jobs []*batchv1.Job, due time.Time) batchv1.CronJobStatus {

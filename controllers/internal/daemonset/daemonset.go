@@ -94,19 +94,11 @@ func (c *controller) reconcile(ctx context.Context, key loop.Key) error {
 	}))
 }
 
-// report writes the status, if it has changed.
 func (c *controller) report(ctx context.Context, f *fleet) error {
-	status := f.status()
-	if f.available.ChangesIn > 0 {
-		c.WakeAfter(loop.KeyOf(f), f.available.ChangesIn)
-	}
-	if equality.Semantic.DeepEqual(status, f.Status) {
-		return nil
-	}
 	ds := f.DeepCopy()
-	ds.Status = status
+	ds.Status = f.status()
+	f.available.Remind(c.Loop, ds)
 	ctx = loop.Because(ctx, "wants %s: %d up to date, %d available",
-		story.Count(status.DesiredNumberScheduled, "pod"), status.UpdatedNumberScheduled, status.NumberAvailable)
-	_, err := c.Client.AppsV1().DaemonSets(ds.Namespace).UpdateStatus(ctx, ds, metav1.UpdateOptions{})
-	return err
+		story.Count(ds.Status.DesiredNumberScheduled, "pod"), ds.Status.UpdatedNumberScheduled, ds.Status.NumberAvailable)
+	return loop.Report(ctx, c.Client.AppsV1().DaemonSets(ds.Namespace), f.DaemonSet, ds)
 }

@@ -11,6 +11,7 @@ import (
 	"k8s.io/apimachinery/pkg/labels"
 
 	"github.com/orrery-k8s/orrery/controllers/internal/workload"
+	"github.com/orrery-k8s/orrery/internal/loop"
 	"github.com/orrery-k8s/orrery/internal/pods"
 )
 
@@ -38,7 +39,7 @@ func newFleet(ds *appsv1.DaemonSet, hash string, nodes []*corev1.Node, owned []*
 	pods.AddDaemonTolerations(&f.template.Spec)
 
 	byNode := map[string][]*corev1.Pod{}
-	for _, pod := range slices.SortedFunc(slices.Values(owned), byAge) {
+	for _, pod := range slices.SortedFunc(slices.Values(owned), loop.OlderFirst) {
 		if !pods.Finished(pod) || pod.DeletionTimestamp == nil {
 			byNode[nodeOf(pod)] = append(byNode[nodeOf(pod)], pod)
 		}
@@ -56,10 +57,6 @@ func newFleet(ds *appsv1.DaemonSet, hash string, nodes []*corev1.Node, owned []*
 	}
 	slices.SortFunc(f.posts, func(a, b post) int { return cmp.Compare(a.node, b.node) })
 	return f
-}
-
-func byAge(a, b *corev1.Pod) int {
-	return cmp.Or(a.CreationTimestamp.Compare(b.CreationTimestamp.Time), cmp.Compare(a.Name, b.Name))
 }
 
 func (f *fleet) upToDate(pod *corev1.Pod) bool {
@@ -102,7 +99,8 @@ func (f *fleet) status() appsv1.DaemonSetStatus {
 			status.NumberMisscheduled += int32(min(len(p.pods), 1))
 			continue
 		}
-		if status.DesiredNumberScheduled++; len(p.pods) == 0 {
+		status.DesiredNumberScheduled++
+		if len(p.pods) == 0 {
 			continue
 		}
 		status.CurrentNumberScheduled++

@@ -15,7 +15,6 @@ import (
 
 	appsv1 "k8s.io/api/apps/v1"
 	corev1 "k8s.io/api/core/v1"
-	"k8s.io/apimachinery/pkg/api/equality"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/utils/ptr"
 
@@ -110,11 +109,7 @@ func (c *controller) report(ctx context.Context, r rollout, failure error) error
 	if !deadline.IsZero() {
 		c.WakeAfter(loop.KeyOf(d), time.Until(deadline))
 	}
-	if equality.Semantic.DeepEqual(d, r.Deployment) {
-		return nil
-	}
-	_, err := c.Client.AppsV1().Deployments(d.Namespace).UpdateStatus(loop.Because(ctx, "%s", summary(d)), d, metav1.UpdateOptions{})
-	return err
+	return loop.Report(loop.Because(ctx, "%s", summary(d)), c.Client.AppsV1().Deployments(d.Namespace), r.Deployment, d)
 }
 
 // livePods counts a ReplicaSet's pods that may still be running. Its own status leaves out those that are shutting down.

@@ -50,7 +50,8 @@ func membersIn(source *corev1.Endpoints) (members []member) {
 				discoveryv1.Endpoint{Addresses: []string{address.IP}, NodeName: address.NodeName, TargetRef: address.TargetRef},
 				ports,
 			}
-			if m.Conditions.Ready = new(i < len(subset.Addresses)); address.Hostname != "" {
+			m.Conditions.Ready = new(i < len(subset.Addresses))
+			if address.Hostname != "" {
 				m.Hostname = &address.Hostname
 			}
 			if network.IPv4(address.IP).IsValid() {

@@ -54,7 +54,8 @@ func (k Keeper[Owner]) Record(ctx context.Context, owner Owner, template *corev1
 	next := int64(1)
 	if len(all) > 0 {
 		last := all[len(all)-1]
-		if next = last.Revision + 1; holds(last, template) {
+		next = last.Revision + 1
+		if holds(last, template) {
 			return all, nil
 		}
 	}

@@ -22,8 +22,10 @@ type streak struct {
 }
 
 func (s *streak) add(ended *corev1.Pod) {
-	if *s = (streak{s.failures + 1, endOf(ended)}); ended.Status.Phase == corev1.PodSucceeded {
+	if ended.Status.Phase == corev1.PodSucceeded {
 		*s = streak{}
+	} else {
+		*s = streak{s.failures + 1, endOf(ended)}
 	}
 }
 

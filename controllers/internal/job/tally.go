@@ -68,7 +68,8 @@ func (r *run) observe(owned []*corev1.Pod) {
 	ready := int32(0)
 	for _, pod := range owned {
 		if pods.Active(pod) {
-			if r.active = append(r.active, pod); pods.Ready(pod) {
+			r.active = append(r.active, pod)
+			if pods.Ready(pod) {
 				ready++
 			}
 		} else if !pods.Finished(pod) {

@@ -5,7 +5,6 @@ package jobttl
 
 import (
 	"context"
-	"time"
 
 	batchv1 "k8s.io/api/batch/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
@@ -32,9 +31,8 @@ func (c *controller) reconcile(ctx context.Context, key loop.Key) error {
 	if job == nil || job.DeletionTimestamp != nil || job.Spec.TTLSecondsAfterFinished == nil || batch.Outcome(job) == nil {
 		return nil
 	}
-	now, ttl := time.Now(), int64(*job.Spec.TTLSecondsAfterFinished)
-	if left := c.Clock().Deadline(batch.Outcome(job).LastTransitionTime.Time, timing.Felt(ttl), now).Sub(now); left > 0 {
-		c.WakeAfter(key, max(left, 50*time.Millisecond))
+	ttl := int64(*job.Spec.TTLSecondsAfterFinished)
+	if c.TooEarly(key, batch.Outcome(job).LastTransitionTime.Time, timing.Felt(ttl)) {
 		return nil
 	}
 	options := metav1.NewRVDeletionPrecondition(job.ResourceVersion) // someone may just have given it longer

@@ -87,7 +87,8 @@ func (c *controller) markPodsNotReady(ctx context.Context, node *corev1.Node) (e
 		pod = pod.DeepCopy()
 		pods.SetCondition(&pod.Status, corev1.PodCondition{Type: corev1.PodReady, Status: corev1.ConditionFalse}, time.Now())
 		_, err := c.Client.CoreV1().Pods(pod.Namespace).UpdateStatus(ctx, pod, metav1.UpdateOptions{})
-		if errs = errors.Join(errs, err); err == nil {
+		errs = errors.Join(errs, err)
+		if err == nil {
 			c.Events.Event(pod, corev1.EventTypeWarning, "NodeNotReady", "Node is not ready")
 		}
 	}

@@ -31,7 +31,8 @@ type beat struct {
 // take notes a look at the node. A look that comes late adds little, for then it was the controller that was away,
 // as on a laptop that is busy or asleep.
 func (p *pulse) take(latest beat, now time.Time, period time.Duration) {
-	if p.silence += min(now.Sub(p.checked), 2*period); latest != p.last {
+	p.silence += min(now.Sub(p.checked), 2*period)
+	if latest != p.last {
 		p.silence = 0
 	}
 	p.last, p.checked = latest, now

@@ -47,13 +47,18 @@ func taintsFor(node *corev1.Node, everyNode func() []*corev1.Node, now time.Time
 			if wanted == (i >= 0) {
 				continue
 			}
-			if changed = append(changed, string(effect)); wanted {
+			changed = append(changed, string(effect))
+			if wanted {
 				taints = append(taints, corev1.Taint{Key: key, Effect: effect, TimeAdded: new(metav1.NewTime(now))})
 			} else {
 				taints = slices.Delete(taints, i, i+1)
 			}
 		}
-		if verb := map[bool]string{true: "gets", false: "loses"}[wanted]; changed != nil {
+		verb := "loses"
+		if wanted {
+			verb = "gets"
+		}
+		if changed != nil {
 			changes = append(changes, fmt.Sprintf("%s, so it %s the taint %s:%s", because, verb, key, strings.Join(changed, " and ")))
 		}
 	}

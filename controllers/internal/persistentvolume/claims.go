@@ -76,7 +76,8 @@ func (c *controller) carryOut(ctx context.Context, pvc *claim, v verdict) (err e
 func (c *controller) bind(ctx context.Context, pvc *claim, pv *volume) (err error) {
 	client := c.ofClaims.Client.CoreV1()
 	status := *pvc.Status.DeepCopy()
-	if status.AccessModes = pv.Spec.AccessModes; status.Phase != corev1.ClaimBound {
+	status.AccessModes = pv.Spec.AccessModes
+	if status.Phase != corev1.ClaimBound {
 		status.Phase, status.Capacity = corev1.ClaimBound, pv.Spec.Capacity
 	}
 	switch {

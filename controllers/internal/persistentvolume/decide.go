@@ -9,6 +9,7 @@ import (
 	helpers "k8s.io/component-helpers/storage/volume"
 
 	"github.com/orrery-k8s/orrery/internal/cause"
+	"github.com/orrery-k8s/orrery/internal/classes"
 	"github.com/orrery-k8s/orrery/internal/volumes"
 )
 
@@ -30,14 +31,14 @@ func waits(severity, event, format string, args ...any) verdict {
 const normal, warning = corev1.EventTypeNormal, corev1.EventTypeWarning
 
 // search decides on a claim that names no volume. pods are those that use it and have no node yet.
-func search(pvc *claim, all []*volume, classes []*storagev1.StorageClass, pods string) verdict {
+func search(pvc *claim, all []*volume, offered []*storagev1.StorageClass, pods string) verdict {
 	var class *storagev1.StorageClass
-	if i := slices.IndexFunc(classes, func(c *storagev1.StorageClass) bool { return c.Name == volumes.ClassName(pvc) }); i >= 0 {
-		class = classes[i]
+	if i := slices.IndexFunc(offered, func(c *storagev1.StorageClass) bool { return c.Name == volumes.ClassName(pvc) }); i >= 0 {
+		class = offered[i]
 	}
 	// With WaitForFirstConsumer the choice is the scheduler's, since only it knows where the pod can run.
 	found, unplaced := volumes.Candidates(pvc, all), volumes.WaitsForPod(class) && pvc.Annotations[helpers.AnnSelectedNode] == ""
-	switch fallback := volumes.DefaultClass(classes); {
+	switch fallback := classes.Default(offered); {
 	case found != nil && volumes.KeptFor(pvc, found[0]):
 		return verdict{volume: found[0], why: cause.Because("it is kept for the claim %s", pvc.Name)}
 	case pvc.DeletionTimestamp != nil:

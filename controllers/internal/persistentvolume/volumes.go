@@ -26,7 +26,8 @@ func (c *controller) reconcileVolume(ctx context.Context, key loop.Key) error {
 	client := c.ofVolumes.Client.CoreV1().PersistentVolumes()
 	switch {
 	case f.free:
-		if pv.Spec.ClaimRef.UID = ""; metav1.HasAnnotation(pv.ObjectMeta, helpers.AnnBoundByController) { // or it is a user's reservation
+		pv.Spec.ClaimRef.UID = ""
+		if metav1.HasAnnotation(pv.ObjectMeta, helpers.AnnBoundByController) { // or it is a user's reservation
 			pv.Spec.ClaimRef = nil
 			delete(pv.Annotations, helpers.AnnBoundByController)
 		}

@@ -3,10 +3,8 @@ package podautoscaler
 import (
 	"fmt"
 	"math"
-	"strings"
 
 	autoscalingv2 "k8s.io/api/autoscaling/v2"
-	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/api/resource"
 
 	"github.com/orrery-k8s/orrery/internal/story"
@@ -17,13 +15,6 @@ type proposal struct {
 	pods          int64
 	name, summary string
 	status        autoscalingv2.MetricStatus
-}
-
-// A gauge is a metric of a resource, with its target.
-type gauge struct {
-	resource  corev1.ResourceName
-	container string // or all of them
-	target    autoscalingv2.MetricTarget
 }
 
 // propose works out one metric of the spec.
@@ -52,7 +43,8 @@ func (r *review) propose(metric autoscalingv2.MetricSpec, current int64, s sampl
 	if g.relative() {
 		now.AverageUtilization = new(int32(min(g.level(ready), math.MaxInt32)))
 	}
-	if p.status.Type = metric.Type; g.container == "" {
+	p.status.Type = metric.Type
+	if g.container == "" {
 		p.status.Resource = &autoscalingv2.ResourceMetricStatus{Name: g.resource, Current: now}
 	} else {
 		p.status.ContainerResource = &autoscalingv2.ContainerResourceMetricStatus{Name: g.resource, Container: g.container, Current: now}
@@ -81,7 +73,8 @@ func (r *review) replicasFor(g gauge, groups groups, current int64) int64 {
 		counted = counted.plus(groups.unmeasured).plus(groups.unready)
 	case ratio < 1:
 		assumed := groups.unmeasured
-		if assumed.used = g.goal() * float64(assumed.pods); g.relative() {
+		assumed.used = g.goal() * float64(assumed.pods)
+		if g.relative() {
 			assumed.used = assumed.requested * max(g.goal(), 100) / 100
 		}
 		counted = counted.plus(assumed)
@@ -112,43 +105,4 @@ func tolerance(rules *autoscalingv2.HPAScalingRules) float64 {
 		return 0.1
 	}
 	return rules.Tolerance.AsApproximateFloat64()
-}
-
-// relative reports whether the target is a share of what the pods request.
-func (g gauge) relative() bool { return g.target.AverageValue == nil }
-
-// goal and level are in whole percents, or else in thousandths of a core or a byte for each pod.
-func (g gauge) goal() float64 {
-	if g.relative() {
-		return float64(*g.target.AverageUtilization)
-	}
-	return thousandths(*g.target.AverageValue)
-}
-
-func (g gauge) level(t total) float64 {
-	if g.relative() {
-		return math.Floor(100 * t.used / t.requested)
-	}
-	return math.Floor(t.used / float64(t.pods))
-}
-
-func (g gauge) show(level float64) string {
-	if g.relative() {
-		return fmt.Sprintf("%.0f%%", level)
-	}
-	return g.amount(level)
-}
-
-func (g gauge) amount(thousandths float64) string {
-	if g.resource == corev1.ResourceCPU {
-		return fmt.Sprintf("%.0fm", thousandths)
-	}
-	return strings.TrimSuffix(fmt.Sprintf("%.1f", thousandths/1000/(1<<20)), ".0") + "Mi"
-}
-
-func (g gauge) String() string {
-	if g.container == "" {
-		return string(g.resource)
-	}
-	return fmt.Sprintf("%s of the container %s", g.resource, g.container)
 }

@@ -8,11 +8,7 @@ package podautoscaler
 
 import (
 	"context"
-	"encoding/json"
-	"errors"
-	"fmt"
 	"slices"
-	"strings"
 	"sync"
 	"time"
 
@@ -21,10 +17,7 @@ import (
 	"k8s.io/apimachinery/pkg/api/equality"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
-	"k8s.io/apimachinery/pkg/labels"
-	"k8s.io/apimachinery/pkg/runtime"
 	"k8s.io/apimachinery/pkg/runtime/schema"
-	metricsv1beta1 "k8s.io/metrics/pkg/apis/metrics/v1beta1"
 
 	"github.com/orrery-k8s/orrery/controllers/internal/workload"
 	"github.com/orrery-k8s/orrery/internal/cause"
@@ -101,42 +94,6 @@ func (c *controller) autoscale(ctx context.Context, r *review) error {
 
 func kindOf(target autoscalingv2.CrossVersionObjectReference) schema.GroupKind {
 	return schema.FromAPIVersionAndKind(target.APIVersion, target.Kind).GroupKind()
-}
-
-var (
-	errNoSelector = errors.New("the HPA target's scale is missing a selector")
-	errRival      = errors.New("its pods are controlled by multiple HPAs")
-)
-
-// measure returns the target's pods, and what they use.
-func (c *controller) measure(ctx context.Context, r *review, selector string) (s sample, _ error) {
-	parsed, err := labels.Parse(selector)
-	if err != nil || parsed.Empty() {
-		return s, errNoSelector
-	}
-	for _, other := range c.autoscalers.In(r.Namespace) {
-		ours, theirs := r.Spec.ScaleTargetRef, other.Spec.ScaleTargetRef
-		if other.UID != r.UID && ours.Name == theirs.Name && kindOf(ours) == kindOf(theirs) {
-			return s, errRival
-		}
-	}
-	s.pods = slices.DeleteFunc(c.pods.In(r.Namespace), func(pod *corev1.Pod) bool { return !parsed.Matches(labels.Set(pod.Labels)) })
-	slices.SortFunc(s.pods, func(a, b *corev1.Pod) int { return strings.Compare(a.Name, b.Name) })
-	var list metricsv1beta1.PodMetricsList
-	body, err := c.Client.AutoscalingV1().RESTClient().Get().SetHeader("Accept", runtime.ContentTypeJSON).
-		AbsPath("/apis", metricsv1beta1.SchemeGroupVersion.String()).Namespace(r.Namespace).Resource("pods").
-		Param("labelSelector", selector).DoRaw(ctx)
-	if err == nil {
-		err = json.Unmarshal(body, &list)
-	}
-	if err != nil {
-		return s, fmt.Errorf("unable to fetch metrics from resource metrics API: %w", err)
-	}
-	s.usage = map[string]metricsv1beta1.PodMetrics{}
-	for _, metrics := range list.Items {
-		s.usage[metrics.Name] = metrics
-	}
-	return s, nil
 }
 
 // report writes the status, if it has changed. If only the arithmetic has, it leaves a note for "orrery why".

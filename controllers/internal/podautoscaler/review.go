@@ -91,7 +91,8 @@ func (r *review) recommend(current int64, measure func() (sample, error)) (best 
 	var failures []condition
 	for _, metric := range r.Spec.Metrics {
 		p, err := r.propose(metric, current, s)
-		if r.Status.CurrentMetrics = append(r.Status.CurrentMetrics, p.status); err != nil {
+		r.Status.CurrentMetrics = append(r.Status.CurrentMetrics, p.status)
+		if err != nil {
 			failures = append(failures, condition{Reason: "FailedGet" + string(metric.Type) + "Metric", Message: err.Error()})
 		} else if !ok || p.pods > best.pods {
 			best, ok = p, true

@@ -1,13 +1,16 @@
 package podautoscaler
 
 import (
+	"context"
+	"encoding/json"
 	"errors"
 	"fmt"
-	"math"
 	"slices"
+	"strings"
 
 	corev1 "k8s.io/api/core/v1"
-	"k8s.io/apimachinery/pkg/api/resource"
+	"k8s.io/apimachinery/pkg/labels"
+	"k8s.io/apimachinery/pkg/runtime"
 	metricsv1beta1 "k8s.io/metrics/pkg/apis/metrics/v1beta1"
 
 	"github.com/orrery-k8s/orrery/internal/pods"
@@ -19,6 +22,42 @@ type sample struct {
 	pods    []*corev1.Pod
 	usage   map[string]metricsv1beta1.PodMetrics // by the pod's name
 	failure error                                // why there are no figures
+}
+
+var (
+	errNoSelector = errors.New("the HPA target's scale is missing a selector")
+	errRival      = errors.New("its pods are controlled by multiple HPAs")
+)
+
+// measure returns the target's pods, and what they use.
+func (c *controller) measure(ctx context.Context, r *review, selector string) (s sample, _ error) {
+	parsed, err := labels.Parse(selector)
+	if err != nil || parsed.Empty() {
+		return s, errNoSelector
+	}
+	for _, other := range c.autoscalers.In(r.Namespace) {
+		ours, theirs := r.Spec.ScaleTargetRef, other.Spec.ScaleTargetRef
+		if other.UID != r.UID && ours.Name == theirs.Name && kindOf(ours) == kindOf(theirs) {
+			return s, errRival
+		}
+	}
+	s.pods = slices.DeleteFunc(c.pods.In(r.Namespace), func(pod *corev1.Pod) bool { return !parsed.Matches(labels.Set(pod.Labels)) })
+	slices.SortFunc(s.pods, func(a, b *corev1.Pod) int { return strings.Compare(a.Name, b.Name) })
+	var list metricsv1beta1.PodMetricsList
+	body, err := c.Client.AutoscalingV1().RESTClient().Get().SetHeader("Accept", runtime.ContentTypeJSON).
+		AbsPath("/apis", metricsv1beta1.SchemeGroupVersion.String()).Namespace(r.Namespace).Resource("pods").
+		Param("labelSelector", selector).DoRaw(ctx)
+	if err == nil {
+		err = json.Unmarshal(body, &list)
+	}
+	if err != nil {
+		return s, fmt.Errorf("unable to fetch metrics from resource metrics API: %w", err)
+	}
+	s.usage = map[string]metricsv1beta1.PodMetrics{}
+	for _, metrics := range list.Items {
+		s.usage[metrics.Name] = metrics
+	}
+	return s, nil
 }
 
 // groups are the pods, by how far their figures can be trusted. Only the use of the ready ones is known.
@@ -81,35 +120,4 @@ func (r *review) warmingUp(pod *corev1.Pod, metrics metricsv1beta1.PodMetrics) b
 		return unready || metrics.Timestamp.Sub(since.Time) < metrics.Window.Duration
 	}
 	return unready && since.Sub(started.Time) < r.clock.Of(timing.FirstReadiness)
-}
-
-func (g gauge) covers(container string) bool { return g.container == "" || g.container == container }
-
-func (g gauge) requestOf(pod *corev1.Pod) (sum float64, _ error) {
-	sidecars := slices.DeleteFunc(slices.Clone(pod.Spec.InitContainers), func(c corev1.Container) bool { return !pods.Sidecar(&c) })
-	for _, container := range slices.Concat(pod.Spec.Containers, sidecars) {
-		if request, has := container.Resources.Requests[g.resource]; g.covers(container.Name) {
-			if sum += thousandths(request); !has {
-				return 0, fmt.Errorf("missing request for %s in container %s of Pod %s", g.resource, container.Name, pod.Name)
-			}
-		}
-	}
-	return sum, nil
-}
-
-func (g gauge) usageIn(metrics metricsv1beta1.PodMetrics) (sum float64, measured bool) {
-	for _, container := range metrics.Containers {
-		if used, has := container.Usage[g.resource]; has && g.covers(container.Name) {
-			sum, measured = sum+thousandths(used), true
-		}
-	}
-	return sum, measured
-}
-
-// thousandths rounds up, and has room for any amount.
-func thousandths(amount resource.Quantity) float64 {
-	if approximate := 1000 * amount.AsApproximateFloat64(); approximate > math.MaxInt64/2 {
-		return approximate
-	}
-	return float64(amount.MilliValue())
 }

@@ -61,11 +61,9 @@ func (c *controller) reconcile(ctx context.Context, key loop.Key) error {
 		c.missing.Delete(key.Name)
 		return c.remove(loop.Because(ctx, "its node, %s, is out of service", key.Name), doomed, false)
 	}
-	now := time.Now()
-	found, _ := c.missing.LoadOrStore(key.Name, absence{began: now})
+	found, _ := c.missing.LoadOrStore(key.Name, absence{began: time.Now()})
 	absent := found.(absence)
-	if left := c.Clock().Deadline(absent.began, timing.OrphanGrace, now).Sub(now); left > 0 {
-		c.WakeAfter(key, max(left, 50*time.Millisecond))
+	if c.TooEarly(key, absent.began, timing.OrphanGrace) {
 		return nil
 	}
 	if _, err := c.Client.CoreV1().Nodes().Get(ctx, key.Name, metav1.GetOptions{}); !apierrors.IsNotFound(err) {
@@ -83,7 +81,7 @@ func (c *controller) reconcile(ctx context.Context, key loop.Key) error {
 
 // abandoned returns those of a node's pods that no kubelet will remove. The node is nil if it does not exist.
 func abandoned(node *corev1.Node, bound []*corev1.Pod) []*corev1.Pod {
-	if node != nil && !outOfService(node) {
+	if node != nil && (pods.NodeReady(node) || !pods.OutOfService(node)) {
 		return nil
 	}
 	return slices.DeleteFunc(bound, func(pod *corev1.Pod) bool {
@@ -92,18 +90,14 @@ func abandoned(node *corev1.Node, bound []*corev1.Pod) []*corev1.Pod {
 	})
 }
 
-func outOfService(node *corev1.Node) bool {
-	return !pods.NodeReady(node) &&
-		slices.ContainsFunc(node.Spec.Taints, func(t corev1.Taint) bool { return t.Key == corev1.TaintNodeOutOfService })
-}
-
 // remove fails each pod first, so that an owner who counts failures sees it.
 func (c *controller) remove(ctx context.Context, doomed []*corev1.Pod, orphans bool) error {
 	for _, pod := range doomed {
 		client := c.Client.CoreV1().Pods(pod.Namespace)
 		if !pods.Finished(pod) {
 			pod = pod.DeepCopy()
-			if pod.Status.Phase = corev1.PodFailed; orphans {
+			pod.Status.Phase = corev1.PodFailed
+			if orphans {
 				disrupted := pods.Disrupted("DeletionByPodGC", "PodGC: node no longer exists")
 				disrupted.ObservedGeneration = pod.Generation
 				pods.SetCondition(&pod.Status, disrupted, time.Now())

@@ -14,7 +14,6 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/api/equality"
 	"k8s.io/apimachinery/pkg/api/resource"
-	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/runtime/schema"
 
 	"github.com/orrery-k8s/orrery/internal/loop"
@@ -97,12 +96,8 @@ func (c *controller) reconcile(ctx context.Context, key loop.Key) error {
 			c.WakeAfter(key, free.Sub(now))
 		}
 	}
-	if equality.Semantic.DeepEqual(status, q.Status) {
-		return nil
-	}
-	q = q.DeepCopy()
-	q.Status = status
+	next := q.DeepCopy()
+	next.Status = status
 	ctx = loop.Because(ctx, "its namespace uses %s", quota.Show(status.Used, slices.Sorted(maps.Keys(status.Used))))
-	_, err := c.Client.CoreV1().ResourceQuotas(key.Namespace).UpdateStatus(ctx, q, metav1.UpdateOptions{})
-	return err
+	return loop.Report(ctx, c.Client.CoreV1().ResourceQuotas(key.Namespace), q, next)
 }

@@ -16,7 +16,6 @@ import (
 
 	appsv1 "k8s.io/api/apps/v1"
 	corev1 "k8s.io/api/core/v1"
-	"k8s.io/apimachinery/pkg/api/equality"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"github.com/orrery-k8s/orrery/controllers/internal/history"
@@ -110,19 +109,11 @@ func (c *controller) tell(set *appsv1.StatefulSet, verb, what string, err error)
 	return err
 }
 
-// report writes the status, if it has changed.
 func (c *controller) report(ctx context.Context, r *roster) error {
-	status := r.status()
-	if r.available.ChangesIn > 0 {
-		c.WakeAfter(loop.KeyOf(r), r.available.ChangesIn)
-	}
-	if equality.Semantic.DeepEqual(status, r.Status) {
-		return nil
-	}
 	set := r.DeepCopy()
-	set.Status = status
+	set.Status = r.status()
+	r.available.Remind(c.Loop, set)
 	ctx = loop.Because(ctx, "has %s: %d up to date, %d ready",
-		story.Count(status.Replicas, "pod"), status.UpdatedReplicas, status.ReadyReplicas)
-	_, err := c.Client.AppsV1().StatefulSets(set.Namespace).UpdateStatus(ctx, set, metav1.UpdateOptions{})
-	return err
+		story.Count(set.Status.Replicas, "pod"), set.Status.UpdatedReplicas, set.Status.ReadyReplicas)
+	return loop.Report(ctx, c.Client.AppsV1().StatefulSets(set.Namespace), r.StatefulSet, set)
 }

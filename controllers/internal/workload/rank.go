@@ -64,24 +64,3 @@ func restarts(pod *corev1.Pod) (most int32) {
 	}
 	return most
 }
-
-// Availability tells which pods have been ready for an owner's minReadySeconds. No event says when that comes true,
-// so it also notes how soon to look again.
-type Availability struct {
-	MinReadySeconds int32
-	Now             time.Time
-	ChangesIn       time.Duration // 0 if none of the pods asked about is waiting
-}
-
-// Of reports whether a pod is available.
-func (a *Availability) Of(pod *corev1.Pod) bool {
-	if !pods.Ready(pod) {
-		return false
-	}
-	wait := readySince(pod).Add(time.Duration(a.MinReadySeconds) * time.Second).Sub(a.Now)
-	if a.MinReadySeconds == 0 || wait <= 0 {
-		return true
-	}
-	a.ChangesIn = min(cmp.Or(a.ChangesIn, wait), wait)
-	return false
-}

@@ -17,6 +17,8 @@ import (
 
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/utils/ptr"
+
+	"github.com/orrery-k8s/orrery/internal/timing"
 )
 
 const timeFormat = "2006-01-02T15:04:05.000000000Z07:00"
@@ -66,9 +68,7 @@ func (l Log) Copy(ctx context.Context, w io.Writer, options corev1.PodLogOptions
 			continue
 		}
 		caughtUp()
-		select {
-		case <-time.After(50 * time.Millisecond):
-		case <-ctx.Done():
+		if !timing.Sleep(ctx, 50*time.Millisecond) {
 			return nil
 		}
 	}
@@ -99,7 +99,8 @@ func seekTail(file io.ReadSeeker, records int64) error {
 		_, readErr := io.ReadFull(file, block)
 		err = errors.Join(err, readErr)
 		for i := bytes.LastIndexByte(block, '\n'); i >= 0; i = bytes.LastIndexByte(block[:i], '\n') {
-			if records--; records < 0 {
+			records--
+			if records < 0 {
 				_, seekErr := file.Seek(end+int64(i)+1, io.SeekStart)
 				return errors.Join(err, seekErr)
 			}
@@ -134,7 +135,8 @@ func newPrinter(w io.Writer, options corev1.PodLogOptions) *printer {
 func (p *printer) printAll(file io.Reader) error {
 	for p.records.Reset(file); p.left > 0; p.record = p.record[:0] {
 		part, err := p.records.ReadBytes('\n')
-		if p.record = append(p.record, part...); errors.Is(err, io.EOF) {
+		p.record = append(p.record, part...)
+		if errors.Is(err, io.EOF) {
 			break
 		}
 		if err == nil {

@@ -133,6 +133,9 @@ func (s *shell) cp(c call) int {
 		if dir := s.find(to); dir != nil && dir.IsDir() {
 			to = path.Join(to, path.Base(name))
 		}
+		if s.path(to) == s.path(name) {
+			return s.fail(1, "%s: '%s' and '%s' are the same file", c.name, name, to) == 0
+		}
 		content, ok := s.readFile(c.name, name)
 		if !ok {
 			return false
@@ -141,15 +144,6 @@ func (s *shell) cp(c call) int {
 		return file != nil && s.write(file, string(content)) == 0 &&
 			(c.name == "cp" || s.rm(call{name: "mv", operands: []string{name}}) == 0)
 	})
-}
-
-func (s *shell) cd(operands []string) int {
-	name := append(operands, "/")[0]
-	if dir := s.find(name); dir == nil || !dir.IsDir() {
-		return s.fail(2, "sh: cd: can't cd to %s: %v", name, memfs.ErrNotExist)
-	}
-	s.dir = s.path(name)
-	return 0
 }
 
 func (s *shell) test(operands []string) bool {

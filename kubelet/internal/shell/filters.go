@@ -47,7 +47,11 @@ func (s *shell) grep(c call) int {
 	if len(c.operands) == 0 {
 		return s.fail(2, "grep: needs a pattern")
 	}
-	pattern, err := regexp.Compile(map[bool]string{true: "(?i)"}[c.has('i')] + c.operands[0])
+	expression := c.operands[0]
+	if c.has('i') {
+		expression = "(?i)" + expression
+	}
+	pattern, err := regexp.Compile(expression)
 	if err != nil {
 		return s.fail(2, "grep: %v", err)
 	}
@@ -93,8 +97,9 @@ func (s *shell) head(c call) int {
 
 func (s *shell) tail(c call) int {
 	name, keep := append(c.operands, "")[0], c.number('n', 10)
-	if strings.HasPrefix(c.flags['n'], "+") {
-		keep = maxText
+	skip := 0
+	if strings.HasPrefix(c.flags['n'], "+") { // from that line on
+		keep, skip = maxText, keep-1
 	}
 	switch follow := c.has('f') || c.has('F'); {
 	case name == "/dev/zero": // it looks for the end of the line, and keeps all that it has read
@@ -107,7 +112,9 @@ func (s *shell) tail(c call) int {
 	}
 	var text string
 	status := s.eachLine("tail", c.operands, func(line string) bool {
-		text = (text + line)[max(len(text)+len(line)-maxText, 0):]
+		if skip--; skip < 0 {
+			text = (text + line)[max(len(text)+len(line)-maxText, 0):]
+		}
 		return true
 	})
 	return max(status, s.print(lastLines(text, keep)))

@@ -1,8 +1,10 @@
 package shell
 
 import (
+	"cmp"
 	"fmt"
 	"maps"
+	"math"
 	"path"
 	"slices"
 	"strconv"
@@ -21,59 +23,6 @@ var (
 	quiet       = strings.Fields(": true chmod chown sync umask")
 	unsimulated = strings.Fields("ln sed awk cut tr sort ps stat df mount find")
 )
-
-// exec replaces the shell with a program, which takes over as PID 1.
-func (s *shell) exec(args []string) int {
-	defer func() { s.jump = "exit" }()
-	s.onTerm = ""
-	return s.program(args, s.pid1)
-}
-
-// run runs a builtin of the shell, or else a program.
-func (s *shell) run(args []string) int {
-	operands := args[1:]
-	switch args[0] {
-	case "exit":
-		s.jump = "exit"
-		if len(operands) == 0 {
-			return s.status
-		}
-		code, _ := strconv.Atoi(operands[0])
-		return code & 255
-	case "break", "continue":
-		s.jump = args[0]
-	case "exec":
-		if len(operands) > 0 {
-			return s.exec(operands)
-		}
-	case "set":
-		s.errexit = s.errexit || len(operands) > 0 && hasFlag(operands[0], "e")
-	case "export":
-		for _, assignment := range operands {
-			if name, value, ok := strings.Cut(assignment, "="); ok {
-				s.store(name, value)
-			}
-		}
-	case "trap":
-		if len(operands) > 1 &&
-			slices.ContainsFunc(operands[1:], func(s string) bool { return s == "TERM" || s == "SIGTERM" || s == "15" }) {
-			s.onTerm = strings.TrimPrefix(operands[0], "-")
-		}
-	case "unset":
-		maps.DeleteFunc(s.vars, func(name, _ string) bool { return slices.Contains(operands, name) })
-	case "cd":
-		return s.cd(operands)
-	case "read":
-		line := s.readLine()
-		s.store(args[len(args)-1], strings.TrimSpace(line))
-		return statusOf(strings.HasSuffix(line, "\n"))
-	case "wait":
-		return s.wait()
-	default:
-		return s.program(args, false)
-	}
-	return 0
-}
 
 func (s *shell) program(args []string, pid1 bool) int {
 	name, operands := path.Base(args[0]), args[1:]
@@ -151,21 +100,6 @@ func hasFlag(arg, letter string) bool {
 	return strings.HasPrefix(arg, "-") && strings.Contains(arg, letter)
 }
 
-func (s *shell) wait() int {
-	done := make(chan struct{})
-	go func() {
-		s.background.Wait()
-		close(done)
-	}()
-	select {
-	case <-done:
-	case <-s.alive.Done():
-	case <-s.trapped():
-		return 143 // 128 + SIGTERM
-	}
-	return 0
-}
-
 func (s *shell) sleepFor(operands []string) int {
 	text := strings.Join(operands, " ")
 	if seconds, err := strconv.ParseFloat(text, 64); err == nil { // also reads "infinity"
@@ -230,8 +164,34 @@ func (s *shell) seq(operands []string) int {
 	bounds := append([]string{"1", "0"}, operands...)
 	first, _ := strconv.Atoi(bounds[min(len(operands)/2*2, 2)])
 	last, _ := strconv.Atoi(bounds[len(bounds)-1])
-	for n := first; n <= last && n-first < 10_000 && !s.over(); n++ {
+	step := 1
+	if len(operands) == 3 {
+		step, _ = strconv.Atoi(operands[1])
+	}
+	for i, n := 0, first; i < 10_000 && cmp.Compare(n, last) != cmp.Compare(step, 0) && !s.over(); i, n = i+1, n+step {
 		s.print(fmt.Sprintln(n))
 	}
 	return 0
+}
+
+// stress is the program that lessons use to fill memory, as in "stress --vm 1 --vm-bytes 250M".
+func (s *shell) stress(args []string) int {
+	var bytes float64
+	if i := slices.Index(args, "--vm-bytes"); i >= 0 && i+1 < len(args) {
+		size := strings.ToUpper(args[i+1])
+		digits := strings.TrimRight(size, "BKMG")
+		bytes, _ = strconv.ParseFloat(digits, 64)
+		bytes *= math.Pow(1024, float64(strings.IndexAny("KMG", size[len(digits):])+1))
+	}
+	return s.allocate(int64(min(bytes, 1<<62)))
+}
+
+// allocate holds on to memory, unless that is more than the container may have.
+func (s *shell) allocate(bytes int64) int {
+	if s.MemoryLimit > 0 && bytes >= s.MemoryLimit {
+		s.outOfMemory.Store(true)
+		s.Kill()
+	}
+	s.sleep(math.MaxInt64)
+	return killed
 }

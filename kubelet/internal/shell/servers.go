@@ -68,14 +68,11 @@ var localURL = regexp.MustCompile(`^(?:http://)?(?:localhost|127\.0\.0\.1)(?::(\
 
 // fetch is wget and curl.
 func (s *shell) fetch(c call) int {
-	var parts []string
-	if i := slices.IndexFunc(c.operands, localURL.MatchString); i >= 0 {
-		parts = localURL.FindStringSubmatch(c.operands[i])
-	} else {
-		return s.fail(1,
-			"%s: a simulated pod can reach only localhost, since no packets flow",
-			c.name)
+	i := slices.IndexFunc(c.operands, localURL.MatchString)
+	if i < 0 {
+		return s.fail(1, "%s: a simulated pod can reach only localhost, since no packets flow", c.name)
 	}
+	parts := localURL.FindStringSubmatch(c.operands[i])
 	port, _ := strconv.Atoi(cmp.Or(parts[1], "80"))
 	answer := s.Network.Listener(port)
 	if answer == nil {
@@ -95,26 +92,4 @@ func (s *shell) fetch(c call) int {
 		return s.write(file, body)
 	}
 	return 1
-}
-
-// stress is the program that lessons use to fill memory, as in "stress --vm 1 --vm-bytes 250M".
-func (s *shell) stress(args []string) int {
-	var bytes float64
-	if i := slices.Index(args, "--vm-bytes"); i >= 0 && i+1 < len(args) {
-		size := strings.ToUpper(args[i+1])
-		digits := strings.TrimRight(size, "BKMG")
-		bytes, _ = strconv.ParseFloat(digits, 64)
-		bytes *= math.Pow(1024, float64(strings.IndexAny("KMG", size[len(digits):])+1))
-	}
-	return s.allocate(int64(min(bytes, 1<<62)))
-}
-
-// allocate holds on to memory, unless that is more than the container may have.
-func (s *shell) allocate(bytes int64) int {
-	if s.MemoryLimit > 0 && bytes >= s.MemoryLimit {
-		s.outOfMemory.Store(true)
-		s.Kill()
-	}
-	s.sleep(math.MaxInt64)
-	return killed
 }

@@ -43,7 +43,8 @@ func (s *shell) fork() *shell {
 
 // store sets a variable, within the limits.
 func (s *shell) store(name, value string) {
-	if s.vars[name] = value; len(name)+len(value) > maxText || len(s.vars) > maxNames+len(s.Env) {
+	s.vars[name] = value
+	if len(name)+len(value) > maxText || len(s.vars) > maxNames+len(s.Env) {
 		s.kill()
 	}
 }
@@ -76,7 +77,8 @@ func (s *shell) over() bool { return s.jump != "" || s.alive.Err() != nil }
 
 func (s *shell) statementList(list []*syntax.Stmt) {
 	for _, statement := range list {
-		if s.takeSignal(); s.over() {
+		s.takeSignal()
+		if s.over() {
 			return
 		}
 		if statement.Background {
@@ -152,7 +154,8 @@ func (s *shell) pipeline(from, to *syntax.Stmt) {
 func (s *shell) statement(statement *syntax.Stmt) {
 	s.pace(1)
 	defer func(in *input, out, err io.Writer) { s.in, s.out, s.err, s.depth = in, out, err, s.depth-1 }(s.in, s.out, s.err)
-	if s.depth, s.expanded = s.depth+1, 0; s.depth > maxDepth {
+	s.depth, s.expanded = s.depth+1, 0
+	if s.depth > maxDepth {
 		s.kill()
 	}
 	if s.over() {
@@ -207,7 +210,8 @@ func (s *shell) command(command syntax.Command) {
 	case *syntax.ForClause:
 		each := c.Loop.(*syntax.WordIter) // POSIX has no other kind
 		for _, item := range s.fields(each.Items) {
-			if s.store(each.Name.Value, item); !s.loopBody(c.Do) {
+			s.store(each.Name.Value, item)
+			if !s.loopBody(c.Do) {
 				break
 			}
 		}

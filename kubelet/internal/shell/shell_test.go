@@ -58,6 +58,7 @@ func TestScripts(t *testing.T) {
 		{`i=0; while true; do i=$((i+1)); if [ $i -ge 3 ]; then break; else sleep 1h; fi; done; echo $i`, "3\n", 0},
 		{`touch /tmp/up; test -f /tmp/up && rm /tmp/up; cat /tmp/up`, "cat: can't open '/tmp/up': No such file or directory\n", 1},
 		{`echo a >f; echo b >>f; cat f; (exit 4); echo $?`, "a\nb\n4\n", 0},
+		{`set -e; set +e; false; seq 1 3 9 | tail -n +2; seq 2 -1 1; echo a >f; mv f . 2>/dev/null; cat f`, "4\n7\n2\n1\na\n", 0},
 		{`set -e; false || true; false; echo no`, "", 1},
 		{`until [ -f /go ]; do sleep 1; done & touch /go; wait; exec sh -c 'exit 9'; echo no`, "", 9},
 		{`seq 12 | grep -v 1 | tail -n 3 | tee f | head -2; wc -l <f`, "7\n8\n3\n", 0},

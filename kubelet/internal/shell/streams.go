@@ -59,7 +59,8 @@ func (s *shell) connect(stdio Stdio, done <-chan struct{}) {
 	}
 	in, into := newPipe(done)
 	var typed io.Writer = into
-	if s.in = in; stdio.Terminal {
+	s.in = in
+	if stdio.Terminal {
 		in.interrupts = make(chan struct{})
 		typed = &keyboard{pipe: into, screen: s.out, interrupts: in.interrupts}
 	}
@@ -73,7 +74,8 @@ func (s *shell) connect(stdio Stdio, done <-chan struct{}) {
 
 // read returns the next bytes of the input, or none at its end.
 func (s *shell) read() (data []byte) {
-	if data, s.in.rest = s.in.rest, nil; len(data) > 0 || s.in.chunks == nil {
+	data, s.in.rest = s.in.rest, nil
+	if len(data) > 0 || s.in.chunks == nil {
 		return data
 	}
 	select {
@@ -111,7 +113,8 @@ func (s *shell) fail(status int, format string, args ...any) int {
 
 // write ends a process whose reader has gone, as SIGPIPE would.
 func (s *shell) write(to io.Writer, text string) int {
-	if s.pace(len(text) / 64); s.alive.Err() != nil {
+	s.pace(len(text) / 64)
+	if s.alive.Err() != nil {
 		return killed
 	}
 	if _, err := io.WriteString(to, text); err != nil {

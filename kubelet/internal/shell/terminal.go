@@ -74,7 +74,8 @@ func (s *shell) inForeground(do func()) {
 	s.alive = alive
 	do()
 	close(done)
-	if s.alive = outer; alive.Err() != nil {
+	s.alive = outer
+	if alive.Err() != nil {
 		s.status, s.jump = interrupted, ""
 	}
 }
@@ -97,7 +98,8 @@ func (s *shell) converse() int {
 		if line != "" || ended {
 			s.inForeground(func() { s.script(script) })
 		}
-		if script = ""; ended {
+		script = ""
+		if ended {
 			break
 		}
 	}

@@ -47,10 +47,12 @@ func parseCall(name string, args []string, valued string) call {
 			c.operands, letters = append(c.operands, args[0]), ""
 		}
 		for ; letters != "" && letters[0] != '-'; letters = letters[1:] { // long ones are passed over
-			if c.flags[letters[0]] = ""; !strings.Contains(valued, letters[:1]) {
+			c.flags[letters[0]] = ""
+			if !strings.Contains(valued, letters[:1]) {
 				continue
 			}
-			if c.flags[letters[0]] = letters[1:]; len(letters) == 1 && len(args) > 1 {
+			c.flags[letters[0]] = letters[1:]
+			if len(letters) == 1 && len(args) > 1 {
 				c.flags[letters[0]], args = args[1], args[1:]
 			}
 			break
@@ -85,7 +87,8 @@ func (s *shell) id(c call) int {
 
 // signal is kill, which knows only SIGTERM for PID 1. Even a real container cannot send that one SIGKILL.
 func (s *shell) signal(c call) int {
-	if slices.Contains(c.operands, "1") && c.number('n', 15) == 15 && !c.has('K') {
+	another := c.number('n', 15) != 15 || c.has('K') || c.has('U') || c.has('N') // KILL, HUP, QUIT, USR1 or INT
+	if slices.Contains(c.operands, "1") && !another && slices.Contains([]string{"", "15", "TERM", "SIGTERM"}, c.flags['s']) {
 		s.Terminate()
 	}
 	return 0

@@ -29,7 +29,8 @@ func (s *shell) word(word *syntax.Word) string {
 func (s *shell) fields(words []*syntax.Word) (fields []string) {
 	for field, err := range expand.FieldsSeq(s.expansion(), words...) {
 		s.check(err)
-		if fields = append(fields, field); !s.spend(len(field)+1) || s.over() {
+		fields = append(fields, field)
+		if !s.spend(len(field)+1) || s.over() {
 			break
 		}
 	}
@@ -44,7 +45,8 @@ func (s *shell) check(err error) {
 
 // spend counts bytes toward what one statement may expand to, and reports whether they were allowed.
 func (s *shell) spend(bytes int) bool {
-	if s.expanded += bytes; s.expanded > 4*maxText {
+	s.expanded += bytes
+	if s.expanded > 4*maxText {
 		s.kill()
 	}
 	return s.alive.Err() == nil

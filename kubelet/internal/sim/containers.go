@@ -80,7 +80,8 @@ func (r *Runtime) StartContainer(
 	}
 	c.status.State, c.status.StartedAt, c.ended = runtimeapi.ContainerState_CONTAINER_RUNNING, time.Now().UnixNano(), make(chan struct{})
 	stdio := shell.Stdio{Out: &c.stdout, Err: &c.stderr, Terminal: c.config.Tty}
-	if stdio.In, c.stdin = io.Pipe(); !c.config.Stdin {
+	stdio.In, c.stdin = io.Pipe()
+	if !c.config.Stdin {
 		_ = c.stdin.Close()
 	}
 	go r.run(c, command, stdio)
@@ -89,7 +90,8 @@ func (r *Runtime) StartContainer(
 
 func (r *Runtime) run(c *container, command []string, stdio shell.Stdio) {
 	code, reason := c.Run(command, stdio), "Error"
-	if _ = c.stdin.Close(); code == 0 {
+	_ = c.stdin.Close()
+	if code == 0 {
 		reason = "Completed"
 	} else if c.OutOfMemory() {
 		reason = "OOMKilled"

@@ -29,7 +29,8 @@ type hostCopy struct {
 func keep(folder *memfs.File, dir string) error {
 	probe := &hostCopy{dir: dir}
 	probe.Begin()
-	if probe.End(nil); probe.trouble == nil {
+	probe.End(nil)
+	if probe.trouble == nil {
 		folder.Keep(&hostCopy{dir: dir})
 	}
 	return probe.trouble

@@ -93,7 +93,8 @@ func (c *container) AttachContainer(ctx context.Context, _, _, _ string,
 	defer leave()
 	if in != nil && c.config.Stdin {
 		go func() {
-			if _, _ = io.Copy(c.stdin, in); c.config.StdinOnce {
+			_, _ = io.Copy(c.stdin, in)
+			if c.config.StdinOnce {
 				_ = c.stdin.Close()
 			} else {
 				leave()

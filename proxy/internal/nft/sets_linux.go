@@ -52,7 +52,8 @@ func (t *transaction) fillSet(name string, set Set) {
 	for _, member := range set.Members {
 		elements = append(elements, nftables.SetElement{Key: member.AsSlice()})
 	}
-	if t.check(t.AddSet(target, nil)); !remembers {
+	t.check(t.AddSet(target, nil))
+	if !remembers {
 		t.FlushSet(target)
 	}
 	for some := range slices.Chunk(elements, 400) { // a message's attribute has at most 64 KiB

@@ -84,7 +84,8 @@ func (t *Table) send(c *change, whole bool) (err error) {
 // note books a part, and adds to a change how it differs from the one before.
 func (t *Table) note(c *change, owner string, part Part) {
 	old := t.parts[owner]
-	if t.parts[owner] = part; len(part.Chains)+len(part.Entries) == 0 {
+	t.parts[owner] = part
+	if len(part.Chains)+len(part.Entries) == 0 {
 		delete(t.parts, owner)
 	}
 	for name, rules := range part.Chains {

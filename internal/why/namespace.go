@@ -3,8 +3,6 @@ package why
 import (
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
-
-	"github.com/orrery-k8s/orrery/internal/pki"
 )
 
 func (q *inquiry) namespaceNamed(name string) error {
@@ -12,7 +10,8 @@ func (q *inquiry) namespaceNamed(name string) error {
 	if err != nil {
 		return err
 	}
-	if q.state("Namespace", name, "is %s", namespace.Status.Phase); namespace.DeletionTimestamp == nil {
+	q.state("Namespace", name, "is %s", namespace.Status.Phase)
+	if namespace.DeletionTimestamp == nil {
 		return q.asWritten("Namespace", name)
 	}
 	for _, c := range namespace.Status.Conditions {
@@ -21,7 +20,7 @@ func (q *inquiry) namespaceNamed(name string) error {
 		}
 	}
 	if q.Details == nil {
-		return q.awaits("controller-manager", pki.ControllerManager, "namespaces", "empty it")
+		return q.awaitsController("namespaces", "empty it")
 	}
 	return q.conclude("kubectl get all,configmaps,secrets -n "+name, "It goes once it is empty, and it is not.")
 }

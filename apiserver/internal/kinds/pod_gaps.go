@@ -1,0 +1,53 @@
+package kinds
+
+import (
+	"fmt"
+	"slices"
+
+	corev1 "k8s.io/api/core/v1"
+
+	"github.com/orrery-k8s/orrery/internal/pods"
+)
+
+// podGaps are those of a pod's spec. What it says of containers holds for init containers too.
+var podGaps = gaps{
+	{"volumes.emptyDir.sizeLimit", "it holds only with medium: Memory, and no pod is evicted for passing it"},
+	{"volumes.projected.sources.clusterTrustBundle", "the file is left out"},
+	{"volumes.projected.sources.podCertificate", "the files are left out"},
+	{"volumes.*.defaultUser", "the files belong to root"},
+	{"volumes.*.items.user", "the file belongs to root"},
+	{"volumes.projected.sources.*.user", "the file belongs to root"},
+	{"volumes.projected.sources.*.items.user", "the file belongs to root"},
+	{"containers.*.httpGet.protocol", "the probe speaks HTTP/1.1"},
+	{"containers.*.grpc.mode", "the probe does not use TLS"},
+	{"containers.lifecycle.*.httpGet.protocol", "the hook speaks HTTP/1.1"},
+	{"containers.resources.limits.ephemeral-storage", "no pod is evicted for passing it"},
+	{"containers.env.valueFrom.fileKeyRef", "the container is not started"},
+	{"containers.lifecycle.stopSignal", "the container gets its image's stop signal"},
+	{"containers.resizePolicy", "containers cannot be resized"},
+	{"containers.restartPolicyRules", "the restartPolicy applies, whatever the exit code"},
+	{"containers.resources.claims", "no device is allocated"},
+	{"containers.volumeDevices", "no device is attached"},
+	{"topologySpreadConstraints", "the scheduler spreads an owner's pods over nodes, and no further"},
+	{"priorityClassName", "it sets the pod's place in the scheduler's queue, but no pod is preempted"},
+	{"schedulingGroup", "pods are scheduled one by one"},
+	{"resourceClaims", "no device is allocated"},
+	{"resources", "only the containers' own limits are enforced"},
+	{"evictionResponders", "nobody is asked before an eviction"},
+	{"hostnameOverride", "the host name is spec.hostname or the pod's name"},
+}
+
+// podWarnings adds to podGaps what the kubelet will refuse to run.
+func podWarnings(prefix string, spec *corev1.PodSpec) []string {
+	warnings := podGaps.warnings(prefix, spec)
+	for i, volume := range spec.Volumes {
+		if kind := pods.VolumeType(&volume); !slices.Contains(pods.VolumeTypes, kind) {
+			at := fmt.Sprintf("%s.volumes[%d].%s", prefix, i, kind)
+			warnings = append(warnings, notActedOn(at, "it cannot be mounted, so the pod is not started"))
+		}
+	}
+	for _, path := range pods.Unenforceable(spec) {
+		warnings = append(warnings, notActedOn(prefix+"."+path, "it cannot be enforced, so the pod is not started"))
+	}
+	return warnings
+}

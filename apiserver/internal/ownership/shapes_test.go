@@ -1,0 +1,34 @@
+package ownership
+
+import (
+	"math/rand/v2"
+	"testing"
+
+	corev1 "k8s.io/api/core/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+
+	"github.com/orrery-k8s/orrery/apiserver/internal/kinds"
+)
+
+func TestWhatIsRememberedIsWhatWouldBeWorkedOut(t *testing.T) {
+	random := rand.New(rand.NewPCG(1, 2))
+	text := func() string { return []string{"", "0", "one", `t"w:o[\`}[random.IntN(4)] }
+	remembered := 0
+	for i := range 1500 {
+		meta := metav1.ObjectMeta{Name: "a" + text(), Labels: map[string]string{text(): text()}}
+		kind, obj := kinds.Event, kinds.Object(&corev1.Event{ObjectMeta: meta, Message: text(), ReportingController: text()})
+		if i%2 == 0 {
+			kind, obj = kinds.Pod, &corev1.Pod{ObjectMeta: meta, Spec: corev1.PodSpec{Hostname: text(), Containers: []corev1.Container{{Name: text()}}}}
+		}
+		obj.GetObjectKind().SetGroupVersionKind(kind.GroupVersionKind)
+		want := managerOf(kind, kind.Subresource("")).UpdateNoErrors(kind.Empty(), kinds.Copy(obj), "test").(kinds.Object).GetManagedFields()
+		remembered++
+		got := asForItsShape(kind, obj, "test", func() entries { remembered--; return want })
+		if got[0].FieldsV1.String() != want[0].FieldsV1.String() || got[0].Time == nil {
+			t.Fatalf("%v\nhas %v\nnot %v", obj, got[0], want[0])
+		}
+	}
+	if remembered < 500 {
+		t.Errorf("only %d were remembered", remembered)
+	}
+}

@@ -1,0 +1,103 @@
+package cluster
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"net"
+	"net/http"
+	"strconv"
+	"strings"
+
+	"github.com/orrery-k8s/orrery/cluster/internal/link"
+	"github.com/orrery-k8s/orrery/cluster/internal/machine"
+	"github.com/orrery-k8s/orrery/internal/folder"
+)
+
+// gatewayPort is the gateway's, unless an address names another.
+const gatewayPort = 9345
+
+// JoinOptions says which cluster Join should make this machine a node of.
+type JoinOptions struct {
+	Dir        string // the node's folder, which must hold no cluster; by default as for Up
+	Address    string // of the cluster's machine
+	Token      string
+	Offline    bool // whether to pull no images, though the cluster does
+	Foreground bool
+}
+
+// Join runs a node of another machine's cluster. From then on Down and Up stop and resume that node. The counterpart is
+// "kubeadm join".
+func Join(ctx context.Context, options JoinOptions, progress io.Writer) error {
+	token, tokenErr := link.ParseToken(options.Token)
+	f, err := folder.Find(options.Dir)
+	if err := cmp.Or(tokenErr, err); err != nil {
+		return err
+	}
+	if f.Load() == nil && f.Joined != "" && token.Pins(f.AuthorityFile()) {
+		return follow(ctx, f, options, progress)
+	}
+	if f.Exists() || f.HoldsData() {
+		return fmt.Errorf(`%s has a cluster or a node already, which "orrery up" starts and "orrery down --purge" removes: `+
+			"or choose another folder with --dir", f.Dir)
+	}
+	if err := f.Prepare(); err != nil {
+		return err
+	}
+	lock, err := f.Lock(folder.Supervisor)
+	if err != nil {
+		return errAnotherUp(f)
+	}
+	if err = enrol(ctx, f, token, options); err != nil {
+		err = errors.Join(fmt.Errorf("cannot join %s: %w", options.Address, err), f.Purge())
+	}
+	if err := cmp.Or(err, lock.Close()); err != nil {
+		return err
+	}
+	return Up(ctx, Options{Dir: f.Dir, Foreground: options.Foreground}, progress)
+}
+
+func (o JoinOptions) gateway() string {
+	address := strings.TrimPrefix(o.Address, "https://")
+	if _, _, err := net.SplitHostPort(address); err != nil {
+		return net.JoinHostPort(address, strconv.Itoa(gatewayPort))
+	}
+	return address
+}
+
+// follow starts a node of the cluster again, whose machine may have another address by now.
+func follow(ctx context.Context, f *folder.Folder, options JoinOptions, progress io.Writer) error {
+	if _, err := Down(ctx, f.Dir, false); err != nil {
+		return err
+	}
+	f.Joined = options.gateway()
+	if err := f.Save(); err != nil {
+		return err
+	}
+	return Up(ctx, Options{Dir: f.Dir, Foreground: options.Foreground}, progress)
+}
+
+// enrol trades the token for a node's credentials, and keeps those.
+func enrol(ctx context.Context, f *folder.Folder, token link.Token, options JoinOptions) error {
+	address := options.gateway()
+	advice := adviceFor(machine.Inspect())
+	w, err := link.Ask[welcome](ctx, link.NewClient(address, token.TLS()), http.MethodPost, fmt.Sprint("/v1/join?real=", advice == ""),
+		http.Header{"Authorization": {"Bearer " + token.Secret}})
+	if unreached, ok := errors.AsType[*net.OpError](err); ok {
+		return errors.New(unreached.Error() + `: check the address, any firewall, and that the cluster runs with "orrery up --listen"`)
+	} else if err != nil && err.Error() == needsRealContainers {
+		return fmt.Errorf("%w:%s", err, advice)
+	} else if err != nil {
+		return err
+	}
+	f.Settings = folder.Settings{
+		Joined: address, Nodes: []folder.Node{w.Node}, Port: w.Port,
+		Runtime: w.Runtime, Speed: w.Speed, Offline: w.Offline || options.Offline, NodeCapacity: w.Capacity,
+	}
+	if err := f.Create(); err != nil {
+		return err
+	}
+	return f.KeepCredentials(w.Node, w.Credentials)
+}

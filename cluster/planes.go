@@ -1,0 +1,128 @@
+package cluster
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"os"
+	"os/exec"
+	"slices"
+
+	"k8s.io/client-go/rest"
+
+	"github.com/orrery-k8s/orrery/cluster/internal/front"
+	"github.com/orrery-k8s/orrery/internal/folder"
+	"github.com/orrery-k8s/orrery/internal/pki"
+	"github.com/orrery-k8s/orrery/internal/story"
+)
+
+// With several control planes, each has these. To the supervisor it is a machine like a node, whose power can be cut.
+var onEachPlane = []string{"apiserver", "scheduler", "controller-manager"}
+
+// startPlanes starts the API servers first, so that they are the last to be stopped.
+func (s *supervisor) startPlanes() error {
+	f := s.folder
+	_, certErr := f.ServerCert("apiserver") // what the copies share is made here, or they would race to make it
+	_, err := f.TokenKeyFile()
+	for _, user := range []string{pki.KubeletClient, pki.Scheduler, pki.ControllerManager} {
+		_, userErr := f.ClientCert(pki.Identity{User: user})
+		err = cmp.Or(err, userErr)
+	}
+	if err := cmp.Or(certErr, err, os.MkdirAll(f.Path(folder.PlanesDir), 0o700)); err != nil {
+		return err
+	}
+	for _, p := range f.Planes() {
+		err = errors.Join(err, s.run("apiserver", p.Name(), func(log *os.File) (*exec.Cmd, error) {
+			cmd := s.command(log, s.self, "apiserver", "--dir", f.Dir, "--control-plane", p.Name())
+			return cmd, s.startWithNetwork(cmd)
+		}))
+	}
+	err = errors.Join(err, s.run(front.Name, "", func(log *os.File) (*exec.Cmd, error) {
+		cmd := s.command(log, s.self, "internal", front.Name, "--dir", f.Dir)
+		return cmd, s.withAPISockets(cmd, cmd.Start)
+	}))
+	for _, p := range f.Planes() {
+		for _, name := range onEachPlane[1:] {
+			err = errors.Join(err, s.run(name, p.Name(), s.onHost(name, "--control-plane", p.Name())))
+		}
+	}
+	return err
+}
+
+// changePlane cuts a control plane's power, or brings it back. If etcd can then have a quorum, it waits for that.
+func (s *supervisor) changePlane(ctx context.Context, verb, name string) (Node, error) {
+	p, err := s.folder.PlaneNamed(name)
+	if err == nil {
+		err = s.alone(ctx, func() error { return s.switchPlane(ctx, verb, p) })
+	}
+	off := slices.DeleteFunc(s.folder.Planes(), func(p folder.Plane) bool { return s.runs("apiserver", p.Name()) })
+	if err != nil || verb == "stop" || len(off) > s.folder.ControlPlanes/2 || !s.runs(front.Name, "") {
+		return s.planeStatus(p), err
+	}
+	ctx, cancel := context.WithTimeout(ctx, joinPatience)
+	defer cancel()
+	if err := s.await(ctx, answers); err != nil {
+		return Node{}, fmt.Errorf(`%s was started, but the API does not answer (%w): see "orrery logs apiserver"`, name, err)
+	}
+	return s.planeStatus(p), nil
+}
+
+func (s *supervisor) switchPlane(ctx context.Context, verb string, p folder.Plane) (err error) {
+	due := slices.DeleteFunc(s.allChildren(), func(c *child) bool { return c.node != p.Name() || c.halted.Load() == (verb == "stop") })
+	switch {
+	case verb != "stop" && verb != "start":
+		return fmt.Errorf("cannot %s a control plane: choose stop or start", verb)
+	case len(due) == 0 && verb == "stop":
+		return fmt.Errorf(`%s is already stopped: "orrery node start %[1]s" starts it`, p.Name())
+	case len(due) == 0:
+		return fmt.Errorf("%s is already running", p.Name())
+	}
+	s.log.Tell(folder.Supervisor, "was told to %s %s", verb, p.Name())
+	for _, c := range due {
+		if verb == "stop" {
+			c.halt(errPowerCut)
+		} else {
+			err = errors.Join(err, c.resume(ctx))
+		}
+	}
+	return err
+}
+
+func (s *supervisor) planeStatus(p folder.Plane) Node {
+	runs := func(component string) bool { return s.runs(component, p.Name()) }
+	return Node{Name: p.Name(), Stopped: !slices.ContainsFunc(onEachPlane, runs)}
+}
+
+func (c *child) onPlane() bool { return c.node != "" && slices.Contains(onEachPlane, c.name) }
+
+// runFront is the body of the process that has the cluster's address. It inherits the sockets.
+func runFront(ctx context.Context, dir string) error {
+	f, err := folder.Open(dir)
+	if err != nil {
+		return err
+	}
+	lock, err := f.Lock(front.Name)
+	if err != nil {
+		return err
+	}
+	defer lock.Close()
+	f.ServeVitals(ctx, front.Name)
+	own := front.Front{Log: story.New(os.Stdout)}
+	for _, p := range f.Planes() {
+		own.Servers = append(own.Servers, front.Server{Name: p.Name(), Socket: p.Socket()})
+	}
+	own.TLS, err = rest.TLSConfigFor(f.AdminConfig()) // the user may take anonymous' right to ask away
+	if err := cmp.Or(err, os.Chdir(f.Path(folder.PlanesDir))); err != nil {
+		return err
+	}
+	sockets := 1
+	if f.Runtime == folder.Containerd {
+		sockets++ // in the nodes' network
+	}
+	listeners, err := f.Listeners(sockets)
+	if err == nil {
+		own.Run(ctx, listeners...)
+	}
+	return err
+}

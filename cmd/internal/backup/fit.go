@@ -1,0 +1,110 @@
+package backup
+
+import (
+	"cmp"
+	"context"
+	"encoding/json"
+	"os"
+	"slices"
+	"strings"
+
+	corev1 "k8s.io/api/core/v1"
+	helpers "k8s.io/component-helpers/storage/volume"
+
+	"github.com/orrery-k8s/orrery/internal/folder"
+	"github.com/orrery-k8s/orrery/internal/pods"
+	"github.com/orrery-k8s/orrery/internal/volumes"
+	"github.com/orrery-k8s/orrery/store"
+)
+
+// fit makes the folder and the snapshot's objects agree. Some objects stand for things that are not in etcd: machines,
+// disks, and the certificate authority. An administrator of Kubernetes sees to those by hand.
+func (r *restore) fit(ctx context.Context, etcd *store.Store) error {
+	all, err := etcd.List(ctx, "/registry/", 0)
+	if err != nil {
+		return err
+	}
+	r.Objects = len(all)
+	r.addNodes(decode[corev1.Node](all, "nodes"))
+	save := r.folder.Save
+	if r.New {
+		save = r.folder.Create
+	}
+	if err := save(); err != nil {
+		return err
+	}
+	return cmp.Or(r.addDisks(decode[corev1.PersistentVolume](all, "persistentvolumes")), r.publishAuthority(ctx, etcd, all))
+}
+
+// decode returns the objects of a resource. Like the API server, it ignores nonsense that was put into etcd by hand.
+func decode[T any](all []store.Entry, resource string) (objects []*T) {
+	for _, entry := range all {
+		if obj := new(T); strings.HasPrefix(entry.Key, "/registry/"+resource+"/") && json.Unmarshal(entry.Value, obj) == nil {
+			objects = append(objects, obj)
+		}
+	}
+	return objects
+}
+
+// addNodes gives each Node that had a kubelet a machine. Pods that were only simulated do not come to run for real.
+func (r *restore) addNodes(nodes []*corev1.Node) {
+	f := r.folder
+	for _, node := range nodes {
+		n, err := folder.ParseNode(node.Name)
+		runtime, _, reported := strings.Cut(node.Status.NodeInfo.ContainerRuntimeVersion, "://")
+		if err != nil || !reported || f.Has(n) {
+			continue
+		}
+		f.Nodes, r.AddedNodes = append(f.Nodes, n), append(r.AddedNodes, node.Name)
+		if runtime == folder.Sim && f.Runtime == folder.Auto {
+			f.Runtime = folder.Sim
+		}
+	}
+	slices.Sort(f.Nodes)
+}
+
+// addDisks gives a provisioned volume an empty disk if its own is not there. Its pods could never start otherwise.
+func (r *restore) addDisks(all []*corev1.PersistentVolume) error {
+	for _, volume := range all {
+		var home folder.Node // none for a network disk
+		switch volume.Annotations[helpers.AnnDynamicallyProvisioned] {
+		case volumes.LocalDisk:
+			if home, _ = folder.ParseNode(volumes.Home(volume)); !r.folder.Has(home) {
+				continue // it went with its node
+			}
+		case volumes.NetworkDisk:
+		default:
+			continue
+		}
+		empty, err := r.folder.EnsureDisk(home, volume.Name)
+		if err != nil {
+			return err
+		}
+		if empty && !slices.Contains(r.folder.Guests, home) { // whose files are on that machine
+			r.EmptyDisks = append(r.EmptyDisks, volume.Name)
+		}
+	}
+	return nil
+}
+
+// publishAuthority does now what a controller would do soon. A pod that started before that would read the authority of
+// the cluster that the snapshot came from, and not trust this one's API server.
+func (r *restore) publishAuthority(ctx context.Context, etcd *store.Store, all []store.Entry) error {
+	file, _ := r.folder.CertFiles("ca")
+	authority, err := os.ReadFile(file)
+	if err != nil {
+		return err
+	}
+	for _, published := range decode[corev1.ConfigMap](all, "configmaps") {
+		if published.Name != pods.RootCA || published.Data["ca.crt"] == string(authority) {
+			continue
+		}
+		published.Data = map[string]string{"ca.crt": string(authority)}
+		write := store.Write{Key: "/registry/configmaps/" + published.Namespace + "/" + published.Name, IfRevision: store.AnyRevision}
+		write.Value, _ = json.Marshal(published) // it has just been decoded
+		if _, err := etcd.Commit(ctx, write); err != nil {
+			return err
+		}
+	}
+	return nil
+}

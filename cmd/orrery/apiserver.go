@@ -1,0 +1,101 @@
+package main
+
+import (
+	"cmp"
+	"errors"
+	"io"
+	"io/fs"
+	"net"
+	"os"
+
+	"github.com/spf13/cobra"
+
+	"github.com/orrery-k8s/orrery/apiserver"
+	"github.com/orrery-k8s/orrery/internal/cable"
+	"github.com/orrery-k8s/orrery/internal/folder"
+	"github.com/orrery-k8s/orrery/internal/pki"
+	"github.com/orrery-k8s/orrery/internal/vitals"
+)
+
+func apiserverCommand() *cobra.Command {
+	cmd := &cobra.Command{
+		Use: "apiserver", Args: cobra.NoArgs,
+		Short: "Serve the API. In a new folder, also make the cluster's credentials",
+	}
+	options, flags := apiserver.Options{Log: os.Stdout}, cmd.Flags()
+	plane := flags.String("control-plane", "", "which of several control planes this is, as in control-plane-2")
+	flags.StringSliceVar(&options.Etcd.Servers, "etcd-servers", nil, "use the etcd at these URLs, and no embedded one")
+	flags.StringVar(&options.Etcd.CAFile, "etcd-cafile", "", "the authority of that etcd's certificates")
+	flags.StringVar(&options.Etcd.CertFile, "etcd-certfile", "", "the certificate to show to that etcd")
+	flags.StringVar(&options.Etcd.KeyFile, "etcd-keyfile", "", "the key of that certificate")
+	cmd.MarkFlagsRequiredTogether("etcd-certfile", "etcd-keyfile")
+	cmd.MarkFlagsMutuallyExclusive("control-plane", "etcd-servers")
+	inherited := flags.Int("inherited-sockets", 0, "serve on this many open sockets, from file descriptor 3 on")
+	hasNetwork := flags.Bool("inherited-network", false, "reach real nodes in the network namespace that follows those sockets")
+	flags.Lookup("inherited-sockets").Hidden, flags.Lookup("inherited-network").Hidden = true, true
+	cmd.RunE = func(cmd *cobra.Command, _ []string) (err error) {
+		if len(options.Etcd.Servers) == 0 && options.Etcd.CAFile+options.Etcd.CertFile != "" {
+			return errors.New("certificates are only for an etcd that runs elsewhere: say where with --etcd-servers")
+		}
+		var f *folder.Folder
+		var lock io.Closer
+		if *plane != "" {
+			f, lock, err = serveAsPlane(*plane, &options)
+		} else {
+			f, lock, err = serveAlone(*inherited, &options)
+		}
+		if err != nil {
+			return err
+		}
+		defer lock.Close()
+		f.ServeVitals(cmd.Context(), folder.Plane(options.EtcdMember).Of("apiserver"))
+		options.CertFile, options.KeyFile = f.CertFiles("apiserver")
+		options.ClientCAFile, _ = f.CertFiles("ca")
+		options.KubeletClientCertFile, options.KubeletClientKeyFile = f.CertFiles(pki.KubeletClient)
+		if options.TokenKeyFile, err = f.TokenKeyFile(); err != nil {
+			return err
+		}
+		var nodeNetwork *os.File
+		if *hasNetwork {
+			nodeNetwork = os.NewFile(uintptr(3+*inherited), "network")
+		}
+		options.DialNode = cable.ThroughDoors(f, cable.ToNodes(nodeNetwork))
+		options.DialPod, options.DialURL = cable.ToPods(nodeNetwork), cable.ToHosts(f.Offline)
+		defer vitals.Ballast()()
+		return apiserver.Run(cmd.Context(), options)
+	}
+	return cmd
+}
+
+// serveAlone sets the listeners and the store of a cluster's only API server.
+func serveAlone(inherited int, options *apiserver.Options) (f *folder.Folder, lock io.Closer, err error) {
+	if f, lock, err = folder.OpenToServe(dir, inherited == 0); err != nil {
+		return nil, nil, err
+	}
+	if options.Listeners, err = f.Listeners(inherited); err != nil || len(options.Etcd.Servers) > 0 {
+		return f, lock, err
+	}
+	options.DataDir = folder.EtcdDir
+	return f, lock, os.Chdir(f.Dir) // from there, the path of etcd's socket is short enough wherever the folder is
+}
+
+// serveAsPlane sets those of one of several, which clients reach through the api-front.
+func serveAsPlane(name string, options *apiserver.Options) (f *folder.Folder, lock io.Closer, err error) {
+	if f, err = folder.Open(dir); err != nil {
+		return nil, nil, err
+	}
+	p, err := f.PlaneNamed(name)
+	if err != nil {
+		return nil, nil, err
+	}
+	if lock, err = f.Lock(p.Of("apiserver")); err != nil {
+		return nil, nil, err
+	}
+	if err := cmp.Or(os.Chdir(f.Path(folder.PlanesDir)), os.Remove(p.Socket())); err != nil && !errors.Is(err, fs.ErrNotExist) {
+		return nil, nil, err
+	}
+	listener, err := net.Listen("unix", p.Socket())
+	options.Listeners, options.URL = []net.Listener{listener}, f.Server()
+	options.DataDir, options.EtcdMember, options.EtcdMembers = p.DataDir(), int(p), f.ControlPlanes
+	return f, lock, err
+}

@@ -1,0 +1,84 @@
+package main
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"os"
+
+	"github.com/spf13/cobra"
+
+	"github.com/orrery-k8s/orrery/cluster"
+	"github.com/orrery-k8s/orrery/internal/demo"
+	"github.com/orrery-k8s/orrery/internal/folder"
+)
+
+func demoCommand() *cobra.Command {
+	cmd := &cobra.Command{
+		Use: "demo", Args: cobra.NoArgs,
+		Short: "Follow a Deployment to Running, and then kill a pod and a node",
+		Long: `Follow a Deployment to Running, a step for each key, and then kill a pod and a
+node. The demo has a throwaway cluster in a temporary folder, whatever --dir
+and $ORRERY_DIR say, and removes it at the end.`,
+	}
+	options := cluster.Options{Speed: new(float64(demo.Speed))}
+	auto := cmd.Flags().Bool("auto", false, "wait for no keys")
+	options.Offline = cmd.Flags().Bool("offline", false, "pull no images, and reach nothing beyond this machine")
+	cmd.Flags().StringVar(&options.Runtime, "runtime", "auto",
+		"containerd for real containers (Linux, root), sim for simulated ones, or auto")
+	cmd.RunE = func(cmd *cobra.Command, _ []string) error {
+		screen, ctx, err := demo.Open(cmd.Context(), *auto)
+		if err != nil {
+			return err
+		}
+		defer screen.Close()
+		if options.Dir, err = os.MkdirTemp("", "orrery-demo"); err != nil {
+			return fmt.Errorf("%w: set TMPDIR to a folder that you can write to", err)
+		}
+		err = playDemo(ctx, screen, options)
+		if ctx.Err() != nil { // whatever failed was only cut short
+			err = cmd.Context().Err()
+		}
+		screen.Close()
+		return cmp.Or(removeDemo(context.WithoutCancel(ctx), screen, options.Dir), err)
+	}
+	return cmd
+}
+
+func playDemo(ctx context.Context, screen *demo.Screen, options cluster.Options) error {
+	screen.Status("Starting a cluster...")
+	if err := cluster.Up(ctx, options, nil); err != nil {
+		return err
+	}
+	f, openErr := folder.Open(options.Dir)
+	status, err := cluster.GetStatus(ctx, options.Dir)
+	if err := cmp.Or(openErr, err); err != nil {
+		return err
+	}
+	processes := map[string][]string{}
+	for _, component := range status.Components {
+		processes[component.Node] = append(processes[component.Node], component.Name)
+	}
+	return demo.Run(ctx, screen, demo.Cluster{
+		Dir: f.Dir, Config: f.AdminConfig(), Simulated: f.Runtime == folder.Sim, Processes: processes,
+		CutPower: func(ctx context.Context, node string) error {
+			_, err := cluster.Caller{Dir: f.Dir}.ChangeNode(ctx, "stop", node)
+			return err
+		},
+	})
+}
+
+func removeDemo(ctx context.Context, screen *demo.Screen, dir string) error {
+	screen.Status("Removing the cluster...")
+	found, err := cluster.Down(ctx, dir, true)
+	if err == nil {
+		err = os.RemoveAll(dir) // which is all that there is, if the cluster never started
+	}
+	if err != nil {
+		return fmt.Errorf(`%w: finish with "orrery down --purge --dir %s"`, err, dir)
+	}
+	if found {
+		screen.Say("The demo's cluster is stopped and removed.")
+	}
+	return nil
+}

@@ -1,0 +1,53 @@
+package main
+
+import (
+	"context"
+	"fmt"
+	"io"
+	"os"
+	"time"
+
+	"github.com/spf13/cobra"
+
+	"github.com/orrery-k8s/orrery/cluster"
+)
+
+func tokenCommand() *cobra.Command {
+	cmd := &cobra.Command{Use: "token", Args: cobra.NoArgs, Short: "Print the command with which other machines can join, for a while"}
+	life := cmd.Flags().Duration("ttl", 15*time.Minute, "for how long, up to 24h")
+	return reporting(cmd, func(ctx context.Context, _ []string) (cluster.Invitation, error) {
+		return cluster.Invite(ctx, dir, *life)
+	}, func(w io.Writer, invitation cluster.Invitation) {
+		fmt.Fprintf(w, "Until %s, any machine can join with:\n    orrery join %s --token %s\n",
+			invitation.Expires.Local().Format("Mon 15:04"), invitation.Address, invitation.Token)
+	})
+}
+
+func joinCommand() *cobra.Command {
+	var options cluster.JoinOptions
+	cmd := &cobra.Command{
+		Use: "join ADDRESS", Args: cobra.ExactArgs(1), ValidArgsFunction: cobra.NoFileCompletions,
+		Short: "Make this machine a node of another's cluster",
+		Long: "Make this machine a node of another's cluster.\n\n" +
+			"With real containers, whoever may make a pod in that cluster is as good as root here.",
+		RunE: func(cmd *cobra.Command, args []string) error {
+			options.Dir, options.Address = dir, args[0]
+			return cluster.Join(cmd.Context(), options, os.Stdout)
+		},
+	}
+	cmd.Flags().StringVar(&options.Token, "token", "", `from "orrery token" on the cluster's machine`)
+	cmd.Flags().BoolVar(&options.Offline, "offline", false, "pull no images (default: as the cluster does)")
+	cmd.Flags().BoolVar(&options.Foreground, "foreground", false, "stay in the terminal, and stop the node on Ctrl-C")
+	return cmd
+}
+
+func showGuests(w io.Writer, guests []cluster.Node) {
+	fmt.Fprintln(w, "\nON ANOTHER MACHINE\tSTATE")
+	for _, guest := range guests {
+		state := "connected"
+		if guest.Partitioned {
+			state = "not connected"
+		}
+		row(w, guest.Name, state)
+	}
+}

@@ -1,0 +1,113 @@
+package main
+
+import (
+	"fmt"
+	"io"
+	"strconv"
+	"strings"
+
+	"github.com/spf13/cobra"
+
+	"github.com/orrery-k8s/orrery/internal/learn"
+)
+
+func learnCommand() *cobra.Command {
+	cmd := &cobra.Command{
+		Use: "learn [NAME | NUMBER | FILE]", Args: cobra.MaximumNArgs(1),
+		Short: "Take a lesson or a puzzle, on a cluster of its own",
+		Long: "Take a lesson or a puzzle, on a cluster of its own that is removed when you leave.\n" +
+			"Here --dir is where your progress is kept, and $ORRERY_DIR and $KUBECONFIG are ignored.",
+		Example: "  orrery learn                  # the first that you have not finished\n  orrery learn list\n" +
+			"  orrery learn rollouts --reset\n  orrery learn ./my-lesson.md",
+		ValidArgsFunction: func(*cobra.Command, []string, string) (names []cobra.Completion, _ cobra.ShellCompDirective) {
+			for _, entry := range learn.Contents() {
+				names = append(names, cobra.CompletionWithDesc(entry.Name, entry.Title))
+			}
+			return names, cobra.ShellCompDirectiveDefault
+		},
+	}
+	clusterFlags := lessonFlags(cmd)
+	reset := cmd.Flags().Bool("reset", false, "forget your progress in it, and begin anew")
+	cmd.RunE = func(cmd *cobra.Command, args []string) error {
+		course, err := learn.OpenCourse(dir)
+		name := strings.Join(args, "")
+		switch {
+		case err != nil:
+			return err
+		case len(args) == 0 && *reset:
+			return fmt.Errorf("say which lesson to reset, as in %q", "orrery learn 1 --reset")
+		case len(args) == 0:
+			if name, err = course.Next(); err != nil {
+				return err
+			} else if name == "" {
+				fmt.Println(`You have finished every lesson and puzzle. "orrery learn NAME" takes one again.`)
+				return nil
+			}
+		}
+		return course.Play(cmd.Context(), name, learn.Options{Flags: clusterFlags(), Reset: *reset})
+	}
+	cmd.AddCommand(learnListCommand(), learnVerifyCommand())
+	return cmd
+}
+
+// lessonFlags declares the flags that are passed on to "orrery up".
+func lessonFlags(cmd *cobra.Command) func() []string {
+	runtime := cmd.Flags().String("runtime", "auto", "containerd for real containers (Linux, root), sim for simulated ones, or auto")
+	offline := cmd.Flags().Bool("offline", false, "pull no images, and reach nothing beyond this machine")
+	return func() []string { return []string{"--runtime=" + *runtime, "--offline=" + strconv.FormatBool(*offline)} }
+}
+
+func learnVerifyCommand() *cobra.Command {
+	cmd := &cobra.Command{
+		Use: "verify FILE", Args: cobra.ExactArgs(1),
+		Short: "Test a lesson that you have written: each check has to fail before its commands, and pass after them",
+	}
+	clusterFlags := lessonFlags(cmd)
+	cmd.RunE = func(cmd *cobra.Command, args []string) error {
+		course, err := learn.OpenCourse(dir)
+		if err != nil {
+			return err
+		}
+		return course.Verify(cmd.Context(), args[0], learn.Options{Flags: clusterFlags()})
+	}
+	return cmd
+}
+
+func learnListCommand() *cobra.Command {
+	cmd := &cobra.Command{Use: "list", Args: cobra.NoArgs, Short: "Show the lessons and puzzles, and how far you have come"}
+	output := cmd.Flags().StringP("output", "o", "", `"name" for one name a line, or "json"`)
+	cmd.RunE = func(*cobra.Command, []string) error {
+		if *output == "name" {
+			for _, entry := range learn.Contents() {
+				fmt.Println(entry.Name)
+			}
+			return nil
+		}
+		course, err := learn.OpenCourse(dir)
+		if err != nil {
+			return err
+		}
+		switch entries, err := course.List(); {
+		case err != nil:
+			return err
+		case *output == "json":
+			printJSON(entries)
+			return nil
+		case *output != "":
+			return fmt.Errorf("there is no output format %q: use name or json", *output)
+		default:
+			return tabulate(func(w io.Writer) { showContents(w, entries) })
+		}
+	}
+	return cmd
+}
+
+func showContents(w io.Writer, entries []learn.Entry) {
+	for i, entry := range entries {
+		if i == 0 || entry.Kind != entries[i-1].Kind {
+			row(w, "", strings.ToUpper(entry.Kind), "TITLE", "STATE")
+		}
+		row(w, fmt.Sprintf("%2d", entry.Number), entry.Name, entry.Title, strings.TrimPrefix(entry.State, "new"))
+	}
+	fmt.Fprintln(w, "\n\"orrery learn\" takes the next one, and \"orrery learn NAME\" any.")
+}

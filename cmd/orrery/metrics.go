@@ -1,0 +1,43 @@
+package main
+
+import (
+	"fmt"
+	"os"
+	"slices"
+
+	"github.com/spf13/cobra"
+
+	"github.com/orrery-k8s/orrery/internal/folder"
+	"github.com/orrery-k8s/orrery/internal/vitals"
+)
+
+func metricsCommand() *cobra.Command {
+	cmd := &cobra.Command{
+		Use: "metrics COMPONENT", Args: cobra.ExactArgs(1),
+		Short:     "Show a component's Prometheus metrics, or where its profiles are",
+		Example:   "  orrery metrics kubelet --node node-2\n  go tool pprof -top \"$(orrery metrics scheduler --url)/debug/pprof/heap\"",
+		ValidArgs: append(slices.Clone(componentNames), folder.Supervisor),
+	}
+	node := cmd.Flags().String("node", "", "this node's, or this control plane's")
+	onlyURL := cmd.Flags().Bool("url", false, "print the address of /metrics and /debug/pprof/, with the secret that they ask for")
+	cmd.RunE = func(cmd *cobra.Command, args []string) error {
+		f, err := folder.Open(dir)
+		if err != nil {
+			return err
+		}
+		url, err := f.VitalsURL(args[0], *node)
+		if err != nil {
+			return err
+		}
+		text, err := vitals.Fetch(cmd.Context(), url)
+		if err != nil {
+			return fmt.Errorf(`%s does not answer: "orrery status" shows whether it runs`, args[0])
+		}
+		if *onlyURL {
+			text = []byte(url + "\n")
+		}
+		_, err = os.Stdout.Write(text)
+		return err
+	}
+	return cmd
+}

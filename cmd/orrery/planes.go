@@ -1,0 +1,53 @@
+package main
+
+import (
+	"context"
+	"fmt"
+	"io"
+	"slices"
+	"strings"
+
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/client-go/kubernetes"
+	"k8s.io/utils/ptr"
+
+	"github.com/orrery-k8s/orrery/internal/folder"
+	"github.com/orrery-k8s/orrery/internal/inside"
+	"github.com/orrery-k8s/orrery/internal/leader"
+)
+
+// duties are what only one of several control planes does at a time.
+var duties = []string{"address", "etcd", "scheduler", "controller-manager"}
+
+// findLeaders returns the control plane for each duty that is known to have one.
+func findLeaders(ctx context.Context, client kubernetes.Interface, gate inside.GateStatus) map[string]string {
+	leaders := map[string]string{"address": folder.Plane(gate.ControlPlane).Name()}
+	if gate.EtcdLeader == 0 { // then nothing can be read
+		return leaders
+	}
+	leaders["etcd"] = folder.Plane(gate.EtcdLeader).Name()
+	for _, component := range duties[2:] {
+		lease, err := client.CoordinationV1().Leases(metav1.NamespaceSystem).Get(ctx, leader.LeaseOf(component), metav1.GetOptions{})
+		if err == nil && ptr.Deref(lease.Spec.HolderIdentity, "") != "" {
+			leaders[component] = *lease.Spec.HolderIdentity
+		}
+	}
+	return leaders
+}
+
+func showPlanes(w io.Writer, status fullStatus) {
+	fmt.Fprintln(w, "\nCONTROL PLANE\tSTATE\tHOLDS")
+	for _, plane := range status.ControlPlanes {
+		state := "running"
+		if plane.Stopped {
+			state = "stopped"
+		}
+		held := slices.DeleteFunc(slices.Clone(duties), func(duty string) bool { return status.Leaders[duty] != plane.Name })
+		row(w, plane.Name, state, strings.Join(held, ", "))
+	}
+	if all := len(status.ControlPlanes); status.Leaders["etcd"] == "" {
+		fmt.Fprintf(w,
+			"\netcd has no leader. It elects one while %d of its %d members run, and until then nothing can be read or written.\n",
+			all/2+1, all)
+	}
+}

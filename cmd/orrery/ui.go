@@ -1,0 +1,80 @@
+package main
+
+import (
+	"context"
+	"crypto/rand"
+	"fmt"
+	"net"
+	"os"
+
+	"github.com/spf13/cobra"
+
+	"github.com/orrery-k8s/orrery/cluster"
+	"github.com/orrery-k8s/orrery/internal/ui"
+)
+
+func uiCommand() *cobra.Command {
+	cmd := &cobra.Command{Use: "ui", Args: cobra.NoArgs, Short: "Open a live picture of the cluster in your browser"}
+	c := connected(cmd)
+	noBrowser := cmd.Flags().Bool("no-browser", false, "only print the address")
+	port := cmd.Flags().Uint16("port", 0, "listen on this port of 127.0.0.1 (default: any that is free)")
+	cmd.RunE = func(cmd *cobra.Command, _ []string) error {
+		if _, err := c.config(); err != nil {
+			return err
+		}
+		listener, err := net.Listen("tcp", fmt.Sprint("127.0.0.1:", *port))
+		if err != nil {
+			return fmt.Errorf("%w: choose another --port, or leave it out", err)
+		}
+		secret := rand.Text()
+		address := fmt.Sprintf("http://%s/%s/", listener.Addr(), secret)
+		fmt.Printf("The picture is at %s\nWhoever has that address can act on the cluster as you. Ctrl-C ends it.\n", address)
+		if !*noBrowser {
+			door, err := ui.Open(address)
+			defer os.Remove(door)
+			if err != nil {
+				fmt.Fprintf(os.Stderr, "Open it yourself, since no browser could be started: %v\n", err)
+			}
+		}
+		return ui.Serve(cmd.Context(), listener, secret, ui.Options{Config: c.config, Supervisor: supervisor{c}})
+	}
+	return cmd
+}
+
+// supervisor gives the web view what "status", "node" and "component" do.
+type supervisor struct{ *connection }
+
+func (supervisor) Status(ctx context.Context) (ui.Machines, error) {
+	status, err := cluster.GetStatus(ctx, dir)
+	machines := ui.Machines{Runtime: status.Runtime, Speed: status.Speed}
+	for _, c := range status.Components {
+		machines.Processes = append(machines.Processes, ui.Process{Name: c.Name, Node: c.Node, PID: c.PID, Stopped: c.Stopped})
+	}
+	for _, n := range status.Nodes {
+		machines.Nodes = append(machines.Nodes, ui.Machine{Name: n.Name, Stopped: n.Stopped, Partitioned: n.Partitioned})
+	}
+	return machines, err
+}
+
+func (s supervisor) caller() (caller cluster.Caller, err error) {
+	if caller.Dir = dir; s.kubeconfig != "" {
+		caller.User, err = s.config()
+	}
+	return caller, err
+}
+
+func (s supervisor) ChangeNode(ctx context.Context, verb, name string) error {
+	caller, err := s.caller()
+	if err == nil {
+		_, err = caller.ChangeNode(ctx, verb, name)
+	}
+	return err
+}
+
+func (s supervisor) ChangeComponent(ctx context.Context, verb, name, node string) error {
+	caller, err := s.caller()
+	if err == nil {
+		_, err = caller.ChangeComponent(ctx, verb, name, node)
+	}
+	return err
+}

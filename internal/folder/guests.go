@@ -1,0 +1,94 @@
+package folder
+
+import (
+	"fmt"
+	"os"
+	"slices"
+
+	"github.com/moby/sys/atomicwriter"
+
+	"github.com/orrery-k8s/orrery/internal/pki"
+)
+
+// A folder that has joined a cluster holds one node of it, and the credentials that the node was given. It has an
+// authority of its own as well, which only its supervisor goes by.
+
+const clusterAuthority = "cluster-ca"
+
+// Credentials are all that a node needs to be known by a cluster, and to know it.
+type Credentials struct {
+	Authority               []byte
+	Kubelet, Serving, Proxy pki.Pair
+}
+
+// CredentialsOf returns a node's, and has them signed if need be.
+func (f *Folder) CredentialsOf(n Node) (c Credentials, err error) {
+	if c.Authority, err = os.ReadFile(f.AuthorityFile()); err != nil {
+		return c, err
+	}
+	if c.Kubelet, err = f.ClientCert(pki.Node(n.Name())); err != nil {
+		return c, err
+	}
+	if c.Proxy, err = f.ClientCert(pki.Identity{User: pki.Proxy}); err != nil {
+		return c, err
+	}
+	_, c.Serving, err = f.KubeletCert(n)
+	return c, err
+}
+
+// KeepCredentials stores what another folder's CredentialsOf has returned.
+func (f *Folder) KeepCredentials(n Node, c Credentials) error {
+	for name, pair := range map[string]pki.Pair{n.Name(): c.Kubelet, n.serverName(): c.Serving, certName(pki.Proxy): c.Proxy} {
+		if _, err := f.keep(name, func() (pki.Pair, error) { return pair, nil }); err != nil {
+			return err
+		}
+	}
+	return atomicwriter.WriteFile(f.AuthorityFile(), c.Authority, 0o600)
+}
+
+// AuthorityFile returns where the certificate is that the cluster's components trust.
+func (f *Folder) AuthorityFile() string {
+	name := "ca"
+	if f.Joined != "" {
+		name = clusterAuthority
+	}
+	file, _ := f.CertFiles(name)
+	return file
+}
+
+// Has reports whether the cluster has a node, on this machine or on another.
+func (s Settings) Has(n Node) bool {
+	return slices.Contains(s.Nodes, n) || slices.Contains(s.Guests, n)
+}
+
+// FirstGuest is the number of the first machine that joins. None is given twice: a certificate cannot be taken back, so
+// a machine that was removed could speak for the next of its name.
+const FirstGuest Node = 101
+
+// Spent reports whether a number is a node's, or has been a guest's.
+func (s Settings) Spent(n Node) bool { return s.Has(n) || FirstGuest <= n && n <= s.LastGuest }
+
+// CheckHome fails for a folder that has only joined a cluster.
+func (f *Folder) CheckHome() error {
+	if f.Joined == "" {
+		return nil
+	}
+	return fmt.Errorf(`%s holds only a node of the cluster at %s: do this on that machine, or use a kubeconfig from `+
+		`"orrery kubeconfig USER" there`, f.Dir, f.Joined)
+}
+
+// A simulated kubelet listens on some port of its own machine's loopback. Across machines, each side notes a door: the
+// address on its loopback that leads to that kubelet.
+
+func (f *Folder) doorFile(n Node) string { return f.Path(Run, n.Name()+".door") }
+
+// SetDoor notes one.
+func (f *Folder) SetDoor(n Node, address string) error {
+	return atomicwriter.WriteFile(f.doorFile(n), []byte(address), 0o600)
+}
+
+// Door returns "" for a node that needs none.
+func (f *Folder) Door(n Node) string {
+	address, _ := os.ReadFile(f.doorFile(n))
+	return string(address)
+}
