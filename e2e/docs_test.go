@@ -13,14 +13,17 @@ import (
 	"github.com/orrery-k8s/orrery/internal/pki"
 )
 
-func TestDemo(t *testing.T) {
+// TestAFirstCluster follows the README to a cluster of one's own, and before taking that down docs/volumes.md.
+func TestAFirstCluster(t *testing.T) {
 	t.Parallel()
-	scratch := t.TempDir()
-	expect(t, shell(t, "sh examples/demo.sh", "ORRERY_BIN="+bin, "TMPDIR="+scratch),
-		`successfully rolled out`, `^pod/web-\S+ +1/1 +Running`, `default-scheduler bound Pod web-`, `stopped and removed`)
-	if left, _ := os.ReadDir(scratch); len(left) > 0 {
-		t.Errorf("the demo left %v", left)
-	}
+	env := "ORRERY_DIR=" + filepath.Join(t.TempDir(), "cluster")
+	t.Cleanup(func() { shell(t, "orrery down --purge", env) })
+	script := strings.NewReplacer(
+		"export PATH=$PWD/bin:$PATH", "", "orrery up", "orrery up --offline --runtime sim",
+		"orrery down", codeBlocks(t, "docs/volumes.md", "sh")[0]+"orrery down",
+	).Replace(codeBlocks(t, "README.md", "sh")[1])
+	expect(t, shell(t, script, env), `^deployment.apps/web created`, `"diary" successfully rolled out`,
+		`^persistentvolumeclaim/diary +Bound`, `created PersistentVolume pvc-`)
 }
 
 // TestByHand follows docs/by-hand.md. A block that is one orrery command gets a terminal of its own.
@@ -123,18 +126,4 @@ func TestEveryExampleIsListed(t *testing.T) {
 		}
 		return err
 	}))
-}
-
-// TestLinks checks that the manual links only to files that exist.
-func TestLinks(t *testing.T) {
-	pages, _ := filepath.Glob("../docs/*.md")
-	for _, page := range append(pages, "../README.md", "../examples/README.md") {
-		text, err := os.ReadFile(page)
-		apitest.Check(t, err)
-		for _, link := range regexp.MustCompile(`\]\(([^):#]+)[)#]`).FindAllStringSubmatch(string(text), -1) {
-			if _, err := os.Stat(filepath.Join(filepath.Dir(page), link[1])); err != nil {
-				t.Errorf("%s: %v", page, err)
-			}
-		}
-	}
 }

@@ -59,7 +59,7 @@ func up(t testing.TB, runtime string, flags ...string) string {
 	dir := filepath.Join(t.TempDir(), "cluster")
 	t.Cleanup(func() {
 		if t.Failed() {
-			for _, component := range []string{"supervisor", "controller-manager", "scheduler", "kubelet", "proxy", "cloud-controller"} {
+			for _, component := range strings.Fields("supervisor apiserver controller-manager scheduler kubelet proxy cloud-controller") {
 				out, _ := exec.Command(filepath.Join(bin, "orrery"), "logs", "--dir", dir, component).Output()
 				t.Logf("the log of %s ends:\n%s", component, out[max(len(out)-3000, 0):])
 			}

@@ -34,24 +34,34 @@ func TestWritingAnOperator(t *testing.T) {
 			screen := d.start(text)
 			apitest.Await(t, "the greeter", func() bool { return strings.Contains(screen(), "Starting workers") })
 		case language == "console":
-			for _, exchange := range strings.Split("\n"+adapt.Replace(text), "\n$ ")[1:] {
-				d.converse(strings.Cut(exchange, "\n"))
-			}
+			d.follow(adapt.Replace(text))
 		default:
 			d.run(adapt.Replace(text))
 		}
 	}
 }
 
+// follow types the commands of a console block.
+func (d desk) follow(block string) {
+	d.t.Helper()
+	for _, exchange := range strings.Split("\n"+block, "\n$ ")[1:] {
+		command, shown, _ := strings.Cut(exchange, "\n")
+		d.converse(command, shown)
+	}
+}
+
+// onlyLooks matches the commands that can be repeated until the cluster has caught up.
+var onlyLooks = regexp.MustCompile(`^orrery (status|trace|why)`)
+
 // converse runs a command, and wants the lines that the page shows, but for their numbers, their spacing and each "...".
-func (d desk) converse(command, shown string, _ bool) {
+func (d desk) converse(command, shown string) {
 	d.t.Helper()
 	var patterns []string
 	for line := range strings.Lines(shown) {
 		words := regexp.QuoteMeta(strings.Join(strings.Fields(regexp.MustCompile(`^\d+ +[\d:+.]+( s)?`).ReplaceAllString(line, "")), " "))
 		patterns = append(patterns, strings.NewReplacer(" ", " +", `\.\.\.`, ".*").Replace(words))
 	}
-	if pattern := "(?s)" + strings.Join(patterns, ".*"); command == "orrery status" { // the next write may be on its way
+	if pattern := "(?s)" + strings.Join(patterns, ".*"); onlyLooks.MatchString(command) {
 		d.await(pattern, command)
 	} else {
 		expect(d.t, d.run(command), pattern)

@@ -1,0 +1,223 @@
+package e2e
+
+import (
+	"context"
+	"os"
+	"slices"
+	"syscall"
+	"testing"
+	"time"
+
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+
+	"github.com/orrery-k8s/orrery/cluster"
+	"github.com/orrery-k8s/orrery/internal/apitest"
+	"github.com/orrery-k8s/orrery/internal/folder"
+	"github.com/orrery-k8s/orrery/internal/inside"
+)
+
+// move makes one edit or one fault. The numbers are their chances in a hundred.
+func (c *chaos) move() {
+	draw := c.random.IntN(100)
+	for _, move := range []struct {
+		chance int
+		do     func()
+	}{
+		{36, c.edit}, {6, c.withdrawAny}, {7, c.deletePod}, {2, c.contestVolume},
+		{5, c.killAPIServer}, {10, c.killAny}, {5, c.freezeAny}, {3, c.dropWatches}, {1, c.killSupervisor}, {1, c.reboot},
+		{4, c.togglePower}, {6, c.toggleNetwork}, {1, c.replaceNode}, {1, c.loseNode},
+		{5, c.togglePause}, {3, c.step}, {4, c.mendAll},
+	} {
+		if draw -= move.chance; draw < 0 {
+			move.do()
+			return
+		}
+	}
+}
+
+func statusOfCluster(t testing.TB, dir string) cluster.Status {
+	t.Helper()
+	status, err := cluster.GetStatus(t.Context(), dir)
+	apitest.Check(t, err)
+	return status
+}
+
+func (c *chaos) anyComponent() cluster.Component {
+	all := statusOfCluster(c, c.dir).Components
+	return all[c.random.IntN(len(all))]
+}
+
+// kill9 does nothing to a component that is between two lives.
+func kill9(pid int) {
+	if pid > 0 {
+		_ = syscall.Kill(pid, syscall.SIGKILL)
+	}
+}
+
+func (c *chaos) killAny() {
+	victim := c.anyComponent()
+	c.note("kill -9 %s %s", victim.Name, victim.Node)
+	kill9(victim.PID)
+}
+
+// killAPIServer aims at the moment at which the witnesses' calls are under way.
+func (c *chaos) killAPIServer() {
+	pid := (&folder.Folder{Dir: c.dir}).Holder("apiserver")
+	ctx, cancel := context.WithTimeout(c.Context(), time.Second)
+	defer cancel()
+	fromNow := metav1.ListOptions{SendInitialEvents: new(false), ResourceVersionMatch: metav1.ResourceVersionMatchNotOlderThan}
+	if stream, err := c.client.CoreV1().ConfigMaps("default").Watch(ctx, fromNow); err == nil {
+		<-stream.ResultChan()
+		defer stream.Stop()
+	}
+	c.note("kill -9 apiserver")
+	kill9(pid)
+}
+
+// freezeAny stalls a process, which then goes on with what it knew.
+func (c *chaos) freezeAny() {
+	victim, length := c.anyComponent(), time.Duration(100+c.random.IntN(900))*time.Millisecond
+	if victim.PID == 0 {
+		return
+	}
+	c.note("freeze %s %s for %s", victim.Name, victim.Node, length)
+	process, _ := os.FindProcess(victim.PID) // which never fails on Unix
+	_ = process.Signal(syscall.SIGSTOP)
+	c.thawed.Go(func() {
+		time.Sleep(length)
+		_ = process.Signal(syscall.SIGCONT)
+	})
+}
+
+// dropWatches ends every connection. A watcher that has missed a write by then has to list again.
+func (c *chaos) dropWatches() {
+	c.note("stop and start the apiserver")
+	for _, verb := range []string{"stop", "start"} {
+		_, err := cluster.Caller{Dir: c.dir}.ChangeComponent(c.Context(), verb, "apiserver", "")
+		apitest.Check(c, err)
+	}
+}
+
+func (c *chaos) killSupervisor() {
+	c.note("kill -9 the supervisor, and up")
+	killSupervisor(c, c.dir)
+	orrery(c, "up", "--dir", c.dir)
+}
+
+func (c *chaos) reboot() {
+	c.note("kill -9 every process, and up")
+	killCluster(c, c.dir)
+	orrery(c, "up", "--dir", c.dir)
+}
+
+func killSupervisor(t testing.TB, dir string) {
+	f := &folder.Folder{Dir: dir}
+	kill9(f.Holder(folder.Supervisor))
+	apitest.Await(t, "the supervisor to die", func() bool { return f.Holder(folder.Supervisor) == 0 })
+}
+
+// killCluster leaves what a reboot would: the files, and no process. A real node dies with its first one.
+func killCluster(t testing.TB, dir string) {
+	f := &folder.Folder{Dir: dir}
+	killSupervisor(t, dir)
+	apitest.Await(t, "every process to die", func() bool {
+		left := f.Running()
+		for _, name := range left {
+			kill9(f.Holder(name))
+		}
+		return len(left) == 0
+	})
+}
+
+func (c *chaos) anyNode() cluster.Node {
+	return statusOfCluster(c, c.dir).Nodes[c.random.IntN(chaosNodes)]
+}
+
+func (c *chaos) changeNode(verb, name string) {
+	c.note("node %s %s", verb, name)
+	_, err := cluster.Caller{Dir: c.dir}.ChangeNode(c.Context(), verb, name)
+	apitest.Check(c, err)
+}
+
+func (c *chaos) togglePower() {
+	node := c.anyNode()
+	c.changeNode(map[bool]string{false: "stop", true: "start"}[node.Stopped], node.Name)
+}
+
+func (c *chaos) toggleNetwork() {
+	node := c.anyNode()
+	c.changeNode(map[bool]string{false: "partition", true: "heal"}[node.Partitioned], node.Name)
+}
+
+// replaceNode gives a new machine the name of one whose pods are still in the API.
+func (c *chaos) replaceNode() {
+	name := c.anyNode().Name
+	c.mendAll()
+	c.changeNode("remove", name)
+	c.changeNode("add", name)
+}
+
+// loseNode cuts one off until the control plane has noticed, and has had time to evict its pods.
+func (c *chaos) loseNode() {
+	name := c.anyNode().Name
+	c.mendAll()
+	c.changeNode("partition", name)
+	time.Sleep(10 * time.Second)
+}
+
+func (c *chaos) paused() (paused bool) {
+	c.until("the gate", func(ctx context.Context) error {
+		gate, err := inside.ClientOf(c.client).Status(ctx)
+		paused = gate.Paused
+		return err
+	})
+	return paused
+}
+
+func (c *chaos) togglePause() { c.setPause(!c.paused()) }
+
+func (c *chaos) setPause(pause bool) {
+	verb, change := "resume", inside.ClientOf(c.client).Resume
+	if pause {
+		verb, change = "pause", inside.ClientOf(c.client).Pause
+	}
+	c.note("%s", verb)
+	c.until(verb, func(ctx context.Context) error {
+		_, err := change(ctx)
+		return err
+	})
+}
+
+// step lets a few held writes through, which may have gone stale by now.
+func (c *chaos) step() {
+	steps := 1 + c.random.IntN(8)
+	c.setPause(true)
+	c.note("step %d", steps)
+	for range steps {
+		ctx, cancel := context.WithTimeout(c.Context(), 200*time.Millisecond) // whoever it released may have been killed
+		_, _ = inside.ClientOf(c.client).Step(ctx, "", 20*time.Millisecond)
+		cancel()
+	}
+}
+
+// mendAll ends every fault that would otherwise last.
+func (c *chaos) mendAll() {
+	c.thawed.Wait()
+	for _, node := range statusOfCluster(c, c.dir).Nodes {
+		if node.Partitioned {
+			c.changeNode("heal", node.Name)
+		}
+		if node.Stopped {
+			c.changeNode("start", node.Name)
+		}
+	}
+	if c.paused() {
+		c.setPause(false)
+	}
+	c.until("every process to run", func(context.Context) error {
+		if slices.ContainsFunc(statusOfCluster(c, c.dir).Components, func(c cluster.Component) bool { return c.PID == 0 }) {
+			return os.ErrProcessDone
+		}
+		return nil
+	})
+}

@@ -1,0 +1,189 @@
+package e2e
+
+import (
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"os"
+	"path"
+	"slices"
+	"strings"
+
+	corev1 "k8s.io/api/core/v1"
+	discoveryv1 "k8s.io/api/discovery/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/types"
+
+	"github.com/orrery-k8s/orrery/internal/folder"
+	"github.com/orrery-k8s/orrery/internal/pods"
+	"github.com/orrery-k8s/orrery/internal/volumes"
+)
+
+// A wrongObject is one that is not as it should be in a cluster that has settled.
+type wrongObject struct{ object, fault string }
+
+func (w wrongObject) Error() string { return w.object + " " + w.fault }
+
+// A census is the cluster's objects as JSON, by resource, and what is wrong with them.
+type census struct {
+	lists  map[string][]byte
+	faults []error
+}
+
+func itemsOf[T any](c *census, resource string) []T {
+	var list struct{ Items []T }
+	c.faults = append(c.faults, json.Unmarshal(c.lists[resource], &list))
+	return list.Items
+}
+
+func (c *census) want(holds bool, resource, name, format string, args ...any) {
+	if !holds {
+		c.faults = append(c.faults, wrongObject{resource + "/" + name, fmt.Sprintf(format, args...)})
+	}
+}
+
+// unsettled returns how the cluster differs from what was asked for, at one revision.
+func (c *chaos) unsettled(ctx context.Context) error {
+	all, query := &census{lists: map[string][]byte{}}, ""
+	for prefix, resources := range map[string]string{
+		"/api/v1":                      "nodes namespaces pods services endpoints persistentvolumes persistentvolumeclaims",
+		"/apis/apps/v1":                "deployments replicasets daemonsets statefulsets controllerrevisions",
+		"/apis/batch/v1":               "jobs",
+		"/apis/coordination.k8s.io/v1": "leases",
+		"/apis/discovery.k8s.io/v1":    "endpointslices",
+	} {
+		for _, resource := range strings.Fields(resources) {
+			var list metav1.PartialObjectMetadataList
+			text, err := c.client.CoreV1().RESTClient().Get().RequestURI(path.Join(prefix, resource)+query).
+				SetHeader("Accept", "application/json").DoRaw(ctx)
+			if err := errors.Join(err, json.Unmarshal(text, &list)); err != nil {
+				return err
+			}
+			all.lists[resource], query = text, "?resourceVersionMatch=Exact&resourceVersion="+list.ResourceVersion
+		}
+	}
+	return all.check(c.asked, c.dir)
+}
+
+func (c *census) check(asked map[string]*wish, dir string) error {
+	c.checkPods()
+	for _, w := range asked {
+		c.checkWorkload(w)
+	}
+	c.checkOrphans(asked)
+	c.checkVolumes(&folder.Folder{Dir: dir})
+	return errors.Join(c.faults...)
+}
+
+// checkPods wants every pod to have finished, or to be ready on a healthy node and with an address of its own.
+func (c *census) checkPods() {
+	nodes, addresses := map[string]bool{}, map[string]string{}
+	for _, node := range itemsOf[corev1.Node](c, "nodes") {
+		nodes[node.Name] = true
+		c.want(pods.NodeReady(&node) && len(node.Spec.Taints) == 0, "nodes", node.Name, "is not ready, or has taints")
+	}
+	c.want(len(nodes) == chaosNodes, "nodes", "node-1", "is one of %d nodes", len(nodes))
+	for _, pod := range itemsOf[corev1.Pod](c, "pods") {
+		if !pods.Finished(&pod) {
+			ready, ip := pods.Condition(&pod.Status, corev1.PodReady).Status == corev1.ConditionTrue, pod.Status.PodIP
+			c.want(ready && nodes[pod.Spec.NodeName], "pods", pod.Name, "is not ready on a node")
+			c.want(!ready || addresses[ip] == "", "pods", pod.Name, "has the address %s, and so has %s", ip, addresses[ip])
+			addresses[ip] = pod.Name
+		}
+	}
+}
+
+func (c *census) checkWorkload(w *wish) {
+	resource, replicas := strings.ToLower(w.kind)+"s", w.replicas
+	if w.kind == "DaemonSet" {
+		replicas = chaosNodes
+	}
+	type workload struct {
+		Metadata metav1.ObjectMeta
+		Status   struct{ AvailableReplicas, NumberAvailable, Succeeded int } // each kind has one of them
+	}
+	c.want(slices.ContainsFunc(itemsOf[workload](c, resource), func(found workload) bool {
+		succeeded := min(found.Status.Succeeded, replicas) // a creation whose answer is lost is repeated, and both pods may finish
+		return found.Metadata.Name == w.name && found.Status.AvailableReplicas+found.Status.NumberAvailable+succeeded == replicas
+	}), resource, w.name, "does not report %d pods", replicas)
+
+	var running, served []string
+	for _, pod := range itemsOf[corev1.Pod](c, "pods") {
+		if pod.Labels["app"] == w.name && !pods.Finished(&pod) {
+			running = append(running, pod.Status.PodIP)
+			c.want(pod.Spec.Containers[0].Image == w.image, "pods", pod.Name, "does not run %s", w.image)
+		}
+	}
+	if w.kind == "Job" {
+		replicas = 0
+	}
+	if c.want(len(running) == replicas, resource, w.name, "has %d pods, and not %d", len(running), replicas); w.kind != "Deployment" {
+		return
+	}
+	for _, slice := range itemsOf[discoveryv1.EndpointSlice](c, "endpointslices") {
+		for _, endpoint := range slice.Endpoints {
+			if slice.Labels[discoveryv1.LabelServiceName] == w.name && *endpoint.Conditions.Ready {
+				served = append(served, endpoint.Addresses...)
+			}
+		}
+	}
+	slices.Sort(running)
+	slices.Sort(served)
+	c.want(slices.Equal(running, served), "services", w.name, "leads to %v, and its pods are at %v", served, running)
+	c.want(slices.ContainsFunc(itemsOf[corev1.Service](c, "services"), func(s corev1.Service) bool {
+		return s.Name == w.name && (s.Spec.Type == corev1.ServiceTypeLoadBalancer) == (len(s.Status.LoadBalancer.Ingress) > 0)
+	}), "services", w.name, "is missing, or its load balancer is not as its type says")
+}
+
+// checkOrphans wants nothing to be left of what was deleted.
+func (c *census) checkOrphans(asked map[string]*wish) {
+	wanted, exists := map[string]bool{"": true}, map[types.UID]bool{}
+	for _, w := range asked {
+		wanted[w.name] = true
+	}
+	for resource := range c.lists {
+		for _, obj := range itemsOf[metav1.PartialObjectMetadata](c, resource) {
+			exists[obj.UID] = true
+		}
+	}
+	for resource := range c.lists {
+		for _, obj := range itemsOf[metav1.PartialObjectMetadata](c, resource) {
+			c.want(obj.DeletionTimestamp == nil, resource, obj.Name, "is still being deleted")
+			c.want(wanted[obj.Labels["app"]], resource, obj.Name, "is left of a workload that was deleted")
+			for _, owner := range obj.OwnerReferences {
+				c.want(exists[owner.UID], resource, obj.Name, "has outlived its %s", owner.Kind)
+			}
+		}
+	}
+}
+
+// checkVolumes wants a claim for each volume, a volume for each disk, and a pod for each attachment.
+func (c *census) checkVolumes(f *folder.Folder) {
+	claimOf, nodeOf := map[string]string{}, map[string]string{} // by volume, and by claim
+	for _, claim := range itemsOf[corev1.PersistentVolumeClaim](c, "persistentvolumeclaims") {
+		if claim.Status.Phase == corev1.ClaimBound {
+			claimOf[claim.Spec.VolumeName] = claim.Name
+		}
+	}
+	for _, volume := range itemsOf[corev1.PersistentVolume](c, "persistentvolumes") {
+		c.want(volume.Status.Phase == corev1.VolumeBound && volume.Spec.ClaimRef.Name == claimOf[volume.Name], "pv", volume.Name, "has no claim")
+	}
+	disks, _ := os.ReadDir(f.NetworkDiskDir())
+	for _, disk := range disks {
+		c.want(claimOf[disk.Name()] != "", "pv", disk.Name(), "has left its disk behind")
+	}
+	for _, pod := range itemsOf[corev1.Pod](c, "pods") {
+		for _, volume := range pod.Spec.Volumes {
+			if volume.PersistentVolumeClaim != nil {
+				nodeOf[volume.PersistentVolumeClaim.ClaimName] = pod.Spec.NodeName
+			}
+		}
+	}
+	for _, node := range itemsOf[corev1.Node](c, "nodes") {
+		for _, disk := range node.Status.VolumesAttached {
+			volume := strings.TrimPrefix(string(disk.Name), volumes.AttachedPrefix)
+			c.want(nodeOf[claimOf[volume]] == node.Name, "nodes", node.Name, "has %s attached for no pod", volume)
+		}
+	}
+}

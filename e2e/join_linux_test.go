@@ -1,0 +1,142 @@
+package e2e
+
+import (
+	"context"
+	"net"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"slices"
+	"strings"
+	"testing"
+
+	"github.com/vishvananda/netlink"
+	"golang.org/x/sys/unix"
+
+	"github.com/orrery-k8s/orrery/internal/apitest"
+	"github.com/orrery-k8s/orrery/internal/netns"
+)
+
+// A laptop is a network namespace and a folder.
+type laptop struct {
+	t       *testing.T
+	network *os.File
+	dir     string
+}
+
+// twoLaptops returns 198.51.100.1 and .2, with one cable between them and no other.
+func twoLaptops(t *testing.T) (a, b laptop) {
+	for _, l := range []*laptop{&a, &b} {
+		*l = laptop{t: t, dir: filepath.Join(t.TempDir(), "orrery")}
+		apitest.Check(t, netns.Within(func() (err error) {
+			if err = unix.Unshare(unix.CLONE_NEWNET); err == nil {
+				l.network, err = os.Open("/proc/thread-self/ns/net")
+			}
+			return err
+		}))
+		t.Cleanup(func() {
+			if t.Failed() {
+				t.Log(l.run("orrery logs supervisor; orrery logs kubelet | tail -30; true"))
+			}
+			l.run("orrery down --purge")
+			l.network.Close()
+		})
+	}
+	cable := netlink.NewVeth(netlink.LinkAttrs{Name: "wifi", TxQLen: -1})
+	cable.PeerName, cable.PeerNamespace = "wifi", netlink.NsFd(b.network.Fd())
+	apitest.Check(t, netns.Within(func() error { return netlink.LinkAdd(cable) }, a.network))
+	for i, l := range []laptop{a, b} {
+		l.link("lo", netlink.LinkSetUp)
+		l.link("wifi", netlink.LinkSetUp)
+		l.link("wifi", func(link netlink.Link) error {
+			return netlink.AddrAdd(link, &netlink.Addr{IPNet: &net.IPNet{IP: net.IPv4(198, 51, 100, byte(i+1)), Mask: net.CIDRMask(24, 32)}})
+		})
+	}
+	return a, b
+}
+
+func (l laptop) link(name string, change func(netlink.Link) error) {
+	apitest.Check(l.t, netns.Within(func() error {
+		link, err := netlink.LinkByName(name)
+		if err != nil {
+			return err
+		}
+		return change(link)
+	}, l.network))
+}
+
+func (l laptop) run(script string) string {
+	l.t.Helper()
+	ctx, cancel := context.WithTimeout(context.Background(), 2*patience)
+	defer cancel()
+	cmd := exec.CommandContext(ctx, "sh", "-ec", `again() { until "$@"; do sleep 0.2; done; }; `+script)
+	cmd.Dir, _ = filepath.Abs("..")
+	cmd.Env = []string{
+		"PATH=" + bin + ":" + os.Getenv("PATH"), "HOME=" + filepath.Dir(l.dir), lazyCollector,
+		"ORRERY_DIR=" + l.dir, "KUBECONFIG=" + filepath.Join(l.dir, "kubeconfig"),
+	}
+	var out []byte
+	err := netns.Within(func() (err error) {
+		out, err = cmd.CombinedOutput()
+		return err
+	}, l.network)
+	if err != nil {
+		l.t.Fatalf("%v\n%s", err, out)
+	}
+	return string(out)
+}
+
+// openPorts returns the sockets that another machine could reach, as the kernel writes them.
+func (l laptop) openPorts() (open []string) {
+	for line := range strings.Lines(l.run("cat /proc/net/tcp /proc/net/udp; cat /proc/net/tcp6 /proc/net/udp6 2>/dev/null || true")) {
+		fields := strings.Fields(line)
+		if waits := fields[3] == "0A" || fields[3] == "07"; waits && !strings.Contains(fields[1], "7F:") {
+			open = append(open, fields[1])
+		}
+	}
+	return open
+}
+
+func TestTwoMachines(t *testing.T) {
+	t.Parallel()
+	needContainerd(t)
+	home, away := twoLaptops(t)
+	home.run("orrery up --offline --runtime containerd --nodes 1")
+	if open := home.openPorts(); open != nil {
+		t.Errorf("unasked, it listens at %v", open)
+	}
+	blocks := codeBlocks(t, "docs/machines.md", "sh")
+	printed := home.run("orrery down\n" + blocks[0])
+	_, join, _ := strings.Cut(printed, "can join with:\n")
+	expect(t, join, `orrery join 198.51.100.1:9345 --token`)
+	expect(t, away.run(join), `Started node-101 on containerd`, `Reported to the cluster[^,]*\n.*The node is up`)
+	if here, there := home.openPorts(), away.openPorts(); len(here) != 1 || there != nil || !slices.ContainsFunc(here, isGateway) {
+		t.Errorf("the cluster listens at %v, and the node at %v", here, there)
+	}
+
+	// Each way: by a Service's name, with more than fits into a frame.
+	expect(t, home.run(`kubectl wait node/node-101 --for condition=Ready
+		for n in 1 101; do
+			kubectl run on$n --image orrery/hello:v1 --overrides '{"spec":{"nodeSelector":{"kubernetes.io/hostname":"node-'$n'"}}}'
+			kubectl expose pod on$n --port 80
+		done
+		kubectl wait pod on1 on101 --for condition=Ready --timeout 2m
+		again kubectl exec on1 -- timeout 5 wget -qO- on101
+		again kubectl exec on101 -- timeout 5 wget -qO- on1
+		kubectl exec on1 -- sh -c 'head -c 3000000 /dev/zero >/www/large'
+		kubectl exec on101 -- sh -c 'wget -qO- on1/large | wc -c; echo said there >/proc/1/fd/1'
+		again sh -c 'kubectl logs on101 | grep "said there"'
+		kubectl apply -f e2e/testdata/far-disk.yaml; kubectl wait pod/writer --for condition=Ready --timeout 2m
+		kubectl exec writer -- sh -c 'echo kept >/disk/note'`), `from on1`, `from on101`, `^3000000$`, `^said there`)
+
+	kubeconfig := filepath.Join(t.TempDir(), "alice.yaml")
+	home.run("orrery kubeconfig alice > " + kubeconfig)
+	expect(t, away.run(`kubectl --kubeconfig `+kubeconfig+` auth whoami; orrery node exec node-101 -- sh -c 'cat /mnt/local-disks/*/note'`),
+		`Username +alice`, `^kept`)
+
+	// The node runs on while the cluster is away, and finds it again.
+	home.run("orrery down; orrery up")
+	expect(t, home.run(`again kubectl exec on101 -- timeout 5 wget -qO- on1; kubectl get pod on101`), `from on1`, `^on101 +1/1 +Running +0 `)
+}
+
+func isGateway(socket string) bool { return strings.HasSuffix(socket, ":2481") } // 9345

@@ -1,0 +1,78 @@
+package e2e
+
+import (
+	"encoding/json"
+	"path/filepath"
+	"strings"
+	"testing"
+
+	"github.com/orrery-k8s/orrery/cluster"
+	"github.com/orrery-k8s/orrery/internal/apitest"
+	"github.com/orrery-k8s/orrery/internal/folder"
+)
+
+func invitationIn(t *testing.T, output string) (invitation cluster.Invitation) {
+	apitest.Check(t, json.Unmarshal([]byte(output), &invitation))
+	return invitation
+}
+
+func freeAddress(t *testing.T) string {
+	f := &folder.Folder{Dir: t.TempDir()}
+	apitest.Check(t, f.Create())
+	return f.Address()
+}
+
+// TestJoin has a second folder for the other machine, which a simulated node can make do with.
+func TestJoin(t *testing.T) {
+	t.Parallel()
+	home, away, address := up(t, "sim", "--nodes", "1"), filepath.Join(t.TempDir(), "away"), freeAddress(t)
+	t.Cleanup(func() { orrery(t, "down", "--purge", "--dir", away) })
+	join := func(token string) string { return "orrery join " + address + " --dir " + away + " --token " + token }
+
+	expect(t, kubectlOn(t, home, `orrery token || true; orrery up --listen nowhere || true; orrery down; orrery up --listen `+address),
+		`no other machine can reach this cluster`, `cannot listen at "nowhere"`, `Other machines can reach it at `+address)
+	brief := invitationIn(t, kubectlOn(t, home, "orrery token --ttl 1s -o json; sleep 1"))
+	good := invitationIn(t, kubectlOn(t, home, "orrery token -o json"))
+	secret, pin, _ := strings.Cut(good.Token, ".")
+	for command, refusal := range map[string]string{
+		join(brief.Token):                            `the token is wrong or has expired`,
+		join(strings.Repeat("a", 26) + "." + pin):    `the token is wrong or has expired`,
+		join(secret + "." + strings.Repeat("0", 32)): `not the cluster that the token is for`,
+		join(secret):             `only a part of one`,
+		"orrery token --ttl 25h": `cannot last 25h`,
+
+		"orrery join " + address + " --token " + good.Token:                           `has a cluster or a node already`,
+		"orrery join " + freeAddress(t) + " --dir " + away + " --token " + good.Token: `refused: check the address`,
+	} {
+		expect(t, kubectlOn(t, home, "if "+command+"; then exit 1; fi; test ! -e "+away), refusal)
+	}
+
+	expect(t, kubectlOn(t, home, join(good.Token)), `Started node-101 on sim`, `Reported to the cluster[^,]*\n.*The node is up`)
+	const there = `until kubectl exec far -- hostname; do sleep 0.2; done; kubectl logs far`
+	expect(t, kubectlOn(t, home, `kubectl run far --image orrery/busybox --overrides '{"spec":{"nodeName":"node-101"}}' -- sh -c 'echo away; sleep 9999'
+		`+there+`; orrery node add; orrery node stop node-101 || true; orrery status`),
+		`^far$`, `^away$`, `^node-2 is added`, `node-101 is on another machine`, `^node-101 +connected`)
+	expect(t, kubectlOn(t, away, `for c in env pause token 'node add' 'kubeconfig alice' 'logs dns' 'component stop scheduler'
+		do orrery $c 2>&1 | grep -c 'only a node'; done`),
+		`\A(1\n){6}1\z`)
+
+	expect(t, kubectlOn(t, home, "! orrery logs kubelet --node node-101"), `node-101 is on another machine`)
+
+	// Either side may stop and come back, with no new token.
+	orrery(t, "down", "--dir", away)
+	orrery(t, "up", "--dir", away)
+	expect(t, kubectlOn(t, home, "orrery down; orrery up; "+there), `^far$`)
+
+	// The node follows a cluster that has moved.
+	address = freeAddress(t)
+	expect(t, kubectlOn(t, home, "orrery down; orrery up --speed 2 --listen "+address+"; "+join(good.Token)+"; "+there),
+		`need this speed too`, `Started node-101`, `^far$`)
+
+	// A node that was removed stays out, and so do its token and its name.
+	other := filepath.Join(t.TempDir(), "other")
+	t.Cleanup(func() { orrery(t, "down", "--purge", "--dir", other) })
+	expect(t, kubectlOn(t, home, `earlier=$(orrery token | tail -1); orrery node remove node-101; eval "$earlier --dir `+other+`" || true
+		orrery node add node-101 || true; eval "$(orrery token | tail -1) --dir `+other+`"`),
+		`the token is wrong`, `another machine had that name`, `Started node-102`)
+	kubectlOn(t, away, `until orrery status | grep "not connected: this node is not the cluster's, or no longer"; do sleep 0.2; done`)
+}

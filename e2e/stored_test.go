@@ -1,0 +1,144 @@
+package e2e
+
+import (
+	"encoding/json"
+	"fmt"
+	"os"
+	"path/filepath"
+	"regexp"
+	"strings"
+	"testing"
+
+	"github.com/orrery-k8s/orrery/internal/apitest"
+	"github.com/orrery-k8s/orrery/internal/folder"
+	"github.com/orrery-k8s/orrery/internal/pki"
+)
+
+// TestStoredClustersOpenWhole opens what the first release of each format left on disk. Never change such an archive: add
+// another for a new format. It holds
+//
+//	cluster/     a paused cluster's folder, with an object of every kind and files on two disks, and without its credentials
+//	snapshot.db  a snapshot of that, by etcdctl
+//	served.json  what that release answered, by path
+func TestStoredClustersOpenWhole(t *testing.T) {
+	t.Parallel()
+	scratch := t.TempDir()
+	dir, restored := filepath.Join(scratch, "cluster"), filepath.Join(scratch, "restored")
+	env := []string{"ORRERY_DIR=" + dir, "KUBECONFIG=" + filepath.Join(dir, "kubeconfig"), "SCRATCH=" + scratch}
+	shell(t, `tar -xzof e2e/testdata/stored/format-1.tar.gz -C "$SCRATCH"`, env...)
+	orrery(t, "snapshot", "restore", filepath.Join(scratch, "snapshot.db"), "--dir", restored)
+	lendCredentials(t, dir)
+
+	// Each start of the API server brings these up to date, and the rest stays as it is.
+	const renewed = `/configmaps/cluster-info$`
+	t.Run("folder", func(t *testing.T) { expectServed(t, dir, renewed) })
+	// A restore drops history and publishes its own authority. One Event came after the snapshot.
+	t.Run("snapshot", func(t *testing.T) {
+		expectServed(t, restored, renewed+`|/history|/records|/kube-root-ca|/events/sample-29`)
+	})
+
+	t.Cleanup(func() { orrery(t, "down", "--dir", dir) })
+	expect(t, shell(t, `orrery up; orrery status -o json; orrery resume
+		kubectl create configmap new
+		until kubectl exec keeper -- cat /shared/note; do sleep 0.2; done
+		until kubectl exec deploy/diary -- cat /data/note; do sleep 0.2; done
+		kubectl get node node-3 -o 'jsonpath={.status.capacity.cpu} cores'`, env...),
+		`Started 2 nodes on sim`, `paused, as it was`, `"speed": 10,\s+"offline": true`, `^on the network disk`, `^on the local disk`, `^4 cores`)
+}
+
+// The same holds for this one, which has three control planes and a machine that had joined.
+func TestStoredControlPlanesOpenWhole(t *testing.T) {
+	t.Parallel()
+	dir := filepath.Join(t.TempDir(), "cluster")
+	shell(t, `tar -xzof e2e/testdata/stored/format-1-planes.tar.gz -C "$SCRATCH"`, "SCRATCH="+filepath.Dir(dir))
+	lendCredentials(t, dir)
+	t.Cleanup(func() { orrery(t, "down", "--dir", dir) })
+	expect(t, kubectlOn(t, dir, `orrery up; orrery node stop control-plane-1; orrery status
+		until kubectl get configmap/kept node/node-101 -o yaml; do sleep 0.2; done`),
+		`note: by-three`, `^control-plane-3 +running`, `^node-101 +not connected`)
+}
+
+// lendCredentials gives a stored cluster an authority, and a port that is free.
+func lendCredentials(t *testing.T, dir string) {
+	ca, err := pki.NewAuthority()
+	apitest.Check(t, err)
+	apitest.Check(t, os.Mkdir(filepath.Join(dir, "private/pki"), 0o700))
+	apitest.Check(t, os.WriteFile(filepath.Join(dir, "private/pki/ca.crt"), ca.Cert, 0o600))
+	apitest.Check(t, os.WriteFile(filepath.Join(dir, "private/pki/ca.key"), ca.Key, 0o600))
+	other := &folder.Folder{Dir: t.TempDir()}
+	apitest.Check(t, other.Create())
+	settings, err := os.ReadFile(filepath.Join(dir, "cluster.json"))
+	apitest.Check(t, err)
+	settings = regexp.MustCompile(`"port": \d+`).ReplaceAll(settings, fmt.Appendf(nil, `"port": %d`, other.Port))
+	apitest.Check(t, os.WriteFile(filepath.Join(dir, "cluster.json"), settings, 0o600))
+}
+
+// expectServed asks an API server that runs alone for all that is in served.json, beside its folder.
+func expectServed(t *testing.T, dir, except string) {
+	var served map[string]any
+	text, err := os.ReadFile(filepath.Join(dir, "../served.json"))
+	apitest.Check(t, err)
+	apitest.Check(t, json.Unmarshal(text, &served))
+	if len(served) < 200 {
+		t.Fatalf("only %d answers are stored", len(served))
+	}
+	terminal := startInTerminal(t, "orrery apiserver", "ORRERY_DIR="+dir)
+	apitest.Await(t, "the API server", func() bool { return regexp.MustCompile("serving|orrery: ").MatchString(terminal()) })
+	expect(t, terminal(), "serving")
+	client := clientOf(t, dir, "test").CoreV1().RESTClient()
+	for path, then := range served {
+		if regexp.MustCompile(except).MatchString(path) {
+			continue
+		}
+		var now any
+		answer, err := client.Get().RequestURI(path).SetHeader("Accept", "application/json").DoRaw(t.Context())
+		if err != nil || json.Unmarshal(answer, &now) != nil {
+			t.Errorf("%s: %v", path, err)
+			continue
+		}
+		if strings.Contains(string(answer), "rbac-defaults") { // a later release may add to its own roles
+			delete(then.(map[string]any)["metadata"].(map[string]any), "resourceVersion")
+		}
+		if strings.HasSuffix(path, "/records") {
+			delete(then.(map[string]any), "through")
+		}
+		if lost := missingFrom(now, then); lost != "" {
+			t.Errorf("%s has lost %s", path, lost)
+		}
+	}
+}
+
+// missingFrom returns a value that is in then, and not in the same place in now. More fields, and longer lists, are fine.
+func missingFrom(now, then any) string {
+	switch then := then.(type) {
+	case map[string]any:
+		fields, _ := now.(map[string]any)
+		for name, value := range then {
+			if lost := missingFrom(fields[name], value); lost != "" {
+				return "." + name + lost
+			}
+		}
+	case []any:
+		items, _ := now.([]any)
+		if len(items) < len(then) {
+			return fmt.Sprintf("[%d]", len(items))
+		}
+		for i, value := range then {
+			if lost := missingFrom(items[i], value); lost != "" {
+				return fmt.Sprintf("[%d]%s", i, lost)
+			}
+		}
+	default:
+		if now != then {
+			return fmt.Sprintf(": %v, which is now %v", then, now)
+		}
+	}
+	return ""
+}
+
+// TestABackup follows docs/reliability.md.
+func TestABackup(t *testing.T) {
+	t.Parallel()
+	script := `cd; eval "$(orrery env)"; ` + codeBlocks(t, "docs/reliability.md", "sh")[1]
+	expect(t, shell(t, script, "ORRERY_DIR="+up(t, "sim", "--nodes", "1")), `"web" deleted`, `successfully rolled out`)
+}
