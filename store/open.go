@@ -14,6 +14,7 @@ import (
 	clientv3 "go.etcd.io/etcd/client/v3"
 	"go.etcd.io/etcd/server/v3/embed"
 	"go.etcd.io/etcd/server/v3/etcdserver/api/v3client"
+	"k8s.io/apimachinery/pkg/util/wait"
 
 	"github.com/orrery-k8s/orrery/internal/datadir"
 )
@@ -41,7 +42,7 @@ func Open(ctx context.Context, options Options) (*Store, error) {
 	if len(socket) > maxSocketPath {
 		return nil, fmt.Errorf("%s is too long for a Unix socket: name the folder by a shorter or a relative path", socket)
 	}
-	lock, err := lockFolder(options.Dir)
+	lock, err := lockFolder(ctx, options.Dir)
 	if err != nil {
 		return nil, err
 	}
@@ -81,18 +82,18 @@ func Open(ctx context.Context, options Options) (*Store, error) {
 //
 // It gives the first a moment to let go. A program that closes a store while it is starting some child has lent that
 // child its files, and so their locks, until the child's exec.
-func lockFolder(dir string) (*fileutil.LockedFile, error) {
+func lockFolder(ctx context.Context, dir string) (lock *fileutil.LockedFile, err error) {
 	if err := errors.Join(os.MkdirAll(dir, 0o700), os.Chmod(dir, 0o700)); err != nil {
 		return nil, err
 	}
-	for range 100 {
-		lock, err := fileutil.TryLockFile(filepath.Join(dir, "lock"), os.O_WRONLY|os.O_CREATE, 0o600)
-		if !errors.Is(err, fileutil.ErrLocked) {
-			return lock, err
-		}
-		time.Sleep(20 * time.Millisecond)
+	try := func(context.Context) (bool, error) {
+		lock, err = fileutil.TryLockFile(filepath.Join(dir, "lock"), os.O_WRONLY|os.O_CREATE, 0o600)
+		return !errors.Is(err, fileutil.ErrLocked), nil
 	}
-	return nil, fmt.Errorf("another API server is using %s: stop it, or choose another folder", dir)
+	if wait.PollUntilContextTimeout(ctx, 20*time.Millisecond, 2*time.Second, true, try) != nil {
+		return nil, cmp.Or(ctx.Err(), fmt.Errorf("another API server is using %s: stop it, or choose another folder", dir))
+	}
+	return lock, err
 }
 
 func etcdConfig(member datadir.Member, dir, socket string) *embed.Config {

@@ -183,17 +183,23 @@ func (s *Store) Watch(ctx context.Context, after int64) iter.Seq2[Entry, error] 
 				yield(Entry{}, translate(ctx, err))
 				return
 			}
+			if n := len(batch.Events); n > 0 {
+				s.awaitReadable(batch.Events[n-1].Kv.ModRevision)
+			}
 			for _, event := range batch.Events {
-				entry := Entry{Key: string(event.Kv.Key), Value: event.Kv.Value, Revision: event.Kv.ModRevision}
-				for s.etcd != nil && s.etcd.KV().Rev() < entry.Revision { // etcd tells of a write a moment before it can be read
-					runtime.Gosched()
-				}
-				if !yield(entry, nil) {
+				if !yield(Entry{string(event.Kv.Key), event.Kv.Value, event.Kv.ModRevision}, nil) {
 					return
 				}
 			}
 		}
 		yield(Entry{}, errors.Join(errors.New("etcd ended the watch"), ctx.Err()))
+	}
+}
+
+// awaitReadable bridges the few instructions between etcd telling its watchers of a write, and letting it be read.
+func (s *Store) awaitReadable(revision int64) {
+	for s.etcd != nil && s.etcd.KV().Rev() < revision {
+		runtime.Gosched()
 	}
 }
 

@@ -1,6 +1,7 @@
 package store
 
 import (
+	"context"
 	"errors"
 	"os"
 	"strings"
@@ -175,10 +176,20 @@ func TestWhatAWatchYieldsCanBeReadAtOnce(t *testing.T) {
 
 func TestOpenWaitsForALockThatIsAboutToGo(t *testing.T) {
 	dir := shortDir(t)
-	lock, err := lockFolder(dir)
+	lock, err := lockFolder(t.Context(), dir)
 	if err != nil {
 		t.Fatal(err)
 	}
 	time.AfterFunc(50*time.Millisecond, func() { _ = lock.Close() })
 	open(t, dir).Close()
+}
+
+func TestWaitingForALockEndsWithTheContext(t *testing.T) {
+	dir := shortDir(t)
+	defer open(t, dir).Close()
+	ctx, cancel := context.WithCancel(t.Context())
+	cancel()
+	if _, err := Open(ctx, Options{Dir: dir}); !errors.Is(err, context.Canceled) {
+		t.Errorf("got %v", err)
+	}
 }
