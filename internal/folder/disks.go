@@ -12,29 +12,57 @@ import (
 	"github.com/orrery-k8s/orrery/internal/volumes"
 )
 
-// EnsureDisk makes an empty disk and its receipt as the provisioner would, unless that disk is there. It is a node's own,
-// or for the node 0 a network disk. It reports whether the disk is empty.
-func (f *Folder) EnsureDisk(home Node, name string) (empty bool, err error) {
-	dir, path, receipt := f.NetworkDiskDir(), name, "network"
-	if home != 0 {
-		dir, path, receipt = f.NodeDir(home), filepath.Join(".", volumes.LocalDir, name), home.Name()
+// A Disk is a folder of the host's: a local one within its node's root, or a network disk in a folder that all nodes mount.
+//
+// Anybody who may write a PersistentVolume can put any path into it. So each disk that is made gets a receipt, out of
+// every pod's reach, and nothing is erased without one.
+type Disk struct {
+	Root, Path string // the way from the one to the other is taken through an os.Root, since a pod may have left a link on it
+	Receipt    string // its file
+	Home       string // what that says
+}
+
+// NetworkDisk returns where such a disk is, given a folder's DiskDir.
+func NetworkDisk(diskDir, name string) Disk {
+	return Disk{filepath.Join(diskDir, NetworkDisks), name, receiptOf(diskDir, name), "network\n"}
+}
+
+// LocalDisk returns where a node's own disk is, given a folder's DiskDir and NodesDir.
+func LocalDisk(diskDir, nodesDir, node, name string) Disk {
+	return Disk{filepath.Join(nodesDir, node), filepath.Join(".", volumes.LocalDir, name), receiptOf(diskDir, name), node + "\n"}
+}
+
+func receiptOf(diskDir, name string) string { return filepath.Join(diskDir, "receipts", name) }
+
+// Make makes the disk within its opened Root. The receipt comes first, so that no crash leaves a disk without one.
+func (d Disk) Make(root *os.Root) error {
+	if err := os.MkdirAll(filepath.Dir(d.Receipt), 0o700); err != nil {
+		return err
 	}
-	receipts := filepath.Join(f.DiskDir(), "receipts")
+	return cmp.Or(os.WriteFile(d.Receipt, []byte(d.Home), 0o600), root.MkdirAll(d.Path, 0o755), root.Chmod(d.Path, 0o777))
+}
+
+// EnsureDisk makes a disk in the provisioner's place, unless it is there. It is a node's own, or for the node 0 a network
+// disk. It reports whether the disk is empty.
+func (f *Folder) EnsureDisk(home Node, name string) (empty bool, err error) {
 	if validation.IsDNS1123Subdomain(name) != nil {
 		return false, nil // no provisioner has made that
 	}
-	if err := cmp.Or(os.MkdirAll(receipts, 0o700), os.MkdirAll(dir, 0o755)); err != nil {
+	disk := NetworkDisk(f.DiskDir(), name)
+	if home != 0 {
+		disk = LocalDisk(f.DiskDir(), f.NodesDir(), home.Name(), name)
+	}
+	if err := cmp.Or(os.MkdirAll(f.DiskDir(), 0o700), os.MkdirAll(disk.Root, 0o755)); err != nil {
 		return false, err
 	}
-	root, err := os.OpenRoot(dir)
+	root, err := os.OpenRoot(disk.Root)
 	if err != nil {
 		return false, err
 	}
 	defer root.Close()
-	if _, err := root.Lstat(path); !errors.Is(err, fs.ErrNotExist) {
-		files, unreadable := fs.ReadDir(root.FS(), path)
+	if _, err := root.Lstat(disk.Path); !errors.Is(err, fs.ErrNotExist) {
+		files, unreadable := fs.ReadDir(root.FS(), disk.Path)
 		return len(files) == 0 && unreadable == nil, err
 	}
-	return true, cmp.Or(os.WriteFile(filepath.Join(receipts, name), []byte(receipt+"\n"), 0o600),
-		root.MkdirAll(path, 0o755), root.Chmod(path, 0o777))
+	return true, disk.Make(root)
 }

@@ -17,10 +17,7 @@ import (
 	"github.com/orrery-k8s/orrery/internal/volumes"
 )
 
-// disks are folders of the host's: a local one within its node's root, and a network disk in a folder that all nodes mount.
-//
-// Anybody who may write a PersistentVolume can put any path into it. So each disk that is made gets a receipt, out of
-// every pod's reach, and nothing is erased without one.
+// disks makes and erases each volume's folder.Disk.
 type disks struct{ dir, nodesDir string }
 
 func sourceOf(provisioner, name string) corev1.PersistentVolumeSource {
@@ -30,59 +27,44 @@ func sourceOf(provisioner, name string) corev1.PersistentVolumeSource {
 	return corev1.PersistentVolumeSource{CSI: &corev1.CSIPersistentVolumeSource{Driver: volumes.NetworkDisk, VolumeHandle: name}}
 }
 
-func (d disks) receipt(volume *corev1.PersistentVolume) string {
-	return filepath.Join(d.dir, "receipts", volume.Name)
-}
-
-// place returns the folder that a volume's disk is in, and the way from there. That way is taken through an os.Root,
-// since a pod may have left a link on it.
-func (d disks) place(volume *corev1.PersistentVolume) (root, name string) {
+func (d disks) of(volume *corev1.PersistentVolume) folder.Disk {
 	if volume.Spec.Local == nil {
-		return filepath.Join(d.dir, folder.NetworkDisks), volume.Name
+		return folder.NetworkDisk(d.dir, volume.Name)
 	}
-	return filepath.Join(d.nodesDir, volumes.Home(volume)), path.Join(".", volumes.LocalDir, volume.Name)
+	return folder.LocalDisk(d.dir, d.nodesDir, volumes.Home(volume), volume.Name)
 }
 
 func (d disks) make(volume *corev1.PersistentVolume) error {
-	dir, name := d.place(volume)
-	receipts, network := filepath.Dir(d.receipt(volume)), filepath.Join(d.dir, folder.NetworkDisks)
-	if err := cmp.Or(os.MkdirAll(receipts, 0o700), os.MkdirAll(network, 0o755)); err != nil {
+	if err := cmp.Or(os.MkdirAll(d.dir, 0o700), os.MkdirAll(filepath.Join(d.dir, folder.NetworkDisks), 0o755)); err != nil {
 		return err
 	}
-	root, err := os.OpenRoot(dir)
+	disk := d.of(volume)
+	root, err := os.OpenRoot(disk.Root)
 	if err != nil {
 		return fmt.Errorf("%s has no disk in this cluster's folder", volumes.Home(volume))
 	}
 	defer root.Close()
-	return cmp.Or(root.MkdirAll(name, 0o755), root.Chmod(name, 0o777), os.WriteFile(d.receipt(volume), d.home(volume), 0o600))
-}
-
-// home is what a receipt says.
-func (disks) home(volume *corev1.PersistentVolume) []byte {
-	if volume.Spec.Local == nil {
-		return []byte("network\n")
-	}
-	return []byte(volumes.Home(volume) + "\n")
+	return disk.Make(root)
 }
 
 // made reports whether a volume stands for the very disk that was made under its name.
 func (d disks) made(volume *corev1.PersistentVolume) bool {
-	receipt, err := os.ReadFile(d.receipt(volume))
+	disk := d.of(volume)
+	receipt, err := os.ReadFile(disk.Receipt)
 	source := sourceOf(volume.Annotations[helpers.AnnDynamicallyProvisioned], volume.Name)
-	return err == nil && string(receipt) == string(d.home(volume)) &&
-		equality.Semantic.DeepEqual(source, volume.Spec.PersistentVolumeSource)
+	return err == nil && string(receipt) == disk.Home && equality.Semantic.DeepEqual(source, volume.Spec.PersistentVolumeSource)
 }
 
 // erase deletes a disk that was made. One that went with its node is no error.
 func (d disks) erase(volume *corev1.PersistentVolume) error {
-	dir, name := d.place(volume)
-	root, err := os.OpenRoot(dir)
+	disk := d.of(volume)
+	root, err := os.OpenRoot(disk.Root)
 	if err == nil {
 		defer root.Close()
-		err = root.RemoveAll(name)
+		err = root.RemoveAll(disk.Path)
 	}
 	if err != nil && !errors.Is(err, fs.ErrNotExist) {
 		return err
 	}
-	return os.Remove(d.receipt(volume))
+	return os.Remove(disk.Receipt)
 }
