@@ -9,20 +9,11 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/orrery-k8s/orrery/cluster/internal/front"
 	"github.com/orrery-k8s/orrery/internal/folder"
 )
 
-const autoscaler = "cluster-autoscaler"
-
-// The components, by where they run.
-var (
-	onTheHost  = []string{"apiserver", "scheduler", "controller-manager", "cloud-controller", autoscaler, "dns", front.Name}
-	onEachNode = []string{"kubelet", "proxy", "containerd"}
-)
-
 func noSuchComponent(name string, more ...string) error {
-	all := slices.Concat(onTheHost, onEachNode, more)
+	all := slices.Concat(folder.OnTheHost, folder.OnEachNode, more)
 	return fmt.Errorf("there is no component %q: choose %s or %s", name, strings.Join(all[:len(all)-1], ", "), all[len(all)-1])
 }
 
@@ -44,7 +35,7 @@ func (s *supervisor) changeComponent(r *http.Request) (changed Component, err er
 		if verb != "stop" && verb != "start" {
 			return fmt.Errorf("cannot %q a component: choose stop or start", verb)
 		}
-		due := slices.DeleteFunc(slices.Clone(copies), func(c *child) bool { return c.halted.Load() == (verb == "stop") })
+		due := dueTo(verb, copies)
 		if len(due) == 0 && verb == "stop" {
 			return fmt.Errorf("%s is already stopped: %q starts it", logName(name, node), startCommand(name, node))
 		} else if len(due) == 0 {
@@ -65,6 +56,11 @@ func (s *supervisor) changeComponent(r *http.Request) (changed Component, err er
 	return changed, err
 }
 
+// dueTo returns those of some children that "stop" or "start" would change.
+func dueTo(verb string, children []*child) []*child {
+	return slices.DeleteFunc(children, func(c *child) bool { return c.halted.Load() == (verb == "stop") })
+}
+
 // copiesOf returns one process, unless each control plane has one and none is named.
 func (s *supervisor) copiesOf(name, node string) ([]*child, error) {
 	if s.folder.ControlPlanes == 0 || !slices.Contains(onEachPlane, name) {
@@ -76,14 +72,14 @@ func (s *supervisor) copiesOf(name, node string) ([]*child, error) {
 }
 
 func (s *supervisor) componentNamed(name, nodeName string) (*child, error) {
-	switch onNode := slices.Contains(onEachNode, name); {
-	case s.folder.Joined != "" && slices.Contains(onTheHost, name):
+	switch onNode := slices.Contains(folder.OnEachNode, name); {
+	case s.folder.Joined != "" && slices.Contains(folder.OnTheHost, name):
 		return nil, s.folder.CheckHome()
 	case name == "dns" && s.folder.Runtime == folder.Sim:
 		return nil, errors.New("there is no dns: this cluster is simulated, and no packets flow")
-	case name == autoscaler && s.folder.MaxNodes == 0:
+	case name == folder.Autoscaler && s.folder.MaxNodes == 0:
 		return nil, errors.New(`there is no cluster-autoscaler: "orrery up --max-nodes N" starts a cluster with one`)
-	case name == front.Name && s.folder.ControlPlanes == 0:
+	case name == folder.Front && s.folder.ControlPlanes == 0:
 		return nil, errors.New(`there is no api-front: "orrery up --control-planes 3" starts a new cluster with one`)
 	case name == "containerd" && s.folder.Runtime == folder.Sim:
 		return nil, errors.New("there is no containerd: this cluster's containers are simulated, within each kubelet")

@@ -70,7 +70,7 @@ func (s *supervisor) down(r *http.Request) (bool, error) {
 // sweep ends what is left of a cluster that has no supervisor, but for the keepers of some nodes. The caller holds the
 // supervisor's lock.
 func sweep(f *folder.Folder, spared ...folder.Node) error {
-	names := slices.Clone(onTheHost)
+	names := slices.Clone(folder.OnTheHost)
 	for _, p := range f.Planes() {
 		for _, component := range onEachPlane {
 			names = append(names, p.Of(component))

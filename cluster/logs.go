@@ -73,13 +73,13 @@ func nodesWithLog(f *folder.Folder, options LogOptions) (nodes []string, err err
 	if options.Component == folder.Supervisor {
 		return []string{""}, nil
 	}
-	if slices.Contains(onTheHost, options.Component) {
+	if slices.Contains(folder.OnTheHost, options.Component) {
 		return []string{""}, f.CheckHome()
 	}
 	if n, _ := folder.ParseNode(options.Node); slices.Contains(f.Guests, n) {
 		return nil, onAnotherMachine(options.Node)
 	}
-	if !slices.Contains(onEachNode, options.Component) {
+	if !slices.Contains(folder.OnEachNode, options.Component) {
 		return nil, noSuchComponent(options.Component, folder.Supervisor)
 	}
 	for _, n := range f.Nodes {

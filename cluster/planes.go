@@ -38,8 +38,8 @@ func (s *supervisor) startPlanes() error {
 			return cmd, s.startWithNetwork(cmd)
 		}))
 	}
-	err = errors.Join(err, s.run(front.Name, "", func(log *os.File) (*exec.Cmd, error) {
-		cmd := s.command(log, s.self, "internal", front.Name, "--dir", f.Dir)
+	err = errors.Join(err, s.run(folder.Front, "", func(log *os.File) (*exec.Cmd, error) {
+		cmd := s.command(log, s.self, "internal", folder.Front, "--dir", f.Dir)
 		return cmd, s.withAPISockets(cmd, cmd.Start)
 	}))
 	for _, p := range f.Planes() {
@@ -57,7 +57,7 @@ func (s *supervisor) changePlane(ctx context.Context, verb, name string) (Node, 
 		err = s.alone(ctx, func() error { return s.switchPlane(ctx, verb, p) })
 	}
 	off := slices.DeleteFunc(s.folder.Planes(), func(p folder.Plane) bool { return s.runs("apiserver", p.Name()) })
-	if err != nil || verb == "stop" || len(off) > s.folder.ControlPlanes/2 || !s.runs(front.Name, "") {
+	if err != nil || verb == "stop" || len(off) > s.folder.ControlPlanes/2 || !s.runs(folder.Front, "") {
 		return s.planeStatus(p), err
 	}
 	ctx, cancel := context.WithTimeout(ctx, joinPatience)
@@ -69,7 +69,7 @@ func (s *supervisor) changePlane(ctx context.Context, verb, name string) (Node, 
 }
 
 func (s *supervisor) switchPlane(ctx context.Context, verb string, p folder.Plane) (err error) {
-	due := slices.DeleteFunc(s.allChildren(), func(c *child) bool { return c.node != p.Name() || c.halted.Load() == (verb == "stop") })
+	due := dueTo(verb, slices.DeleteFunc(s.allChildren(), func(c *child) bool { return c.node != p.Name() }))
 	switch {
 	case verb != "stop" && verb != "start":
 		return fmt.Errorf("cannot %s a control plane: choose stop or start", verb)
@@ -102,12 +102,12 @@ func runFront(ctx context.Context, dir string) error {
 	if err != nil {
 		return err
 	}
-	lock, err := f.Lock(front.Name)
+	lock, err := f.Lock(folder.Front)
 	if err != nil {
 		return err
 	}
 	defer lock.Close()
-	f.ServeVitals(ctx, front.Name)
+	f.ServeVitals(ctx, folder.Front)
 	own := front.Front{Log: story.New(os.Stdout)}
 	for _, p := range f.Planes() {
 		own.Servers = append(own.Servers, front.Server{Name: p.Name(), Socket: p.Socket()})

@@ -55,7 +55,7 @@ func (s *supervisor) start(ctx context.Context) (closeChannel func(), err error)
 		if closeChannel, err = s.openChannel(); err != nil || f.MaxNodes == 0 {
 			return err
 		}
-		return s.run(autoscaler, "", s.onHost(autoscaler)) // last, since it gives its orders over the channel
+		return s.run(folder.Autoscaler, "", s.onHost(folder.Autoscaler)) // last, since it gives its orders over the channel
 	}})
 	for _, step := range steps {
 		if err := step.do(); err != nil || ctx.Err() != nil {

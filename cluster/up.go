@@ -23,7 +23,6 @@ import (
 	"os/signal"
 	"syscall"
 
-	"github.com/orrery-k8s/orrery/cluster/internal/front"
 	"github.com/orrery-k8s/orrery/internal/datadir"
 	"github.com/orrery-k8s/orrery/internal/folder"
 )
@@ -124,7 +123,7 @@ func startSupervisor(ctx context.Context, options Options, progress io.Writer) e
 // RunInternal is the body of the processes that Up starts beside the components: "supervisor", "api-front", and each
 // real node's first process, which is named as the node.
 func RunInternal(ctx context.Context, dir, name string) error {
-	if name == front.Name {
+	if name == folder.Front {
 		return runFront(ctx, dir)
 	}
 	if name != folder.Supervisor {

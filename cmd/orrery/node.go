@@ -65,10 +65,7 @@ func completeNode(cmd *cobra.Command, args []string, _ string) (names []string, 
 	return names, cobra.ShellCompDirectiveNoFileComp
 }
 
-var componentNames = []string{
-	"apiserver", "scheduler", "controller-manager", "cloud-controller", "cluster-autoscaler", "dns", "kubelet", "proxy", "containerd",
-	"api-front",
-}
+var componentNames = slices.Concat(folder.OnTheHost, folder.OnEachNode)
 
 func componentCommand() *cobra.Command {
 	cmd := family("component", "Stop and start one component, to see what the cluster does without it")

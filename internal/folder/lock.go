@@ -5,8 +5,6 @@ import (
 	"fmt"
 	"io"
 	"os"
-	"path/filepath"
-	"slices"
 	"strings"
 	"syscall"
 )
@@ -55,16 +53,11 @@ func (f *Folder) Holder(name string) int {
 }
 
 // Running returns the names that some process holds, but for the supervisor's.
-func (f *Folder) Running() []string {
-	return slices.DeleteFunc(f.LockNames(), func(name string) bool { return name == Supervisor || f.Holder(name) == 0 })
-}
-
-// LockNames returns every name that has been claimed at some time.
-func (f *Folder) LockNames() (names []string) {
+func (f *Folder) Running() (names []string) {
 	files, _ := os.ReadDir(f.Path(Run))
 	for _, file := range files {
-		if filepath.Ext(file.Name()) == lockSuffix {
-			names = append(names, strings.TrimSuffix(file.Name(), lockSuffix))
+		if name, isLock := strings.CutSuffix(file.Name(), lockSuffix); isLock && name != Supervisor && f.Holder(name) != 0 {
+			names = append(names, name)
 		}
 	}
 	return names

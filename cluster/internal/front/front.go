@@ -17,12 +17,10 @@ import (
 	"time"
 
 	"github.com/orrery-k8s/orrery/cluster/internal/link"
+	"github.com/orrery-k8s/orrery/internal/folder"
 	"github.com/orrery-k8s/orrery/internal/story"
 	"github.com/orrery-k8s/orrery/internal/timing"
 )
-
-// Name is the name of the process.
-const Name = "api-front"
 
 const (
 	probeInterval = 200 * time.Millisecond
@@ -70,7 +68,7 @@ func (f *Front) Run(ctx context.Context, listeners ...net.Listener) {
 	for ctx.Err() == nil {
 		present := f.turn().server
 		if next := choose(present, f.Servers, func(s Server) health { return probe(ctx, probes[s]) }); next != present && ctx.Err() == nil {
-			f.Log.Tell(Name, "leads to %s from now on", next.Name)
+			f.Log.Tell(folder.Front, "leads to %s from now on", next.Name)
 			f.moveTo(ctx, next)
 		}
 		timing.Sleep(ctx, probeInterval)
