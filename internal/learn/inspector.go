@@ -35,8 +35,8 @@ type inspector struct {
 	why.Asker
 	dynamic  dynamic.Interface
 	language *cel.Env
-	kinds    map[string]metav1.APIResource // by each of their names
-	files    string                        // the learner's folder
+	kinds    map[string]kind // by the names that conditions have used
+	files    string          // the learner's folder
 	began    time.Time
 	ctx      context.Context // of the look that is under way, since CEL passes none to a function
 }
@@ -44,7 +44,7 @@ type inspector struct {
 func newInspector(config *rest.Config, files string, began time.Time) (_ *inspector, err error) {
 	config.Proxy = func(*http.Request) (*url.URL, error) { return nil, nil }
 	config.Timeout, config.WarningHandler = 20*time.Second, rest.NoWarnings{}
-	c := &inspector{kinds: map[string]metav1.APIResource{}, files: files, began: began}
+	c := &inspector{kinds: map[string]kind{}, files: files, began: began}
 	if c.Client, err = kubernetes.NewForConfig(config); err != nil {
 		return nil, err
 	}
@@ -55,7 +55,7 @@ func newInspector(config *rest.Config, files string, began time.Time) (_ *inspec
 
 // A target is what kubectl's arguments would name, as in "deploy/web -n shop" or "pods -l app=web".
 type target struct {
-	kind     metav1.APIResource
+	resource schema.GroupVersionResource
 	selector string
 	inside.Object
 }
@@ -68,44 +68,37 @@ func (c *inspector) target(words string) (t target, err error) {
 	if err := flags.Parse(strings.Fields(words)); err != nil {
 		return t, fmt.Errorf("in %q: %w", words, err)
 	}
-	kind, name, _ := strings.Cut(strings.Join(flags.Args(), "/"), "/")
-	if t.kind, err = c.kind(strings.ToLower(kind)); !t.kind.Namespaced {
+	kindName, name, _ := strings.Cut(strings.Join(flags.Args(), "/"), "/")
+	found, err := c.kind(kindName)
+	if !found.namespaced {
 		t.Namespace = ""
 	}
-	t.Kind, t.Name = t.kind.Kind, name
+	t.resource, t.Kind, t.Name = found.resource, found.title, name
 	return t, err
 }
 
-// kind asks anew about a name that it does not know, since a lesson may have added a kind.
-func (c *inspector) kind(name string) (metav1.APIResource, error) {
-	if kind, known := c.kinds[name]; known {
-		return kind, nil
+type kind struct {
+	resource   schema.GroupVersionResource
+	title      string // as in cause records
+	namespaced bool
+}
+
+// kind remembers what it finds, since a check is looked at many times a second. It asks anew about a name that it has
+// not found, since a lesson may add a kind.
+func (c *inspector) kind(name string) (kind, error) {
+	if found, known := c.kinds[name]; known {
+		return found, nil
 	}
-	_, lists, err := c.Client.Discovery().ServerGroupsAndResources()
-	// Of two kinds with one name, such as a pod and its metrics, that of the shorter group counts. It is written last.
-	slices.SortFunc(lists, func(a, b *metav1.APIResourceList) int {
-		return cmp.Or(len(b.GroupVersion)-len(a.GroupVersion), strings.Compare(a.GroupVersion, b.GroupVersion))
-	})
-	for _, list := range lists {
-		version, _ := schema.ParseGroupVersion(list.GroupVersion)
-		for _, kind := range list.APIResources {
-			kind.Group, kind.Version = version.Group, version.Version
-			for _, alias := range append(kind.ShortNames, kind.Name, kind.SingularName, kind.Name+"."+kind.Group) {
-				if !strings.Contains(kind.Name, "/") {
-					c.kinds[alias] = kind
-				}
-			}
-		}
+	resource, object, err := inside.Resolve(c.Client.Discovery(), inside.Object{Kind: name, Namespace: metav1.NamespaceDefault})
+	if err != nil {
+		return kind{}, err
 	}
-	if kind, known := c.kinds[name]; known {
-		return kind, nil
-	}
-	return metav1.APIResource{}, cmp.Or(err, fmt.Errorf("there is no kind %q", name))
+	c.kinds[name] = kind{resource, object.Kind, object.Namespace != ""}
+	return c.kinds[name], nil
 }
 
 func (c *inspector) objects(t target) dynamic.ResourceInterface {
-	resource := schema.GroupVersionResource{Group: t.kind.Group, Version: t.kind.Version, Resource: t.kind.Name}
-	return c.dynamic.Resource(resource).Namespace(t.Namespace)
+	return c.dynamic.Resource(t.resource).Namespace(t.Namespace)
 }
 
 func (c *inspector) get(ctx context.Context, args []string) (any, error) {
@@ -189,7 +182,7 @@ func (c *inspector) can(ctx context.Context, args []string) (any, error) {
 	if err != nil {
 		return nil, err
 	}
-	action := rights.Action{Verb: verb, Group: t.kind.Group, Resource: t.kind.Name, Namespace: t.Namespace, Name: t.Name}
+	action := rights.Action{Verb: verb, Group: t.resource.Group, Resource: t.resource.Resource, Namespace: t.Namespace, Name: t.Name}
 	review, err := c.Client.AuthorizationV1().SubjectAccessReviews().Create(ctx,
 		action.Review(pki.Identity{User: args[0], Groups: []string{"system:authenticated"}}), metav1.CreateOptions{})
 	return err == nil && review.Status.Allowed, err

@@ -3,14 +3,13 @@ package learn
 import (
 	"errors"
 	"slices"
-	"strings"
 
 	"mvdan.cc/sh/v3/interp"
 	"mvdan.cc/sh/v3/syntax"
 )
 
 func (p *parser) addCommands(s *Step, b Block) error {
-	script, err := syntax.NewParser().Parse(strings.NewReader(b.text), "")
+	script, err := parse(b.text)
 	if fault, ok := errors.AsType[syntax.ParseError](err); ok {
 		return mistakeAt(b.line+int(fault.Pos.Line()), "%s", fault.Text)
 	} else if err != nil {

@@ -1,12 +1,6 @@
 package learn
 
 import (
-	"fmt"
-	"go/ast"
-	goparser "go/parser"
-	"go/token"
-	"go/types"
-	"io/fs"
 	"regexp"
 	"strings"
 
@@ -31,29 +25,4 @@ func (s *Step) Readings() (readings []Reading) {
 func inRepository(link string) string { return strings.TrimLeft(link, "./") }
 
 // Function returns the text, as it is in this binary.
-func (r Reading) Function() (source.Function, error) {
-	text, err := fs.ReadFile(source.Files, r.File)
-	if err != nil {
-		return source.Function{}, fmt.Errorf("%s is not a file of this Orrery", r.File)
-	}
-	positions := token.NewFileSet()
-	file, err := goparser.ParseFile(positions, r.File, text, goparser.SkipObjectResolution)
-	if err != nil {
-		return source.Function{}, err
-	}
-	for _, declaration := range file.Decls {
-		if function, ok := declaration.(*ast.FuncDecl); ok && (r.Symbol == function.Name.Name || r.Symbol == fullName(function)) {
-			return source.At(fmt.Sprintf("%s:%d", r.File, positions.Position(function.Pos()).Line))
-		}
-	}
-	return source.Function{}, fmt.Errorf("%s has no function %s", r.File, r.Symbol)
-}
-
-// fullName returns "rollout.next" for a method.
-func fullName(function *ast.FuncDecl) string {
-	if function.Recv == nil {
-		return function.Name.Name
-	}
-	receiver, _, _ := strings.Cut(strings.TrimPrefix(types.ExprString(function.Recv.List[0].Type), "*"), "[")
-	return receiver + "." + function.Name.Name
-}
+func (r Reading) Function() (source.Function, error) { return source.Named(r.File, r.Symbol) }
