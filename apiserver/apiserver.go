@@ -33,6 +33,7 @@ import (
 	"github.com/orrery-k8s/orrery/apiserver/internal/webhook"
 	"github.com/orrery-k8s/orrery/internal/datadir"
 	"github.com/orrery-k8s/orrery/internal/story"
+	"github.com/orrery-k8s/orrery/internal/timing"
 	"github.com/orrery-k8s/orrery/store"
 )
 
@@ -194,12 +195,7 @@ func (s *server) serve(ctx context.Context, options Options, tlsConfig *tls.Conf
 // keepHouse brings back a system namespace that was deleted, drops old Events, and compacts etcd, which would otherwise
 // keep every version of every object.
 func (s *server) keepHouse(ctx context.Context) error {
-	for {
-		select {
-		case <-ctx.Done():
-			return nil
-		case <-time.After(30 * time.Second):
-		}
+	for timing.Sleep(ctx, 30*time.Second) {
 		if err := s.createSystemObjects(ctx); err != nil {
 			s.log.Tell("apiserver", "could not create what every cluster has: %v", err)
 		}
@@ -213,16 +209,13 @@ func (s *server) keepHouse(ctx context.Context) error {
 			}
 		}
 	}
+	return nil
 }
 
 // keepRoom gives history up while etcd is near its quota, even during a pause. Until then a deletion frees nothing.
 func (s *server) keepRoom(ctx context.Context) error {
-	for wasCrowded := false; ; {
-		select {
-		case <-ctx.Done():
-			return nil
-		case <-time.After(time.Second):
-		}
+	wasCrowded := false
+	for timing.Sleep(ctx, time.Second) {
 		crowded, err := s.store.Reclaim(ctx, s.cache.Revision())
 		if err != nil {
 			s.log.Tell("apiserver", "could not compact history: %v", err)
@@ -231,4 +224,5 @@ func (s *server) keepRoom(ctx context.Context) error {
 		}
 		wasCrowded = crowded
 	}
+	return nil
 }

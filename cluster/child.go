@@ -14,6 +14,7 @@ import (
 	"time"
 
 	"github.com/orrery-k8s/orrery/internal/folder"
+	"github.com/orrery-k8s/orrery/internal/timing"
 )
 
 const (
@@ -109,9 +110,7 @@ func (c *child) keepRunning(ctx context.Context, cmd *exec.Cmd) {
 			delay = firstRestart
 		}
 		c.log.Tell(folder.Supervisor, "will start %s again in %s: %v", c.id(), delay, err)
-		select {
-		case <-time.After(delay):
-		case <-ctx.Done():
+		if !timing.Sleep(ctx, delay) {
 			return
 		}
 		c.restarts.Add(1)

@@ -12,6 +12,7 @@ import (
 
 	"github.com/orrery-k8s/orrery/internal/folder"
 	"github.com/orrery-k8s/orrery/internal/story"
+	"github.com/orrery-k8s/orrery/internal/timing"
 )
 
 // LogOptions says which log to show.
@@ -49,13 +50,8 @@ func Logs(ctx context.Context, options LogOptions, w io.Writer) error {
 				return err
 			}
 		}
-		if !options.Follow {
+		if !options.Follow || !timing.Sleep(ctx, 100*time.Millisecond) {
 			return nil
-		}
-		select {
-		case <-ctx.Done():
-			return nil
-		case <-time.After(100 * time.Millisecond):
 		}
 	}
 }

@@ -69,7 +69,7 @@ func (l laptop) run(script string) string {
 	l.t.Helper()
 	ctx, cancel := context.WithTimeout(context.Background(), 2*patience)
 	defer cancel()
-	cmd := exec.CommandContext(ctx, "sh", "-ec", `again() { until "$@"; do sleep 0.2; done; }; `+script)
+	cmd := exec.CommandContext(ctx, "sh", "-ec", patiently+script)
 	cmd.Dir, _ = filepath.Abs("..")
 	cmd.Env = []string{
 		"PATH=" + bin + ":" + os.Getenv("PATH"), "HOME=" + filepath.Dir(l.dir), lazyCollector,

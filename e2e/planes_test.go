@@ -17,6 +17,9 @@ import (
 	"github.com/orrery-k8s/orrery/internal/apitest"
 )
 
+// patiently gives a script "again", which repeats a command until it succeeds.
+const patiently = `again() { until "$@"; do sleep 0.2; done; }; `
+
 func leadersOf(t *testing.T, dir string) map[string]string {
 	var status struct{ Leaders map[string]string }
 	apitest.Await(t, "a leader for each duty", func() bool {
@@ -79,7 +82,6 @@ func TestControlPlanes(t *testing.T) {
 	t.Parallel()
 	dir := up(t, "containerd", "--control-planes", "3", "--nodes", "1")
 	client := clientOf(t, dir, "test")
-	const patiently = `again() { until "$@"; do sleep 0.2; done; }; `
 	const containers = "orrery node exec node-1 -- crictl ps -q"
 	kubectlOn(t, dir, patiently+`again kubectl apply -f examples/deployment.yaml; again kubectl rollout status deploy/web`)
 	king := crown(t, dir)

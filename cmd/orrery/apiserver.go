@@ -50,7 +50,7 @@ func apiserverCommand() *cobra.Command {
 		defer lock.Close()
 		f.ServeVitals(cmd.Context(), folder.Plane(options.EtcdMember).Of("apiserver"))
 		options.CertFile, options.KeyFile = f.CertFiles("apiserver")
-		options.ClientCAFile, _ = f.CertFiles("ca")
+		options.ClientCAFile = f.AuthorityFile()
 		options.KubeletClientCertFile, options.KubeletClientKeyFile = f.CertFiles(pki.KubeletClient)
 		if options.TokenKeyFile, err = f.TokenKeyFile(); err != nil {
 			return err

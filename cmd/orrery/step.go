@@ -88,11 +88,7 @@ func showNoStep(w io.Writer, actor string, gate inside.GateStatus) {
 }
 
 func showStep(w io.Writer, step *inside.Step, verbose bool) {
-	action, remark := step.Action("default"), remarkOn(step.Record)
-	if step.UnderWay {
-		action = "began to " + step.Intent("default")
-	}
-	line(w, "%2d  %-21s  %-50s  %s", step.Number, step.Actor, action, remark)
+	line(w, "%2d  %-21s  %-50s  %s", step.Number, step.Actor, step.Progress("default"), remarkOn(step.Record))
 	if !verbose {
 		return
 	}

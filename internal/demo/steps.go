@@ -116,11 +116,7 @@ func (d *demo) narrate(n narration, step *inside.Step) {
 			d.Say("%s", glosses[word])
 		}
 	}
-	action := step.Action(namespace)
-	if step.UnderWay {
-		action = "began to " + step.Intent(namespace)
-	}
-	d.event(strconv.Itoa(step.Number), nameOf(step.Actor, step.User), action)
+	d.event(strconv.Itoa(step.Number), nameOf(step.Actor, step.User), step.Progress(namespace))
 	if len(step.Causes) > 0 {
 		d.detail(n.recall(slices.Max(step.Causes)))
 	}

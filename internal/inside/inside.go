@@ -93,6 +93,14 @@ type Step struct {
 	Woke      []Watcher `json:"woke,omitempty"`
 }
 
+// Progress is the record's Action, or for one that is under way how it began.
+func (s Step) Progress(namespace string) string {
+	if s.UnderWay {
+		return "began to " + s.Intent(namespace)
+	}
+	return s.Action(namespace)
+}
+
 // A Change is one field's difference between two versions of an object. The values are JSON, or empty for none.
 type Change struct {
 	Path string `json:"path"`

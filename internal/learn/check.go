@@ -10,6 +10,8 @@ import (
 	"github.com/google/cel-go/common/types"
 	"github.com/google/cel-go/common/types/ref"
 	"github.com/google/cel-go/ext"
+
+	"github.com/orrery-k8s/orrery/internal/timing"
 )
 
 // A Condition is a sentence about the cluster, and an expression in CEL that says whether it is true.
@@ -139,10 +141,8 @@ func (c *inspector) await(ctx context.Context, conditions []Condition, patience 
 			return found
 		}
 		waiting(found)
-		select {
-		case <-ctx.Done():
+		if !timing.Sleep(ctx, min(50*time.Millisecond+time.Since(began)/10, 500*time.Millisecond)) {
 			return found
-		case <-time.After(min(50*time.Millisecond+time.Since(began)/10, 500*time.Millisecond)):
 		}
 	}
 }

@@ -21,6 +21,7 @@ import (
 	"mvdan.cc/sh/v3/interp"
 
 	"github.com/orrery-k8s/orrery/internal/folder"
+	"github.com/orrery-k8s/orrery/internal/timing"
 )
 
 // standIns do as much of some programs' work as the lessons ask for, on a machine that lacks them.
@@ -98,10 +99,7 @@ func (i *invocation) sleep(ctx context.Context) error {
 		return err
 	}
 	length, err := time.ParseDuration(args[0] + "s")
-	select {
-	case <-time.After(length):
-	case <-ctx.Done():
-	}
+	timing.Sleep(ctx, length)
 	return err
 }
 

@@ -25,10 +25,7 @@ func (c *call) step() (*entry, error) {
 	if step == nil {
 		return nil, err
 	}
-	if step.UnderWay {
-		return new(entryOf(step.Record, "began to "+step.Intent(metav1.NamespaceDefault))), nil
-	}
-	return new(done(step.Record)), nil
+	return new(entryOf(step.Record, step.Progress(metav1.NamespaceDefault))), nil
 }
 
 func (c *call) scale() (nothing, error) {

@@ -73,10 +73,14 @@ var plainWord = regexp.MustCompile(`^[\w./:=@-]+$`)
 // command is safe to paste, though whoever was refused chose its words.
 func command(start string, words ...string) string {
 	for _, word := range words {
-		if !plainWord.MatchString(word) {
-			word = story.ShellWord(word)
-		}
-		start += " " + word
+		start += " " + quoted(word)
 	}
 	return start
+}
+
+func quoted(word string) string {
+	if plainWord.MatchString(word) {
+		return word
+	}
+	return story.ShellWord(word)
 }

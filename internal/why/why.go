@@ -119,9 +119,7 @@ func (q *inquiry) conclude(try, format string, args ...any) error {
 }
 
 // ref is an object as a word of a command. Some names, such as a Role's, may hold anything.
-func ref(kind, name string) string {
-	return strings.TrimSpace(command("", strings.ToLower(kind)+"/"+name))
-}
+func ref(kind, name string) string { return quoted(strings.ToLower(kind) + "/" + name) }
 
 // last returns the latest record about an object that passes a test, or an empty one.
 func (q *inquiry) last(kind, name string, passes func(cause.Record) bool) (cause.Record, error) {

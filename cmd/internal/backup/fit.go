@@ -90,8 +90,7 @@ func (r *restore) addDisks(all []*corev1.PersistentVolume) error {
 // publishAuthority does now what a controller would do soon. A pod that started before that would read the authority of
 // the cluster that the snapshot came from, and not trust this one's API server.
 func (r *restore) publishAuthority(ctx context.Context, etcd *store.Store, all []store.Entry) error {
-	file, _ := r.folder.CertFiles("ca")
-	authority, err := os.ReadFile(file)
+	authority, err := os.ReadFile(r.folder.AuthorityFile())
 	if err != nil {
 		return err
 	}
