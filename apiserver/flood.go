@@ -50,7 +50,8 @@ func (s *server) seated(w http.ResponseWriter, r *request, serve handler) error 
 	if full() { // writes that are held at the gate do not count, or a pause would look like a flood
 		held, _ := s.gate.Actions()
 		for _, write := range held {
-			if total--; who == (client{write.User, write.Actor}) {
+			total--
+			if who == (client{write.User, write.Actor}) {
 				own--
 			}
 		}
@@ -67,7 +68,8 @@ func (s *seats) add(who client, n int) (own, total int) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	s.total += n
-	if s.taken[who] += n; s.taken[who] == 0 {
+	s.taken[who] += n
+	if s.taken[who] == 0 {
 		delete(s.taken, who)
 	}
 	return s.taken[who], s.total

@@ -56,7 +56,8 @@ func (s *server) routes() chi.Router {
 
 // serveObjects is every route of every kind.
 func (s *server) serveObjects(w http.ResponseWriter, r *request) error {
-	if r.table = s.cache.Kinds(); kinds.All.Find(r.resource) == nil { // a definition counts from the moment that it is stored
+	r.table = s.cache.Kinds()
+	if kinds.All.Find(r.resource) == nil { // a definition counts from the moment that it is stored
 		return s.withTable(s.serveKind)(w, r)
 	}
 	return s.serveKind(w, r)

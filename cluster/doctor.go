@@ -45,7 +45,8 @@ func checkRunning(status Status) []Check {
 	checks := []Check{{Name: "cluster", Found: "running on " + status.Runtime + ", in " + status.Dir}}
 	off := map[string]bool{}
 	for _, n := range status.Nodes {
-		if off[n.Name] = n.Stopped; n.Stopped {
+		off[n.Name] = n.Stopped
+		if n.Stopped {
 			checks = append(checks, Check{n.Name, "stopped", fmt.Sprintf(`run "orrery node start %s"`, n.Name)})
 		}
 		if n.Partitioned {

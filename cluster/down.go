@@ -77,7 +77,8 @@ func sweep(f *folder.Folder, spared ...folder.Node) error {
 		}
 	}
 	for _, n := range f.Nodes {
-		if names = append(names, keeper(f, n)); f.Runtime == folder.Sim {
+		names = append(names, keeper(f, n))
+		if f.Runtime == folder.Sim {
 			names = append(names, logName("proxy", n.Name()))
 		}
 	}

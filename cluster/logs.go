@@ -40,7 +40,8 @@ func Logs(ctx context.Context, options LogOptions, w io.Writer) error {
 			return fmt.Errorf("%s has no log: %w", logName(options.Component, node), err)
 		}
 		defer file.Close()
-		if logs[i].open(file, 0); len(nodes) > 1 {
+		logs[i].open(file, 0)
+		if len(nodes) > 1 {
 			logs[i].prefix = node + "  "
 		}
 	}

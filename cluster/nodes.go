@@ -83,7 +83,8 @@ func (s *supervisor) nodeNamed(name string) (*node, error) {
 	}
 	var names []string
 	for _, n := range s.allNodes() {
-		if names = append(names, n.Name()); n.Name() == name {
+		names = append(names, n.Name())
+		if n.Name() == name {
 			return n, nil
 		}
 	}

@@ -76,7 +76,8 @@ func leastNodes(s folder.Settings) int {
 // bound sets what the autoscaler keeps the number of nodes between.
 func (o Options) bound(s *folder.Settings) error {
 	least, most := *cmp.Or(o.Nodes, new(leastNodes(*s))), *cmp.Or(o.MaxNodes, &s.MaxNodes)
-	if s.MinNodes, s.MaxNodes = min(least, most), most; most > 0 && most < least {
+	s.MinNodes, s.MaxNodes = min(least, most), most
+	if most > 0 && most < least {
 		return fmt.Errorf("a cluster cannot have at least %d nodes and at most %d: raise --max-nodes, or lower --nodes", least, most)
 	}
 	return nil

@@ -53,7 +53,8 @@ func Up(ctx context.Context, options Options, progress io.Writer) error {
 	if err != nil {
 		return err
 	}
-	if options.Dir = f.Dir; f.Holder(folder.Supervisor) != 0 {
+	options.Dir = f.Dir
+	if f.Holder(folder.Supervisor) != 0 {
 		return alreadyUp(ctx, f, options, progress)
 	}
 	if err := cmp.Or(datadir.CheckDisk(f.Dir), datadir.CheckDisk(f.Path(folder.EtcdDir))); err != nil { // no log could say it
@@ -112,7 +113,8 @@ func startSupervisor(ctx context.Context, options Options, progress io.Writer) e
 	defer context.AfterFunc(ctx, func() { _ = cmd.Process.Signal(syscall.SIGTERM) })()
 	var last update
 	for lines := json.NewDecoder(bufio.NewReader(news)); lines.Decode(&last) == nil; last.Line = "" {
-		if last.print(progress); last.Ready {
+		last.print(progress)
+		if last.Ready {
 			return nil
 		}
 	}

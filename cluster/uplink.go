@@ -67,12 +67,14 @@ func (u *uplink) keep(what string, interval time.Duration, do func() error) {
 	for last, wait := "", time.Duration(0); timing.Sleep(u.life, wait); {
 		switch err := do(); {
 		case err == nil:
-			if wait = interval; last != "" {
+			wait = interval
+			if last != "" {
 				u.log.Tell(folder.Supervisor, "can %s again", what)
 			}
 			last = ""
 		case u.life.Err() == nil:
-			if wait = time.Second; err.Error() != last {
+			wait = time.Second
+			if err.Error() != last {
 				u.log.Tell(folder.Supervisor, "cannot %s: %v", what, err)
 			}
 			last = err.Error()
@@ -126,7 +128,8 @@ func (u *uplink) takeCall() error {
 // makeDisks never erases one. A cluster that was restored from a snapshot may have forgotten what is still wanted.
 func (u *uplink) makeDisks() error {
 	names, err := link.Ask[[]string](u.life, u.gateway, http.MethodGet, "/v1/disks", http.Header{})
-	if u.trouble.Store(nil); err != nil {
+	u.trouble.Store(nil)
+	if err != nil {
 		u.trouble.Store(new(err.Error()))
 	}
 	for _, name := range names {

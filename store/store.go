@@ -135,7 +135,8 @@ func (s *Store) read(ctx context.Context, key string, revision int64, options ..
 		try, done := s.bounded(ctx)
 		reply, err := s.client.Get(try, key, options...)
 		err = translate(try, err)
-		if done(); !errors.Is(err, errNewLeader) {
+		done()
+		if !errors.Is(err, errNewLeader) {
 			return reply, err
 		}
 	}

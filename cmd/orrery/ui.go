@@ -57,7 +57,8 @@ func (supervisor) Status(ctx context.Context) (ui.Machines, error) {
 }
 
 func (s supervisor) caller() (caller cluster.Caller, err error) {
-	if caller.Dir = dir; s.kubeconfig != "" {
+	caller.Dir = dir
+	if s.kubeconfig != "" {
 		caller.User, err = s.config()
 	}
 	return caller, err

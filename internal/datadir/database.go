@@ -58,7 +58,8 @@ func (d *database) readBucket(name []byte, bucket *bolt.Bucket) error {
 			d.applied = binary.BigEndian.Uint64(value)
 		case bytes.Equal(name, schema.Key.Name()): // every version of every key, by revision
 			var version mvccpb.KeyValue
-			if d.revision = mvcc.BytesToRev(key).Main; proto.Unmarshal(value, &version) != nil {
+			d.revision = mvcc.BytesToRev(key).Main
+			if proto.Unmarshal(value, &version) != nil {
 				return fmt.Errorf("revision %d cannot be read", d.revision)
 			}
 			if string(version.Key) == FormatKey {

@@ -14,7 +14,8 @@ type Member struct{ Number, Of int }
 // Config returns how a member knows itself and the others. Its files remember that, so it is part of the format.
 func (m Member) Config() *embed.Config {
 	config := embed.NewConfig()
-	if config.ListenPeerUrls = nil; m.Of == 0 {
+	config.ListenPeerUrls = nil
+	if m.Of == 0 {
 		return config
 	}
 	var all []string

@@ -36,7 +36,8 @@ func (f *Folder) PlanesOnDisk() int {
 func (s Settings) PlaneNamed(name string) (Plane, error) {
 	var names []string
 	for _, p := range s.Planes() {
-		if names = append(names, p.Name()); p.Name() == name {
+		names = append(names, p.Name())
+		if p.Name() == name {
 			return p, nil
 		}
 	}

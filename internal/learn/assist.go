@@ -21,7 +21,8 @@ func (t *turn) hint() error {
 	case t.hints < len(t.Hints):
 		t.show(t.Hints[t.hints])
 		t.gap()
-		if t.hints++; t.hints < len(t.Hints) {
+		t.hints++
+		if t.hints < len(t.Hints) {
 			t.note("There is another `hint`.")
 		}
 	case t.Solution != nil:

@@ -73,7 +73,8 @@ func (c Course) List() ([]Entry, error) {
 	entries := Contents()
 	for i := range entries {
 		p, err := loadProgress(filepath.Join(c.Dir, entries[i].Name))
-		if entries[i].State = p.state(); err != nil {
+		entries[i].State = p.state()
+		if err != nil {
 			return nil, err
 		}
 	}

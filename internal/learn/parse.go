@@ -103,7 +103,8 @@ func (p *parser) endSection() error {
 
 func (p *parser) endStep() error {
 	s := p.step
-	switch p.step = (Step{}); {
+	p.step = (Step{})
+	switch {
 	case s.Line == 0:
 		return nil
 	case s.Question != nil && len(s.Question.Options) < 2:
@@ -215,7 +216,8 @@ func (p *parser) aside(earlier *Step, fold Block) (*Step, error) {
 	for _, b := range fold.body {
 		if b.kind == code && b.mark == "cel" {
 			conditions, err := compile(b)
-			if s.Check = append(s.Check, conditions...); err != nil {
+			s.Check = append(s.Check, conditions...)
+			if err != nil {
 				return nil, err
 			}
 		} else if err := p.addText(s, b); err != nil {

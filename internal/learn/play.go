@@ -202,7 +202,8 @@ func (s *session) playStep(ctx context.Context, step *Step) error {
 	}
 	settingUp, stop := signal.NotifyContext(ctx, os.Interrupt)
 	err := s.setUp(settingUp, step)
-	if stop(); err != nil {
+	stop()
+	if err != nil {
 		return err
 	}
 	s.show(step.Text)

@@ -193,7 +193,8 @@ func (i *invocation) etcdctl(ctx context.Context) error {
 		return err
 	}
 	for _, entry := range found.Kvs {
-		if fmt.Fprintf(i.Stdout, "%s\n", entry.Key); !*keysOnly {
+		fmt.Fprintf(i.Stdout, "%s\n", entry.Key)
+		if !*keysOnly {
 			fmt.Fprintf(i.Stdout, "%s\n", entry.Value)
 		}
 	}

@@ -41,7 +41,8 @@ func (t *turn) take(ctx context.Context) error {
 		doing, stop := signal.NotifyContext(ctx, os.Interrupt)
 		err = t.obey(doing, typed)
 		interrupted := doing.Err() != nil
-		switch stop(); {
+		stop()
+		switch {
 		case ctx.Err() != nil:
 			return ctx.Err()
 		case interrupted:

@@ -105,7 +105,8 @@ func (c *call) eachInExample(do func(dynamic.ResourceInterface, *unstructured.Un
 		resource, object, err := inside.Resolve(c.client.Discovery(), inside.Object{
 			Kind: obj.GroupVersionKind().GroupKind().String(), Namespace: cmp.Or(obj.GetNamespace(), metav1.NamespaceDefault),
 		})
-		if resource.Version = obj.GroupVersionKind().Version; err == nil {
+		resource.Version = obj.GroupVersionKind().Version
+		if err == nil {
 			err = do(c.dynamic.Resource(resource).Namespace(object.Namespace), obj)
 		}
 		failures = errors.Join(failures, err)

@@ -102,7 +102,8 @@ func (c *Cache) apply(ctx context.Context, entry store.Entry) (err error) {
 	}
 	c.mu.Lock()
 	defer c.mu.Unlock()
-	if install(); shelf != nil {
+	install()
+	if shelf != nil {
 		shelf.put(entry.Key, entry.Revision, item)
 	}
 	c.revision = entry.Revision

@@ -54,7 +54,8 @@ func shapeOf(text []byte) (shape []byte) {
 	for lists := 0; ; {
 		between, rest, found := bytes.Cut(text, []byte(`"`))
 		lists += bytes.Count(between, []byte("[")) - bytes.Count(between, []byte("]"))
-		if shape = append(shape, between...); !found {
+		shape = append(shape, between...)
+		if !found {
 			return shape
 		}
 		end := 0

@@ -90,7 +90,8 @@ func probe(ctx context.Context, client *http.Client) health {
 		return silent
 	}
 	_, _ = io.Copy(io.Discard, response.Body)
-	if _ = response.Body.Close(); response.StatusCode != http.StatusOK {
+	_ = response.Body.Close()
+	if response.StatusCode != http.StatusOK {
 		return unready
 	}
 	return ready

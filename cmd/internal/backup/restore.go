@@ -114,7 +114,8 @@ func (r *restore) run(ctx context.Context, snapshot datadir.Snapshot) error {
 		defer etcd.Close()
 		return r.share(ctx, etcd, trial)
 	}
-	if etcd.Close(); err != nil {
+	etcd.Close()
+	if err != nil {
 		return err
 	}
 	return datadir.Replace(folder.EtcdDir, trial)

@@ -112,7 +112,8 @@ func (s *shell) tail(c call) int {
 	}
 	var text string
 	status := s.eachLine("tail", c.operands, func(line string) bool {
-		if skip--; skip < 0 {
+		skip--
+		if skip < 0 {
 			text = (text + line)[max(len(text)+len(line)-maxText, 0):]
 		}
 		return true
