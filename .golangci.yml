@@ -21,7 +21,7 @@ linters:
           deny:
             - {pkg: "github.com/orrery-k8s/orrery/store$", desc: only the API server reaches etcd}
         apart:
-          files: ["!${base-path}/cmd/**", "!**/apitest/**", "!**/orrerytest/**", "!$test"]
+          files: ["!${base-path}/cmd/**", "!${base-path}/cluster/*.go", "!**/apitest/**", "!**/orrerytest/**", "!$test"]
           deny:
             - {pkg: "github.com/orrery-k8s/orrery/apiserver$", desc: components share nothing but the API}
             - {pkg: "github.com/orrery-k8s/orrery/scheduler$", desc: components share nothing but the API}

@@ -2,17 +2,14 @@
 
 export CGO_ENABLED = 0
 
-# kubectl and crictl learn their own versions from the linker.
-K8S_MINOR = $(word 2,$(subst ., ,$(shell go list -m -f '{{.Version}}' k8s.io/kubectl)))
-K8S_VERSION = $(patsubst v0.%,v1.%,$(shell go list -m -f '{{.Version}}' k8s.io/kubectl))
-STAMP = $(foreach pkg,k8s.io/component-base/version k8s.io/client-go/pkg/version,\
-	-X $(pkg).gitVersion=$(K8S_VERSION) -X $(pkg).gitMajor=1 -X $(pkg).gitMinor=$(K8S_MINOR))\
-	-X sigs.k8s.io/cri-tools/pkg/version.Version=$(shell go list -m -f '{{.Version}}' sigs.k8s.io/cri-tools)
+# crictl learns its own version from the linker.
+STAMP = -X sigs.k8s.io/cri-tools/pkg/version.Version=$(shell go list -m -f '{{.Version}}' sigs.k8s.io/cri-tools)
 
-.PHONY: build dist demo modules test chaos lint bench picture
+.PHONY: build dist demo modules test test-hosts chaos lint bench picture
 
 build:
-	go build -ldflags '$(STAMP)' -o bin/ ./cmd/orrery ./cmd/kubectl sigs.k8s.io/cri-tools/cmd/crictl
+	go build -ldflags '$(STAMP)' -o bin/ ./cmd/orrery ./cmd/orrery-kubectl sigs.k8s.io/cri-tools/cmd/crictl
+	ln -sf orrery-kubectl bin/kubectl
 
 demo: build
 	@bin/orrery demo --offline
@@ -24,11 +21,12 @@ RELEASE_FLAGS = -trimpath
 dist: SHELL = /bin/bash
 dist:
 	set -euo pipefail; stage=$$(mktemp -d); trap 'rm -r "$$stage"' EXIT; mkdir -p '$(DIST)' "$$stage/completions"; \
-	go build $(RELEASE_FLAGS) -ldflags '-s -w $(STAMP)' -o "$$stage/" ./cmd/orrery; \
+	go build $(RELEASE_FLAGS) -ldflags '-s -w' -o "$$stage/" ./cmd/orrery; \
 	for shell in bash zsh fish; do "$$stage/orrery" completion $$shell > "$$stage/completions/orrery.$$shell"; done; \
 	for platform in $(PLATFORMS); do \
 		GOOS=$${platform%-*} GOARCH=$${platform#*-} \
-			go build $(RELEASE_FLAGS) -ldflags '-s -w $(STAMP)' -o "$$stage/" ./cmd/orrery ./cmd/kubectl; \
+			go build $(RELEASE_FLAGS) -ldflags '-s -w' -o "$$stage/" ./cmd/orrery ./cmd/orrery-kubectl; \
+		mv "$$stage/orrery-kubectl" "$$stage/kubectl"; \
 		tar -czf '$(DIST)'/orrery-$$platform.tar.gz -C "$$stage" orrery kubectl completions; \
 	done; \
 	cd '$(DIST)'; shasum -a 256 $(PLATFORMS:%=orrery-%.tar.gz) > checksums.txt
@@ -43,6 +41,10 @@ test: modules
 	go test -count=1 $$(go list ./... | grep -v /e2e)
 	go -C examples/operator test -count=1 ./internal/...
 	cd e2e && go test -count=1 -parallel 4 -timeout 20m
+
+# Runs Orrery in virtual machines that are like users' machines. docs/testing.md says what it needs.
+test-hosts: modules
+	e2e/hosts/run
 
 # docs/reliability.md describes these. The kills need root and containerd.
 SEEDS = 500

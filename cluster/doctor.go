@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"os"
 
 	"github.com/orrery-k8s/orrery/cluster/internal/machine"
 	"github.com/orrery-k8s/orrery/internal/datadir"
@@ -12,30 +13,28 @@ import (
 )
 
 // A Check is one finding of Doctor's.
-type Check struct {
-	Name  string `json:"name"`
-	Found string `json:"found"`
-	Cure  string `json:"cure,omitempty"` // empty if all is well
-}
+type Check = machine.Check
 
-// Doctor checks what real containers need from the host, and then the cluster in dir, if there is one.
+// Doctor checks what real containers need from the host, and starts one. Then it checks the cluster in dir, if there is one.
 func Doctor(ctx context.Context, dir string) (host, cluster []Check) {
-	for _, check := range machine.Inspect().Checks {
-		host = append(host, Check(check))
+	f, err := folder.Find(dir)
+	if err != nil {
+		f = &folder.Folder{Dir: os.TempDir()} // GetStatus reports the error
 	}
+	host = checkHost(ctx, f, alwaysTry).Checks
 	status, err := GetStatus(ctx, dir)
 	switch {
 	case errors.Is(err, folder.ErrNoCluster):
 		return host, []Check{{Name: "cluster", Found: "none yet"}}
 	case err != nil:
-		return host, []Check{{"cluster", "cannot be used", err.Error()}}
+		return host, []Check{{Name: "cluster", Found: "cannot be used", Cure: err.Error()}}
 	case !status.Running:
 		cluster = []Check{{Name: "cluster", Found: "stopped, in " + status.Dir}}
 	default:
 		cluster = checkRunning(status)
 	}
 	if err := datadir.CheckDisk(status.Dir); err != nil {
-		cluster = append(cluster, Check{"disk", "nothing can be written", err.Error()})
+		cluster = append(cluster, Check{Name: "disk", Found: "nothing can be written", Cure: err.Error()})
 	}
 	return host, cluster
 }
@@ -47,10 +46,10 @@ func checkRunning(status Status) []Check {
 	for _, n := range status.Nodes {
 		off[n.Name] = n.Stopped
 		if n.Stopped {
-			checks = append(checks, Check{n.Name, "stopped", fmt.Sprintf(`run "orrery node start %s"`, n.Name)})
+			checks = append(checks, Check{Name: n.Name, Found: "stopped", Cure: fmt.Sprintf(`run "orrery node start %s"`, n.Name)})
 		}
 		if n.Partitioned {
-			checks = append(checks, Check{n.Name, "cut off", fmt.Sprintf(`run "orrery node heal %s"`, n.Name)})
+			checks = append(checks, Check{Name: n.Name, Found: "cut off", Cure: fmt.Sprintf(`run "orrery node heal %s"`, n.Name)})
 		}
 	}
 	for _, c := range status.Components {

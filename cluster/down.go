@@ -93,7 +93,7 @@ func sweep(f *folder.Folder, spared ...folder.Node) error {
 			return err
 		}
 	}
-	return clearNodes(f, spared...)
+	return errors.Join(removeTrials(f), clearNodes(f, spared...))
 }
 
 // clearNodes removes what outlasts the nodes' processes, and must not outlast the cluster's run.

@@ -19,6 +19,7 @@ import (
 
 	"github.com/containerd/containerd/v2/pkg/archive/compression"
 
+	"github.com/orrery-k8s/orrery/cluster/internal/machine"
 	"github.com/orrery-k8s/orrery/internal/folder"
 	"github.com/orrery-k8s/orrery/internal/images"
 )
@@ -120,7 +121,11 @@ func (n *node) importMissingImages(ctx context.Context) error {
 		return fmt.Errorf("%s: %w", n.Name(), err)
 	}
 	if slices.ContainsFunc(slices.Collect(maps.Keys(images.Builtin)), func(name string) bool { return !slices.Contains(present, name) }) {
-		if err := n.importBuiltin(ctx); err != nil {
+		// A loaded image may have the name of a built-in one. So all are loaded again afterwards.
+		if err := os.RemoveAll(n.importMark()); err != nil {
+			return err
+		}
+		if err := importBuiltin(ctx, n.machine.Load(), n.host); err != nil {
 			return fmt.Errorf("making the built-in images on %s: %w", n.Name(), err)
 		}
 	}
@@ -143,17 +148,24 @@ func (n *node) importMissingImages(ctx context.Context) error {
 	return ctx.Err()
 }
 
-func (n *node) importBuiltin(ctx context.Context) error {
-	busybox, readErr := os.ReadFile(n.host.Programs["busybox"])
-	applets, err := exec.CommandContext(ctx, n.host.Programs["busybox"], "--list").Output()
-	if err := cmp.Or(readErr, err); err != nil {
+func importBuiltin(ctx context.Context, m *machine.Machine, host machine.Host) (err error) {
+	program := host.Programs["busybox"]
+	busybox := images.Busybox{Applets: host.BusyboxApplets, Libraries: map[string][]byte{}}
+	if busybox.Program, err = os.ReadFile(program.Path); err != nil {
 		return err
 	}
-	archive, err := images.BuiltinArchive(busybox, strings.Fields(string(applets)))
+	for _, path := range program.Libraries {
+		if busybox.Libraries[path], err = os.ReadFile(path); err != nil {
+			return err
+		}
+	}
+	help, _ := exec.CommandContext(ctx, program.Path, "wget", "--help").CombinedOutput() // some versions exit with 1 after it
+	busybox.WgetHelp = string(help)
+	archive, err := images.BuiltinArchive(busybox)
 	if err != nil {
 		return err
 	}
-	return n.machine.Load().Import(ctx, bytes.NewReader(archive))
+	return m.Import(ctx, bytes.NewReader(archive))
 }
 
 func (n *node) importFile(ctx context.Context, path string) error {

@@ -12,7 +12,6 @@ import (
 	"strings"
 
 	"github.com/orrery-k8s/orrery/cluster/internal/link"
-	"github.com/orrery-k8s/orrery/cluster/internal/machine"
 	"github.com/orrery-k8s/orrery/internal/folder"
 )
 
@@ -82,7 +81,7 @@ func follow(ctx context.Context, f *folder.Folder, options JoinOptions, progress
 // enrol trades the token for a node's credentials, and keeps those.
 func enrol(ctx context.Context, f *folder.Folder, token link.Token, options JoinOptions) error {
 	address := options.gateway()
-	advice := adviceFor(machine.Inspect())
+	advice := adviceFor(checkHost(ctx, f, reuseEarlierSuccess))
 	w, err := link.Ask[welcome](ctx, link.NewClient(address, token.TLS()), http.MethodPost, fmt.Sprint("/v1/join?real=", advice == ""),
 		http.Header{"Authorization": {"Bearer " + token.Secret}})
 	if unreached, ok := errors.AsType[*net.OpError](err); ok {

@@ -14,6 +14,7 @@ import (
 
 	"github.com/orrery-k8s/orrery/cluster/internal/machine"
 	"github.com/orrery-k8s/orrery/cluster/internal/pullproxy"
+	"github.com/orrery-k8s/orrery/internal/commandline"
 	"github.com/orrery-k8s/orrery/internal/folder"
 	"github.com/orrery-k8s/orrery/internal/pki"
 )
@@ -78,7 +79,7 @@ func (n *node) configure() error {
 	if err := cmp.Or(err, kubeletErr, proxyErr); err != nil {
 		return err
 	}
-	return machine.Configure(n.folder, n.Node, map[string][]byte{
+	return machine.Configure(n.folder, n.Node, n.host, map[string][]byte{
 		machine.Authority: c.Authority, machine.KubeletCert: c.Serving.Cert, machine.KubeletKey: c.Serving.Key,
 		machine.KubeletConfig: kubelet, machine.ProxyConfig: proxy,
 	})
@@ -106,8 +107,17 @@ func (n *node) connect(m *machine.Machine) (err error) {
 	if err := cmp.Or(err, n.network.Connect(n.Node, !n.folder.Partitioned(n.Node))); err != nil {
 		return err
 	}
-	go pullproxy.Serve(n.pulls, n.folder.Offline)
+	go pullproxy.Serve(n.pulls, pullproxy.Options{Offline: n.folder.Offline, RestartCommand: n.restartWithProxy()})
 	return nil
+}
+
+// restartWithProxy returns the command that starts this cluster again with the proxy variables of the user's shell.
+func (s *supervisor) restartWithProxy() string {
+	shell := commandline.Shell{
+		Program: commandline.Quote(s.self), Dir: s.folder.Dir, IsRoot: !folder.UnderSudo(),
+		Executable: s.self, SudoDir: s.folder.Dir, ExtraPath: machine.ExtraPath(), Variables: commandline.ProxyVariables,
+	}
+	return shell.Command("orrery down && sudo orrery up")
 }
 
 func (n *node) launchContainerd(log *os.File) (*exec.Cmd, error) {

@@ -8,7 +8,6 @@ import (
 	"net/netip"
 	"slices"
 
-	"github.com/orrery-k8s/orrery/cluster/internal/machine"
 	"github.com/orrery-k8s/orrery/internal/folder"
 	"github.com/orrery-k8s/orrery/internal/network"
 	"github.com/orrery-k8s/orrery/internal/pods"
@@ -32,6 +31,9 @@ func (o Options) validate() error {
 	case o.Listen != nil && *o.Listen != "" && !gatewayAt(*o.Listen).IsValid():
 		return fmt.Errorf("cannot listen at %q: choose one of this machine's IP addresses, or 0.0.0.0 for all, with or without a port",
 			*o.Listen)
+	case o.APIAddress != nil && !validAPIAddress(*o.APIAddress):
+		return fmt.Errorf("the API server cannot listen at %q: choose 127.0.0.1:PORT, or 0.0.0.0:PORT for all of this machine's addresses",
+			*o.APIAddress)
 	case o.ControlPlanes != nil && !slices.Contains([]int{1, 3, 5}, *o.ControlPlanes):
 		return fmt.Errorf("a cluster cannot have %d control planes: choose 1, 3 or 5, since an even number outlasts no more losses "+
 			"than the odd one below it", *o.ControlPlanes)
@@ -42,10 +44,18 @@ func (o Options) validate() error {
 	return nil
 }
 
+// validAPIAddress wants one that includes 127.0.0.1, which the kubeconfig and the server's certificate name. The port's
+// bytes are also part of the cluster's loopback addresses, and below 256 those would be the host's own.
+func validAPIAddress(text string) bool {
+	address, err := netip.ParseAddrPort(text)
+	return err == nil && address.Port() >= 256 && slices.Contains([]string{"127.0.0.1", "0.0.0.0"}, address.Addr().String())
+}
+
 func (o Options) changes(s folder.Settings) bool {
 	return differs(o.Nodes, leastNodes(s)) || differs(o.MaxNodes, s.MaxNodes) || differs(o.NodeCapacity, s.NodeCapacity) ||
 		differs(o.Speed, s.Speed) || differs(o.Offline, s.Offline) || o.Publish != nil && network.IPv4(*o.Publish) != s.Publish ||
-		o.Listen != nil && gatewayAt(*o.Listen) != s.Gateway || o.otherRuntime(s) || o.otherPlanes(s)
+		o.Listen != nil && gatewayAt(*o.Listen) != s.Gateway || o.otherRuntime(s) || o.otherPlanes(s) ||
+		differs(o.APIAddress, s.ListenAddress())
 }
 
 // gatewayAt returns an address that is not valid for text that is none.
@@ -104,7 +114,7 @@ func (s *supervisor) settle(options Options) error {
 	case err != nil:
 		return err
 	case f.Joined != "" &&
-		(cmp.Or(options.Nodes, options.MaxNodes, options.ControlPlanes) != nil || cmp.Or(options.Listen, options.Publish) != nil):
+		(cmp.Or(options.Nodes, options.MaxNodes, options.ControlPlanes) != nil || cmp.Or(options.Listen, options.Publish, options.APIAddress) != nil):
 		return f.CheckHome()
 	case options.otherRuntime(f.Settings):
 		return fmt.Errorf(
@@ -149,34 +159,15 @@ func (s *supervisor) settle(options Options) error {
 		return err
 	}
 	if s.isNew {
-		return f.Create()
+		if err := f.Create(); err != nil {
+			return err
+		}
+	}
+	if options.APIAddress != nil { // after Create, which would take another port if this one is in use
+		address := netip.MustParseAddrPort(*options.APIAddress)
+		f.Port, f.APIOnAllAddresses = int(address.Port()), address.Addr().IsUnspecified()
+	} else if s.isNew {
+		return nil // Create has saved the settings
 	}
 	return f.Save()
-}
-
-func (s *supervisor) chooseRuntime() error {
-	f := s.folder
-	if f.Runtime != folder.Sim {
-		s.host = machine.Inspect()
-	}
-	switch advice := adviceFor(s.host); {
-	case f.Runtime == folder.Containerd && advice != "":
-		return fmt.Errorf("real containers cannot run here, though \"--runtime sim\" can:%s", advice)
-	case advice != "":
-		f.Runtime = folder.Sim
-		s.say("  Containers are simulated, because real ones cannot run here:%s", advice)
-	case f.Runtime == folder.Sim:
-		s.say("  Containers are simulated: no process is started for a pod, and no packets flow.")
-	default:
-		f.Runtime = folder.Containerd
-	}
-	return nil
-}
-
-// adviceFor returns a line for each thing that keeps real containers from running.
-func adviceFor(host machine.Host) (lines string) {
-	for _, problem := range host.Problems() {
-		lines += "\n    " + problem.Found + ": " + problem.Cure
-	}
-	return lines
 }

@@ -39,6 +39,7 @@ type Options struct {
 	NodeCapacity *string  // what each node offers to pods, as in "cpu=500m,memory=256Mi"; "" for all that it has
 	Foreground   bool     // whether Up is the supervisor itself, and returns when the cluster stops
 
+	APIAddress    *string // where the API server listens: "127.0.0.1:PORT", or "0.0.0.0:PORT" for all of the host's addresses
 	Listen        *string // an address of the host's, with or without a port, at which other machines can join; "" for none
 	ControlPlanes *int    // 1, 3 or 5; 1 for a new cluster, and it cannot change later
 }
@@ -122,11 +123,14 @@ func startSupervisor(ctx context.Context, options Options, progress io.Writer) e
 	return errors.New(cmp.Or(last.Error, fmt.Sprintf(`the supervisor ended (%v): see "orrery logs supervisor"`, err)))
 }
 
-// RunInternal is the body of the processes that Up starts beside the components: "supervisor", "api-front", and each
-// real node's first process, which is named as the node.
+// RunInternal is the body of the processes that Up starts beside the components: "supervisor", "api-front", each
+// real node's first process, which is named as the node, and that of a trial's node.
 func RunInternal(ctx context.Context, dir, name string) error {
 	if name == folder.Front {
 		return runFront(ctx, dir)
+	}
+	if name == trialInit {
+		return initTrialNode(ctx, dir)
 	}
 	if name != folder.Supervisor {
 		return initNode(ctx, dir, name)

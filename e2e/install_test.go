@@ -39,6 +39,8 @@ func TestInstall(t *testing.T) {
 	t.Run("go", func(t *testing.T) {
 		t.Parallel()
 		to, repository := t.TempDir(), t.TempDir()
+		usersOwn := filepath.Join(to, "kubectl")
+		apitest.Check(t, os.WriteFile(usersOwn, []byte("#!/bin/sh\necho my own kubectl; exit 1\n"), 0o755))
 		// The module cache is the user's, or every dependency would be compiled once more. So this version is taken out again,
 		// and Go is kept from remembering what its files import.
 		build(t, `module=$(go list -m) cache=$(go env GOMODCACHE) version=v0.0.0-test
@@ -54,6 +56,7 @@ func TestInstall(t *testing.T) {
 			GOPRIVATE=$module GOPROXY=off GONOSUMDB='*' go install -ldflags='-s -w' "$module/cmd/...@$version"`,
 			"GOBIN="+to, "REPOSITORY="+repository, "GIT_CONFIG_GLOBAL=/dev/null", "GODEBUG=goindex=0")
 		expect(t, shell(t, to+"/orrery version"), `^orrery v0.0.0-test, serving`)
+		expect(t, shell(t, "! "+usersOwn+"; "+to+"/orrery-kubectl version --client"), `^my own kubectl$`, `^Client Version: v1\.\d+\.\d+$`)
 		useInstalled(t, to)
 	})
 }

@@ -27,9 +27,12 @@ func TestMain(m *testing.M) {
 	if bin, err = os.MkdirTemp("", "orrery-bin"); err != nil {
 		log.Fatal(err)
 	}
-	build := exec.Command("go", "build", "-ldflags=-s -w", "-o", bin, "../cmd/orrery", "../cmd/kubectl", "sigs.k8s.io/cri-tools/cmd/crictl")
+	build := exec.Command("go", "build", "-ldflags=-s -w", "-o", bin, "../cmd/orrery", "../cmd/orrery-kubectl", "sigs.k8s.io/cri-tools/cmd/crictl")
 	if out, err := build.CombinedOutput(); err != nil || os.Chmod(bin, 0o755) != nil {
 		log.Fatalf("building: %v\n%s", err, out)
+	}
+	if err := os.Rename(filepath.Join(bin, "orrery-kubectl"), filepath.Join(bin, "kubectl")); err != nil {
+		log.Fatal(err)
 	}
 	if other := os.Getenv("E2E_KUBECTL"); other != "" {
 		if err := os.Remove(filepath.Join(bin, "kubectl")); err != nil || os.Symlink(other, filepath.Join(bin, "kubectl")) != nil {

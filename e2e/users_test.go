@@ -44,7 +44,7 @@ func TestUsers(t *testing.T) {
 	t.Run("without root", func(t *testing.T) {
 		home := homeOfSomeone(t)
 		expect(t, asSomeone(t, home, `trap 'orrery down --purge' EXIT; orrery up --offline; orrery status; `+rollOut),
-			`Containers are simulated`, `not running as root: run "orrery up" with sudo`, `\.local/state/orrery is running`,
+			`Containers are simulated`, `not running as root: run "sudo /\S+/orrery up"`, `\.local/state/orrery is running`,
 			`successfully rolled out`, `sim://`)
 		expect(t, asSomeone(t, home, `! orrery up --offline --runtime containerd; ls -A .local/state | wc -l`),
 			`real containers cannot run here`, `^0$`)
@@ -62,7 +62,7 @@ func TestUsers(t *testing.T) {
 		shell(t, "umask 077; orrery up --offline --nodes 1", sudo...)
 		expect(t, asSomeone(t, home, rollOut+`stat -c '%u %a' "$KUBECONFIG"; curl -sK "$ORRERY_CURL" "$ORRERY_API/api"; orrery logs kubelet
 			! ls `+dir+`/private; ! touch `+dir+`/x; orrery down; ! orrery up`),
-			`containerd://`, `^`+strconv.Itoa(someone)+` 600$`, `APIVersions`, `started container hello`, `The cluster is stopped`, `is root's: use sudo`)
+			`containerd://`, `^`+strconv.Itoa(someone)+` 600$`, `APIVersions`, `started container hello`, `The cluster is stopped`, `belongs to root.*\n +sudo /\S+/orrery up$`)
 		shell(t, "orrery up", sudo...)
 		asSomeone(t, home, "orrery down --purge")
 		if _, err := os.Stat(dir); err == nil {

@@ -3,6 +3,7 @@ package kubelet
 import (
 	"cmp"
 	"errors"
+	"maps"
 	"path"
 	"strconv"
 	"strings"
@@ -25,10 +26,24 @@ func (w *podWorker) cgroupSettings(resources corev1.ResourceRequirements) *runti
 		OomScoreAdj:        oomScore(pods.QOSClass(&w.pod.Spec), resources.Requests.Memory().Value(), w.host.Machine().Memory),
 	}
 	settings.MemorySwapLimitInBytes = settings.MemoryLimitInBytes // memory and swap together, so no swap
+	settings.Unified = w.cgroupV2Settings()
 	if limit := resources.Limits.Cpu().MilliValue(); limit > 0 {
 		settings.CpuPeriod, settings.CpuQuota = period, max(limit*period/1000, 1000)
 	}
 	return settings
+}
+
+// cgroupV2Settings returns the files that Kubernetes sets in every container's cgroup, on a node that has them.
+func (w *podWorker) cgroupV2Settings() map[string]string {
+	wanted := map[string]string{
+		// When a container runs out of memory, the kernel kills all its processes, and not only the largest.
+		"memory.oom.group": "1",
+		// No swap, which would let a container go beyond its limit. containerd sets this too, but only if it finds the file
+		// in its own cgroup. Without systemd that is the root cgroup, which has no such files.
+		"memory.swap.max": "0",
+	}
+	maps.DeleteFunc(wanted, func(file, _ string) bool { return !w.host.CgroupHasFile(w.cgroup(), file) })
+	return wanted
 }
 
 // shares gives a CPU 1024, within what the kernel takes.

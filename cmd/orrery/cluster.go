@@ -33,23 +33,26 @@ func upCommand() *cobra.Command {
 	offline := flags.Bool("offline", false, "pull no images, and reach nothing beyond this machine")
 	publish := flags.String("publish", "", "serve load balancers and Ingresses to other machines too, at this address of the host's")
 	listen := flags.String("listen", "", "let other machines join at this address of the host's, on port 9345 unless it names one")
+	apiAddress := flags.String("api-address", "", "serve the API at 127.0.0.1:PORT or 0.0.0.0:PORT (default: 127.0.0.1, on a free port)")
 	flags.BoolVar(&options.Foreground, "foreground", false, "stay in the terminal, and stop the cluster on Ctrl-C")
 	cmd.RunE = func(cmd *cobra.Command, _ []string) error {
 		options.Dir, options.Nodes, options.Offline = dir, ifGiven(cmd, "nodes", nodes), ifGiven(cmd, "offline", offline)
 		options.Speed, options.Publish = ifGiven(cmd, "speed", speed), ifGiven(cmd, "publish", publish)
 		options.MaxNodes, options.NodeCapacity = ifGiven(cmd, "max-nodes", maxNodes), ifGiven(cmd, "node-capacity", capacity)
 		options.ControlPlanes, options.Listen = ifGiven(cmd, "control-planes", planes), ifGiven(cmd, "listen", listen)
-		if err := cluster.Up(cmd.Context(), options, os.Stdout); err != nil || options.Foreground {
+		options.APIAddress = ifGiven(cmd, "api-address", apiAddress)
+		if err := cluster.Up(cmd.Context(), options, messages); err != nil || options.Foreground {
 			return err
 		}
-		if f, err := folder.Open(dir); err != nil || f.Joined != "" {
+		f, err := folder.Open(dir)
+		if err != nil || f.Joined != "" {
 			return err
 		}
-		env := os.Args[0] + " env"
-		if dir != "" {
-			env += " --dir " + story.ShellWord(dir)
+		shell := userShell()
+		if folder.UnderSudo() { // the user's shell may have an ORRERY_DIR, which sudo has dropped
+			shell.Dir = f.Dir
 		}
-		fmt.Printf("\nTo point kubectl and curl at it, in this shell only:\n    eval \"$(%s)\"\n", env)
+		fmt.Printf("\nTo point kubectl and curl at it, in this shell only:\n    eval \"$(%s)\"\n", shell.Command("orrery env"))
 		return nil
 	}
 	return cmd
@@ -78,7 +81,7 @@ func downCommand() *cobra.Command {
 		case *purge:
 			fmt.Println("The cluster is stopped and removed.")
 		default:
-			fmt.Println(`The cluster is stopped. "orrery up" resumes it, and "orrery down --purge" removes it.`)
+			fmt.Fprintln(messages, `The cluster is stopped. "orrery up" resumes it, and "orrery down --purge" removes it.`)
 		}
 		return nil
 	}
@@ -174,11 +177,15 @@ func envCommand() *cobra.Command {
 		if err != nil {
 			return nil, err
 		}
-		return map[string]string{
+		env := map[string]string{
 			"KUBECONFIG":  f.Path(folder.Kubeconfig),
 			"ORRERY_API":  f.Server(),
 			"ORRERY_CURL": f.Path(folder.CurlConfig),
-		}, nil
+		}
+		if other, err := folder.Find(""); err == nil && other.Dir != f.Dir && os.Getenv("ORRERY_DIR") != "" {
+			env["ORRERY_DIR"] = f.Dir // or kubectl and orrery would act on different clusters
+		}
+		return env, nil
 	}, func(_ io.Writer, env map[string]string) {
 		for _, name := range slices.Sorted(maps.Keys(env)) {
 			fmt.Printf("export %s=%s\n", name, story.ShellWord(env[name])) // no table: a tab in a path must stay a tab

@@ -109,6 +109,9 @@ func withCure(err error) error {
 	if errors.Is(err, syscall.ECONNREFUSED) || apierrors.IsServiceUnavailable(err) {
 		return fmt.Errorf(`%w: see whether the cluster is running with "orrery status"`, err)
 	}
+	if _, isRoots := errors.AsType[*folder.RootsError](err); isRoots {
+		return fmt.Errorf("%w:\n\t%s", err, sameCommandWithSudo())
+	}
 	if user, action, refused := rights.Refused(fmt.Sprint(err)); refused {
 		return fmt.Errorf("%w\n%s An administrator can grant it:\n\t%s", err, why.MissingRule(action), why.Remedy(user, action))
 	}

@@ -24,7 +24,7 @@ func doctorCommand() *cobra.Command {
 	failed := func(check cluster.Check) bool { return check.Cure != "" }
 	return reporting(&cobra.Command{
 		Use: "doctor", Args: cobra.NoArgs,
-		Short: "Check this machine and the cluster, and say how to mend them",
+		Short: "Check this machine and the cluster, and say how to fix them",
 		PostRunE: func(*cobra.Command, []string) error { // a host without real containers is no fault
 			if slices.ContainsFunc(found.Cluster, failed) {
 				return errors.New("the cluster is not well")
@@ -33,13 +33,17 @@ func doctorCommand() *cobra.Command {
 		},
 	}, func(ctx context.Context, _ []string) (diagnosis, error) {
 		found.Host, found.Cluster = cluster.Doctor(ctx, dir)
-		return found, nil
+		return found, ctx.Err()
 	}, func(w io.Writer, found diagnosis) {
+		shell := userShell()
 		for _, check := range slices.Concat(found.Host, found.Cluster) {
-			if failed(check) {
-				fmt.Fprintf(w, "✗ %s\t%s: %s\n", check.Name, check.Found, check.Cure)
-			} else {
-				fmt.Fprintf(w, "✓ %s\t%s\n", check.Name, check.Found)
+			switch {
+			case failed(check):
+				row(w, "✗ "+check.Name, check.Found+": "+shell.Message(check.Cure))
+			case check.Warning != "":
+				row(w, "! "+check.Name, check.Found+": "+shell.Message(check.Warning))
+			default:
+				row(w, "✓ "+check.Name, check.Found)
 			}
 		}
 		if slices.ContainsFunc(found.Host, failed) {

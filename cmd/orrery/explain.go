@@ -55,7 +55,7 @@ func whyCommand() *cobra.Command {
 		for _, detail := range e.Details {
 			line(w, "        %s", detail)
 		}
-		line(w, "Try:  %s", e.Try)
+		line(w, "Try:  %s", userShell().Command(e.Try))
 	})
 }
 

@@ -4,12 +4,12 @@ import (
 	"context"
 	"fmt"
 	"io"
-	"os"
 	"time"
 
 	"github.com/spf13/cobra"
 
 	"github.com/orrery-k8s/orrery/cluster"
+	"github.com/orrery-k8s/orrery/internal/folder"
 )
 
 func tokenCommand() *cobra.Command {
@@ -18,8 +18,12 @@ func tokenCommand() *cobra.Command {
 	return reporting(cmd, func(ctx context.Context, _ []string) (cluster.Invitation, error) {
 		return cluster.Invite(ctx, dir, *life)
 	}, func(w io.Writer, invitation cluster.Invitation) {
-		fmt.Fprintf(w, "Until %s, any machine can join with:\n    orrery join %s --token %s\n",
-			invitation.Expires.Local().Format("Mon 15:04"), invitation.Address, invitation.Token)
+		program := "orrery"
+		if f, err := folder.Open(dir); err == nil && f.Runtime == folder.Containerd {
+			program = `sudo env "PATH=$PATH" orrery` // real containers need root there, and sudo would drop that machine's PATH
+		}
+		fmt.Fprintf(w, "Until %s, any machine can join with:\n    %s join %s --token %s\n",
+			invitation.Expires.Local().Format("Mon 15:04"), program, invitation.Address, invitation.Token)
 	})
 }
 
@@ -32,7 +36,7 @@ func joinCommand() *cobra.Command {
 			"With real containers, whoever may make a pod in that cluster is as good as root here.",
 		RunE: func(cmd *cobra.Command, args []string) error {
 			options.Dir, options.Address = dir, args[0]
-			return cluster.Join(cmd.Context(), options, os.Stdout)
+			return cluster.Join(cmd.Context(), options, messages)
 		},
 	}
 	cmd.Flags().StringVar(&options.Token, "token", "", `from "orrery token" on the cluster's machine`)

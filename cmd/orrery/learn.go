@@ -40,7 +40,7 @@ func learnCommand() *cobra.Command {
 			if name, err = course.Next(); err != nil {
 				return err
 			} else if name == "" {
-				fmt.Println(`You have finished every lesson and puzzle. "orrery learn NAME" takes one again.`)
+				fmt.Fprintln(messages, `You have finished every lesson and puzzle. "orrery learn NAME" takes one again.`)
 				return nil
 			}
 		}
@@ -109,5 +109,6 @@ func showContents(w io.Writer, entries []learn.Entry) {
 		}
 		row(w, fmt.Sprintf("%2d", entry.Number), entry.Name, entry.Title, strings.TrimPrefix(entry.State, "new"))
 	}
-	fmt.Fprintln(w, "\n\"orrery learn\" takes the next one, and \"orrery learn NAME\" any.")
+	fmt.Fprintln(w)
+	advise(w, `"orrery learn" takes the next one, and "orrery learn NAME" any.`)
 }

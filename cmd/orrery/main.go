@@ -55,7 +55,7 @@ func main() {
 		os.Exit(exit.Code)
 	}
 	if err != nil {
-		for line := range strings.Lines("orrery: " + err.Error()) {
+		for line := range strings.Lines("orrery: " + userShell().Message(err.Error())) {
 			fmt.Fprintln(os.Stderr, story.Plain(strings.ReplaceAll(strings.TrimSuffix(line, "\n"), "\t", "  ")))
 		}
 		os.Exit(1)

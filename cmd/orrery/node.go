@@ -33,7 +33,7 @@ func nodeCommand() *cobra.Command {
 			return caller.ChangeNode(ctx, verb.name, strings.Join(args, ""))
 		}, func(w io.Writer, node cluster.Node) {
 			if verb.name == "stop" && strings.HasPrefix(node.Name, folder.PlanePrefix) {
-				line(w, `%s has lost its power. See who takes over with "orrery status".`, node.Name)
+				advise(w, `%s has lost its power. See who takes over with "orrery status".`, node.Name)
 				return
 			}
 			line(w, verb.outcome, node.Name)
@@ -49,10 +49,10 @@ func nodeCommand() *cobra.Command {
 // showFaults says what is cut of a node, if anything is.
 func showFaults(w io.Writer, node cluster.Node) {
 	if node.Stopped {
-		line(w, `%s is stopped: "orrery node start %[1]s" starts it.`, node.Name)
+		advise(w, `%s is stopped: "orrery node start %[1]s" starts it.`, node.Name)
 	}
 	if node.Partitioned {
-		line(w, `%s is cut off: "orrery node heal %[1]s" connects it.`, node.Name)
+		advise(w, `%s is cut off: "orrery node heal %[1]s" connects it.`, node.Name)
 	}
 }
 

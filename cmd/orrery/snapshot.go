@@ -59,12 +59,8 @@ func showRestored(w io.Writer, r backup.Restored) {
 	if r.EmptyDisks != nil {
 		line(w, "A snapshot holds no files, so these volumes are empty: %s", strings.Join(r.EmptyDisks, ", "))
 	}
-	up := "orrery up"
-	if dir != "" {
-		up += " --dir " + story.ShellWord(dir)
-	}
 	if r.New {
 		line(w, "The cluster is a new one: it has its own credentials, no loaded images, and no flags yet, such as --offline.")
 	}
-	line(w, "\"%s\" starts it.", up)
+	advise(w, `"orrery up" starts it.`)
 }

@@ -23,7 +23,7 @@ func pauseCommand() *cobra.Command {
 	c := connected(cmd)
 	return reporting(cmd, func(ctx context.Context, _ []string) (inside.Gate, error) { return c.inside.Pause(ctx) },
 		func(w io.Writer, _ inside.Gate) {
-			fmt.Fprintln(w, `Paused. kubectl works as usual, and "orrery step" lets the cluster take one action.`)
+			advise(w, `Paused. kubectl works as usual, and "orrery step" lets the cluster take one action.`)
 		})
 }
 

@@ -17,26 +17,33 @@ func uiCommand() *cobra.Command {
 	cmd := &cobra.Command{Use: "ui", Args: cobra.NoArgs, Short: "Open a live picture of the cluster in your browser"}
 	c := connected(cmd)
 	noBrowser := cmd.Flags().Bool("no-browser", false, "only print the address")
-	port := cmd.Flags().Uint16("port", 0, "listen on this port of 127.0.0.1 (default: any that is free)")
+	port := cmd.Flags().Uint16("port", 0, "listen on this port (default: any that is free)")
+	host := cmd.Flags().IP("address", net.IPv4(127, 0, 0, 1), "listen on this IP address, such as 0.0.0.0 within a container")
 	cmd.RunE = func(cmd *cobra.Command, _ []string) error {
 		if _, err := c.config(); err != nil {
 			return err
 		}
-		listener, err := net.Listen("tcp", fmt.Sprint("127.0.0.1:", *port))
+		listener, err := net.Listen("tcp", net.JoinHostPort(host.String(), fmt.Sprint(*port)))
 		if err != nil {
 			return fmt.Errorf("%w: choose another --port, or leave it out", err)
 		}
 		secret := rand.Text()
-		address := fmt.Sprintf("http://%s/%s/", listener.Addr(), secret)
+		reachedAt := *listener.Addr().(*net.TCPAddr)
+		if reachedAt.IP.IsUnspecified() {
+			reachedAt.IP = net.IPv4(127, 0, 0, 1)
+		}
+		address := fmt.Sprintf("http://%s/%s/", &reachedAt, secret)
 		fmt.Printf("The picture is at %s\nWhoever has that address can act on the cluster as you. Ctrl-C ends it.\n", address)
+		options := ui.Options{Config: c.config, Supervisor: supervisor{c}}
 		if !*noBrowser {
-			door, err := ui.Open(address)
-			defer os.Remove(door)
+			removeFile, err := ui.Open(address)
+			defer removeFile()
 			if err != nil {
 				fmt.Fprintf(os.Stderr, "Open it yourself, since no browser could be started: %v\n", err)
 			}
+			options.OnFirstVisit = removeFile
 		}
-		return ui.Serve(cmd.Context(), listener, secret, ui.Options{Config: c.config, Supervisor: supervisor{c}})
+		return ui.Serve(cmd.Context(), listener, secret, options)
 	}
 	return cmd
 }

@@ -8,6 +8,7 @@ import (
 	"context"
 	"maps"
 	"os"
+	"path/filepath"
 	"slices"
 	"strings"
 	"time"
@@ -16,6 +17,7 @@ import (
 	"k8s.io/client-go/kubernetes"
 	"k8s.io/client-go/rest"
 
+	"github.com/orrery-k8s/orrery/internal/commandline"
 	"github.com/orrery-k8s/orrery/internal/inside"
 	"github.com/orrery-k8s/orrery/internal/story"
 )
@@ -75,7 +77,8 @@ func Run(ctx context.Context, screen *Screen, cluster Cluster) error {
 
 func (d *demo) introduce() {
 	if d.Simulated {
-		d.Say(`Containers are simulated here, and the components are real. "orrery doctor" says what real containers need.`)
+		d.Say(`Containers are simulated here, and the components are real. "` + commandline.Program() +
+			` doctor" says what real containers need.`)
 	} else {
 		d.Say("Containers are real here: containerd runs them.")
 	}
@@ -88,7 +91,7 @@ func (d *demo) introduce() {
 	d.Say("The API server stores objects, and sends each change to whoever watches them. As you go, try to catch one of " +
 		"the others telling another what to do.")
 	d.Say("To look around from a second terminal:")
-	d.verbatim(`eval "$(` + os.Args[0] + ` env --dir ` + story.ShellWord(d.Dir) + `)"`)
+	d.verbatim(`eval "$(` + commandline.Program() + ` env --dir ` + story.ShellWord(d.Dir) + `)"`)
 }
 
 func (d *demo) conclude(context.Context) error {
@@ -97,5 +100,10 @@ func (d *demo) conclude(context.Context) error {
 	d.field("orrery up", "a cluster to keep, which kubectl talks to and you can pause")
 	d.field("orrery ui", "that cluster in a browser, as it moves")
 	d.blank()
+	if self, err := os.Executable(); err == nil && commandline.Program() != "orrery" {
+		d.Say("First put it on your PATH:")
+		d.verbatim("export PATH=" + commandline.Quote(filepath.Dir(self)) + `:"$PATH"`)
+		d.blank()
+	}
 	return nil
 }

@@ -90,7 +90,7 @@ func (f *Folder) choosePort() (err error) {
 
 // Listen opens the API server's port.
 func (f *Folder) Listen() (net.Listener, error) {
-	listener, err := net.Listen("tcp", f.Address())
+	listener, err := net.Listen("tcp4", f.ListenAddress())
 	if err != nil {
 		return nil, fmt.Errorf(`%w: stop the program that has that port, or change "port" in %s`, err, f.Path(settingsFile))
 	}

@@ -49,6 +49,8 @@ type Settings struct {
 	Speed   float64 `json:"speed"`
 	Offline bool    `json:"offline"`
 
+	APIOnAllAddresses bool `json:"apiOnAllAddresses,omitempty"` // whether the API server listens beyond 127.0.0.1
+
 	Publish netip.Addr `json:"publish,omitzero"` // where load balancers and Ingresses listen, if not on the loopback
 
 	MinNodes     int    `json:"minNodes,omitempty"` // the cluster autoscaler's bounds; it is off without the second
@@ -203,5 +205,13 @@ func (f *Folder) has(names ...string) bool {
 // Server returns the API server's URL on the host.
 func (f *Folder) Server() string { return "https://" + f.Address() }
 
-// Address returns where the API server listens on the host.
+// ListenAddress returns where the API server listens on the host.
+func (s Settings) ListenAddress() string {
+	if s.APIOnAllAddresses {
+		return "0.0.0.0:" + strconv.Itoa(s.Port)
+	}
+	return "127.0.0.1:" + strconv.Itoa(s.Port)
+}
+
+// Address returns where the host's programs reach the API server.
 func (f *Folder) Address() string { return "127.0.0.1:" + strconv.Itoa(f.Port) }

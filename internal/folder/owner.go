@@ -21,6 +21,21 @@ func invoker() (uid, gid int, sudo bool) {
 	return uid, gid, true
 }
 
+// UnderSudo reports whether an ordinary user has started this process with sudo.
+func UnderSudo() bool {
+	_, _, sudo := invoker()
+	return sudo
+}
+
+// Owner returns the user whom the folder belongs to, or -1 if it does not exist.
+func (f *Folder) Owner() int {
+	info, err := os.Stat(f.Dir)
+	if err != nil {
+		return -1
+	}
+	return ownerOf(info)
+}
+
 func ownerOf(info fs.FileInfo) int { return int(info.Sys().(*syscall.Stat_t).Uid) }
 
 // CheckTrusted refuses a folder that another user could change or swap. Whoever can do that chooses what the
@@ -46,11 +61,18 @@ func (f *Folder) CheckTrusted() error {
 	return err
 }
 
+// A RootsError means that a command needs sudo, because the folder belongs to root.
+type RootsError struct{ Dir string }
+
+func (e *RootsError) Error() string {
+	return e.Dir + " belongs to root. Choose a folder of your own with --dir, or use sudo"
+}
+
 // CheckOwn refuses a folder that this user may look into but not change.
 func (f *Folder) CheckOwn() error {
 	info, err := os.Stat(f.Dir)
 	if err == nil && ownerOf(info) == 0 && os.Geteuid() != 0 {
-		return fmt.Errorf("%s is root's: use sudo, or choose a folder of your own with --dir", f.Dir)
+		return &RootsError{f.Dir}
 	}
 	return err
 }

@@ -58,7 +58,11 @@ func openDesk(dir string, programs []string) (d *desk, err error) {
 
 // findPrograms makes "orrery" mean this very program, and "kubectl" the one beside it if there is one.
 func (d *desk) findPrograms(programs []string) error {
-	for name, program := range map[string]string{"orrery": d.self, "kubectl": filepath.Join(filepath.Dir(d.self), "kubectl")} {
+	kubectl := filepath.Join(filepath.Dir(d.self), "orrery-kubectl") // as "go install" names it
+	if _, err := os.Stat(kubectl); err != nil {
+		kubectl = filepath.Join(filepath.Dir(d.self), "kubectl")
+	}
+	for name, program := range map[string]string{"orrery": d.self, "kubectl": kubectl} {
 		link := filepath.Join(d.bin(), name)
 		_ = os.Remove(link) // if it stays, the next line says so
 		if err := os.Symlink(program, link); err != nil {
@@ -69,7 +73,7 @@ func (d *desk) findPrograms(programs []string) error {
 		switch {
 		case onPath(d.search, name) || standIns[name] != nil:
 		case name == "kubectl":
-			return fmt.Errorf(`the lessons need kubectl, and there is none on your PATH: put the one that comes with Orrery into %s`,
+			return fmt.Errorf(`the lessons need kubectl, and there is none on your PATH: put orrery-kubectl, which comes with Orrery, into %s`,
 				filepath.Dir(d.self))
 		default:
 			return fmt.Errorf(`this lesson needs %s, and there is none on your PATH: install it, or take another from "orrery learn list"`,

@@ -13,6 +13,7 @@ import (
 	"unicode"
 	"unicode/utf8"
 
+	"github.com/orrery-k8s/orrery/internal/commandline"
 	"github.com/orrery-k8s/orrery/internal/folder"
 )
 
@@ -234,9 +235,9 @@ func withoutPraise(reply string) string {
 // command returns how to take a lesson of this course.
 func (s *session) command(name string) string {
 	if usual, _ := OpenCourse(""); usual != s.course {
-		return "orrery learn " + shellWord(name) + " --dir " + shellWord(s.course.Dir)
+		return commandline.Program() + " learn " + shellWord(name) + " --dir " + shellWord(s.course.Dir)
 	}
-	return "orrery learn " + shellWord(name)
+	return commandline.Program() + " learn " + shellWord(name)
 }
 
 func (s *session) farewell(err error) error {

@@ -14,6 +14,7 @@ import (
 	"io/fs"
 	"net"
 	"net/http"
+	"sync"
 	"sync/atomic"
 	"time"
 
@@ -28,6 +29,8 @@ type Options struct {
 	// Config is asked again after a failure, since a cluster that is made anew has other credentials.
 	Config     func() (*rest.Config, error)
 	Supervisor Supervisor
+
+	OnFirstVisit func() // called when the first request with the secret arrives; it may be nil
 }
 
 // A Supervisor runs the cluster's processes. What it knows, the API may not have found out yet.
@@ -48,7 +51,15 @@ func Serve(ctx context.Context, listener net.Listener, secret string, options Op
 	if err := v.connect(); err != nil {
 		return err
 	}
-	server := &http.Server{Handler: guard(secret, v.routes()), ReadHeaderTimeout: 10 * time.Second}
+	var firstVisit sync.Once
+	routes := v.routes()
+	handler := http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		if options.OnFirstVisit != nil {
+			firstVisit.Do(options.OnFirstVisit)
+		}
+		routes.ServeHTTP(w, r)
+	})
+	server := &http.Server{Handler: guard(secret, handler), ReadHeaderTimeout: 10 * time.Second}
 	context.AfterFunc(ctx, func() { _ = server.Close() })
 	if err := server.Serve(listener); !errors.Is(err, http.ErrServerClosed) {
 		return err

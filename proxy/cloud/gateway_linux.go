@@ -47,6 +47,15 @@ func openGateway(namespace *os.File) (stop func(), err error) {
 	return func() { _, _ = listener.Close(), socket.Close() }, nil
 }
 
+// TryGatewayRules finds out whether the kernel can intercept what pods send out of the cluster. The calling thread must
+// be in a network namespace that can be discarded.
+func TryGatewayRules() error {
+	if err := netlink.LinkSetUp(&netlink.Device{LinkAttrs: netlink.LinkAttrs{Name: "lo"}}); err != nil {
+		return err
+	}
+	return intercept()
+}
+
 // intercept marks the packets, and has the router take those with a mark for its own.
 func intercept() error {
 	const routingTable = 100

@@ -8,3 +8,6 @@ import (
 )
 
 func openGateway(*os.File) (stop func(), err error) { return func() {}, errors.ErrUnsupported }
+
+// TryGatewayRules needs Linux.
+func TryGatewayRules() error { return errors.ErrUnsupported }

@@ -8,28 +8,9 @@ import (
 	"path/filepath"
 	"strings"
 
-	"golang.org/x/sys/unix"
-
 	"github.com/orrery-k8s/orrery/internal/folder"
-	"github.com/orrery-k8s/orrery/internal/images"
 	"github.com/orrery-k8s/orrery/internal/network"
 )
-
-// containerd 1.6 to 2.x all read version 2 of its configuration.
-const containerdConfig = `version = 2
-imports = []
-disabled_plugins = ["io.containerd.internal.v1.opt"]
-
-[plugins."io.containerd.nri.v1.nri"]
-disable = true
-
-[plugins."io.containerd.grpc.v1.cri"]
-sandbox_image = %q
-restrict_oom_score_adj = true # lowering it needs CAP_SYS_RESOURCE, which root in a container may lack
-disable_apparmor = true       # its profile would be loaded into the host's kernel, and stay there
-containerd = { snapshotter = %q }
-cni = { bin_dir = %q, conf_dir = "/etc/cni/net.d" }
-`
 
 // Each pod gets a veth pair to its node, and the next free address of the node's range. There is no bridge, so even
 // between neighbours the node routes, and its rules for Services and policies apply.
@@ -44,7 +25,7 @@ const cniConfig = `{
 `
 
 // Configure writes the files that a node starts from, beside some more that are given by their paths in the node.
-func Configure(f *folder.Folder, node folder.Node, credentials map[string][]byte) error {
+func Configure(f *folder.Folder, node folder.Node, host Host, credentials map[string][]byte) error {
 	dir := f.NodeDir(node)
 	if err := errors.Join(os.MkdirAll(dir, 0o700), os.Chmod(dir, 0o755)); err != nil {
 		return err
@@ -55,7 +36,7 @@ func Configure(f *folder.Folder, node folder.Node, credentials map[string][]byte
 	}
 	defer root.Close()
 	for path, content := range map[string]string{
-		ContainerdConfig:               fmt.Sprintf(containerdConfig, images.Pause, snapshotter(dir), cniPlugins),
+		ContainerdConfig:               containerdConfig(host),
 		"/etc/cni/net.d/pods.conflist": fmt.Sprintf(cniConfig, node.PodRange()),
 		"/etc/crictl.yaml":             fmt.Sprintf("runtime-endpoint: unix://%s\nimage-endpoint: unix://%[1]s\ntimeout: 60\n", ContainerdSocket),
 		"/etc/hostname":                node.Name() + "\n",
@@ -81,13 +62,4 @@ func replace(root *os.Root, path string, content []byte, mode os.FileMode) error
 	name := strings.TrimPrefix(path, "/")
 	return cmp.Or(root.MkdirAll(filepath.Dir(name), 0o755), root.RemoveAll(name), root.WriteFile(name, content, mode),
 		root.Chmod(name, mode))
-}
-
-// snapshotter is overlayfs, except on top of another overlay, as within Docker. There each container gets a copy.
-func snapshotter(dir string) string {
-	var fs unix.Statfs_t
-	if unix.Statfs(dir, &fs) == nil && fs.Type == unix.OVERLAYFS_SUPER_MAGIC {
-		return "native"
-	}
-	return "overlayfs"
 }

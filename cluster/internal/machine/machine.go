@@ -21,7 +21,7 @@ import (
 
 // Paths within a machine. They are those of an ordinary Kubernetes node, but for the first.
 const (
-	Programs         = "/run/bin" // those of the host's that a node needs, wherever the host has them
+	Programs         = "/run/bin" // links to the host's programs that a node needs
 	ContainerdSocket = "/run/containerd/containerd.sock"
 	ContainerdConfig = "/etc/containerd/config.toml"
 	KubeletConfig    = "/etc/kubernetes/kubelet.conf"
@@ -35,7 +35,11 @@ const (
 // PullProxy is where a machine's containerd sends its pulls.
 const PullProxy = "127.0.0.1:3128"
 
-var searchPath = []string{Programs, "/usr/local/sbin", "/usr/local/bin", "/usr/sbin", "/usr/bin", "/sbin", "/bin"}
+// systemDirs are where programs usually are. They are also the PATH that sudo sets.
+var systemDirs = []string{"/usr/local/sbin", "/usr/local/bin", "/usr/sbin", "/usr/bin", "/sbin", "/bin"}
+
+// searchPath is the PATH within a machine.
+var searchPath = append([]string{Programs}, systemDirs...)
 
 // A company's proxy may have its own authority, which these variables name.
 var authorityVariables = []string{"SSL_CERT_FILE", "SSL_CERT_DIR"}
@@ -61,16 +65,28 @@ func CgroupRoot(f *folder.Folder) string { return "/orrery-" + f.ID }
 
 // A Check is one thing that real containers need from the host.
 type Check struct {
-	Name  string `json:"name"`
-	Found string `json:"found"`
-	Cure  string `json:"cure,omitempty"` // empty if all is well
+	Name    string `json:"name"`
+	Found   string `json:"found"`
+	Cure    string `json:"cure,omitempty"`    // how to fix it; empty if containers can run
+	Warning string `json:"warning,omitempty"` // what may go wrong though they can
+}
+
+// A Program is one of the host's that a node runs.
+type Program struct {
+	Path      string   // without symbolic links
+	Libraries []string // its dynamic loader and shared libraries; none if it is linked statically
 }
 
 // A Host is what was found on this machine for running real containers.
 type Host struct {
-	Checks   []Check
-	Programs map[string]string // their paths, by name
-	CNIDir   string
+	Checks          []Check
+	Programs        map[string]Program // by name
+	CNIPlugins      map[string]Program
+	ContainerdMajor uint     // the first number of its version
+	BusyboxApplets  []string // the commands that busybox provides
+	Snapshotter     string   // from ChooseSnapshotter
+
+	missing []string // the names of the checks that found a program not installed
 }
 
 // Problems returns the checks that failed.

@@ -25,8 +25,17 @@ type (
 )
 
 func Inspect() Host {
-	return Host{Checks: []Check{{"system", runtime.GOOS + " has no Linux containers", "run Orrery in a Linux virtual machine"}}}
+	return Host{Checks: []Check{{
+		Name:  "system",
+		Found: runtime.GOOS + " has no Linux containers",
+		Cure:  "run Orrery in Docker, as docs/container.md describes, or in a Linux virtual machine",
+	}}}
 }
+
+func ExtraPath() []string                                 { return nil }
+func ChooseSnapshotter(string) string                     { return "" }
+func InNewNamespaces(func() error) error                  { return errors.ErrUnsupported }
+func (*Machine) RunTestPod(context.Context, string) error { return errors.ErrUnsupported }
 
 func NewSwitch() (*Switch, error)                    { return nil, errors.ErrUnsupported }
 func NewExtension() (*Switch, error)                 { return nil, errors.ErrUnsupported }
@@ -37,14 +46,16 @@ func (*Switch) Close() error                         { return nil }
 func (*Switch) Boot(*exec.Cmd, folder.Node, Host) (*Machine, error) {
 	return nil, errors.ErrUnsupported
 }
-func (*Switch) Adopt(*os.Process, folder.Node) (*Machine, error)     { return nil, errors.ErrUnsupported }
-func (*Switch) Connect(folder.Node, bool) error                      { return errors.ErrUnsupported }
-func (*Machine) Tidy()                                               {}
-func (*Machine) NewSession([]string) (*Session, error)               { return nil, errors.ErrUnsupported }
-func (*Machine) Start(*exec.Cmd) error                               { return errors.ErrUnsupported }
-func (*Machine) Listen(string) (net.Listener, error)                 { return nil, errors.ErrUnsupported }
-func (*Machine) Import(context.Context, io.Reader) error             { return errors.ErrUnsupported }
-func (*Machine) Images(context.Context) ([]string, error)            { return nil, errors.ErrUnsupported }
-func Init(context.Context, *folder.Folder, folder.Node) error        { return errors.ErrUnsupported }
-func Configure(*folder.Folder, folder.Node, map[string][]byte) error { return errors.ErrUnsupported }
-func RemoveCgroups(string) error                                     { return nil }
+func (*Switch) Adopt(*os.Process, folder.Node) (*Machine, error) { return nil, errors.ErrUnsupported }
+func (*Switch) Connect(folder.Node, bool) error                  { return errors.ErrUnsupported }
+func (*Machine) Tidy()                                           {}
+func (*Machine) NewSession([]string) (*Session, error)           { return nil, errors.ErrUnsupported }
+func (*Machine) Start(*exec.Cmd) error                           { return errors.ErrUnsupported }
+func (*Machine) Listen(string) (net.Listener, error)             { return nil, errors.ErrUnsupported }
+func (*Machine) Import(context.Context, io.Reader) error         { return errors.ErrUnsupported }
+func (*Machine) Images(context.Context) ([]string, error)        { return nil, errors.ErrUnsupported }
+func Init(context.Context, *folder.Folder, folder.Node) error    { return errors.ErrUnsupported }
+func Configure(*folder.Folder, folder.Node, Host, map[string][]byte) error {
+	return errors.ErrUnsupported
+}
+func RemoveCgroups(string) error { return nil }

@@ -21,7 +21,7 @@ func changeRoot(dir, networkDisks string, host Host) error {
 	if err := mount("", "/", "", unix.MS_REC|unix.MS_PRIVATE, ""); err != nil { // from here on, no mount reaches the host
 		return err
 	}
-	loans, err := borrow(host, networkDisks)
+	hostFiles, err := collectHostFiles(host, networkDisks)
 	if err != nil {
 		return err
 	}
@@ -34,7 +34,7 @@ func changeRoot(dir, networkDisks string, host Host) error {
 		makeFolders,
 		mountKernel,
 		makeDevices,
-		loans.attach,
+		hostFiles.attach,
 		// What a container mounts in a volume with mountPropagation reaches the node, and the other way round.
 		func() error { return mount("", "/", "", unix.MS_REC|unix.MS_SHARED, "") })
 }
@@ -53,6 +53,7 @@ func mountKernel() error {
 		{"sysfs", "/sys", ""},
 		{"tmpfs", "/run", "mode=755"},
 		{"tmpfs", "/var/lib/cni", "mode=755"}, // which addresses are taken: after a power cut, none
+		{"tmpfs", cniPlugins, "mode=755"},     // links to the host's plugins, which may have moved
 		{"tmpfs", "/dev", "mode=755"},
 		{"tmpfs", "/dev/shm", ""},
 		{"devpts", "/dev/pts", "newinstance,ptmxmode=666"},

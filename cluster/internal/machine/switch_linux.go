@@ -45,11 +45,13 @@ func newSwitch(routes bool) (*Switch, error) {
 		if err := netlink.LinkAdd(link); err != nil {
 			return fmt.Errorf("making a bridge: %w", err)
 		}
-		_ = tune("bridge/bridge-nf-call-iptables", "0") // it would run rules on what is only bridged; not every kernel has it
+		if err := setNetworkSysctls(anySourceAddress); err != nil {
+			return err
+		}
 		if !routes {
 			return netlink.LinkSetUp(link)
 		}
-		return errors.Join(raise(bridgeName, network.RouterIP), raise(bridgeName, network.DNSIP), tune("ipv4/ip_forward", "1"))
+		return errors.Join(raise(bridgeName, network.RouterIP), raise(bridgeName, network.DNSIP))
 	})
 	return s, err
 }
@@ -101,8 +103,7 @@ func (s *Switch) plugIn(m *Machine, node folder.Node) error {
 			netlink.RouteAdd(&netlink.Route{Gw: network.RouterIP.AsSlice()}),
 			// Each pod gets a route of its own. For any other address, the node and the switch would send a packet to and fro.
 			netlink.RouteReplace(&netlink.Route{Dst: ipNet(node.PodRange()), Type: unix.RTN_UNREACHABLE}),
-			// Or a pod could pass a policy under another's address. The larger of the two counts, and 2 would be lax.
-			tune("ipv4/conf/all/rp_filter", "1"), tune("ipv4/conf/default/rp_filter", "1"))
+			setNetworkSysctls(ownSourceAddress))
 	}, "net")
 }
 
@@ -126,11 +127,6 @@ func (s *Switch) Connect(node folder.Node, connected bool) error {
 		}
 		return netlink.LinkSetDown(cable)
 	}, s.namespace)
-}
-
-// tune changes a setting of the calling thread's network.
-func tune(setting, value string) error {
-	return os.WriteFile("/proc/sys/net/"+setting, []byte(value), 0)
 }
 
 // raise gives a link its address, and brings it and the loopback up.

@@ -18,17 +18,30 @@ import (
 	"time"
 
 	"golang.org/x/net/http/httpproxy"
+
+	"github.com/orrery-k8s/orrery/internal/images"
+	"github.com/orrery-k8s/orrery/internal/story"
 )
 
-// Serve answers until the listener is closed. If offline, it connects to nothing.
-func Serve(listener net.Listener, offline bool) {
+// Options configures a proxy.
+type Options struct {
+	Offline        bool   // whether it must connect to nothing
+	RestartCommand string // what starts the cluster again with the user's proxy variables
+}
+
+// dialTimeout is shorter than containerd's own limit, so that the pod's events show this package's explanation.
+const dialTimeout = 20 * time.Second
+
+// Serve answers until the listener is closed.
+func Serve(listener net.Listener, options Options) {
 	upstream := httpproxy.FromEnvironment().ProxyFunc()
 	plain := &httputil.ReverseProxy{
 		Rewrite: func(*httputil.ProxyRequest) {}, ErrorLog: log.New(io.Discard, "", 0),
 		Transport: &http.Transport{Proxy: func(r *http.Request) (*url.URL, error) { return upstream(r.URL) }},
 	}
 	server := &http.Server{ReadHeaderTimeout: time.Minute, Handler: http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
-		if r.Method != http.MethodConnect && !offline {
+		refusal := options.refusal(r.URL.Hostname())
+		if r.Method != http.MethodConnect && refusal == "" {
 			plain.ServeHTTP(w, r)
 			return
 		}
@@ -37,25 +50,40 @@ func Serve(listener net.Listener, offline bool) {
 			return
 		}
 		defer client.Close()
-		if offline {
-			answer(client, http.StatusForbidden, `the cluster is offline, so add the image with "orrery image load"`)
+		if refusal != "" {
+			answer(client, http.StatusForbidden, refusal)
 			return
 		}
-		tunnel(client, r.Host, upstream)
+		options.tunnel(client, r.Host, upstream)
 	})}
 	_ = server.Serve(listener)
 }
 
-// answer puts its text into the status line, which is all of it that reaches the pod's events.
-func answer(client net.Conn, code int, text string) {
-	_, _ = fmt.Fprintf(client, "HTTP/1.1 %d %s\r\n\r\n", code, text)
+// refusal says why a registry must not be contacted, or returns "".
+func (o Options) refusal(registry string) string {
+	switch {
+	case registry == images.SandboxRegistry: // some resolvers and proxies answer even for a name that cannot exist
+		return `the sandbox image is never pulled; "orrery down" and "orrery up" put it back`
+	case o.Offline:
+		return `the cluster is offline, so add the image with "orrery image load"`
+	}
+	return ""
 }
 
-func tunnel(client net.Conn, address string, upstream func(*url.URL) (*url.URL, error)) {
+// answer puts its text into the status line, which is all of it that reaches the pod's events.
+func answer(client net.Conn, code int, text string) {
+	_, _ = fmt.Fprintf(client, "HTTP/1.1 %d %s\r\n\r\n", code, story.Plain(text))
+}
+
+func (o Options) tunnel(client net.Conn, address string, upstream func(*url.URL) (*url.URL, error)) {
 	next, err := upstream(&url.URL{Scheme: "https", Host: address})
 	var server net.Conn
 	if err == nil {
 		server, err = connect(address, next)
+	}
+	if err != nil && httpproxy.FromEnvironment().HTTPSProxy == "" {
+		err = fmt.Errorf("%w. The cluster was started without HTTPS_PROXY, which sudo drops. "+
+			"If this network needs a proxy, set that variable and run: %s", err, o.RestartCommand)
 	}
 	if err != nil {
 		answer(client, http.StatusBadGateway, err.Error())
@@ -73,12 +101,12 @@ func tunnel(client net.Conn, address string, upstream func(*url.URL) (*url.URL, 
 // connect opens a connection to an address, through the host's own proxy if it has one.
 func connect(address string, proxy *url.URL) (net.Conn, error) {
 	if proxy == nil {
-		return net.DialTimeout("tcp", address, 30*time.Second)
+		return net.DialTimeout("tcp", address, dialTimeout)
 	}
 	if proxy.Scheme != "http" {
 		return nil, fmt.Errorf("the proxy must be http://, not %s://", proxy.Scheme)
 	}
-	conn, err := net.DialTimeout("tcp", net.JoinHostPort(proxy.Hostname(), cmp.Or(proxy.Port(), "80")), 30*time.Second)
+	conn, err := net.DialTimeout("tcp", net.JoinHostPort(proxy.Hostname(), cmp.Or(proxy.Port(), "80")), dialTimeout)
 	if err != nil {
 		return nil, err
 	}

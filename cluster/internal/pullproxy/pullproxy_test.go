@@ -16,7 +16,7 @@ func serve(t *testing.T, offline bool) *url.URL {
 		t.Fatal(err)
 	}
 	t.Cleanup(func() { _ = listener.Close() })
-	go Serve(listener, offline)
+	go Serve(listener, Options{Offline: offline, RestartCommand: "the restart command"})
 	return &url.URL{Scheme: "http", Host: listener.Addr().String()}
 }
 

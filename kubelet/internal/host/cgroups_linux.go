@@ -19,6 +19,11 @@ func (linux) WeighCgroup(path string, shares int64) error {
 	return os.WriteFile(file, []byte(strconv.FormatInt(value, 10)), 0)
 }
 
+func (linux) CgroupHasFile(path, file string) bool {
+	_, err := os.Stat(filepath.Join(cgroupMount, path, file))
+	return err == nil
+}
+
 // RemoveCgroup leaves one that is still in use. That goes when the cluster does.
 func (l linux) RemoveCgroup(path string) {
 	for _, tree := range append(l.List(cgroupMount), "") {

@@ -48,6 +48,8 @@ type Host interface {
 
 	// WeighCgroup sets a cgroup's claim to the CPU, against its siblings.
 	WeighCgroup(path string, shares int64) error
+	// CgroupHasFile reports whether a cgroup of version 2 has a setting. That depends on how the kernel was built.
+	CgroupHasFile(path, file string) bool
 	RemoveCgroup(path string)
 }
 

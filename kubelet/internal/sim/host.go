@@ -107,6 +107,7 @@ func (r *Runtime) RemoveAll(name string) error {
 
 // A simulated container uses no CPU, so there is none to share out.
 
-func (r *Runtime) Daemons() (time.Duration, int64) { return 0, 0 }
-func (r *Runtime) WeighCgroup(string, int64) error { return nil }
-func (r *Runtime) RemoveCgroup(string)             {}
+func (r *Runtime) Daemons() (time.Duration, int64)   { return 0, 0 }
+func (r *Runtime) WeighCgroup(string, int64) error   { return nil }
+func (r *Runtime) CgroupHasFile(string, string) bool { return false }
+func (r *Runtime) RemoveCgroup(string)               {}

@@ -1,0 +1,52 @@
+package main
+
+import (
+	"fmt"
+	"io"
+	"os"
+	"strings"
+
+	"github.com/orrery-k8s/orrery/cluster"
+	"github.com/orrery-k8s/orrery/internal/commandline"
+	"github.com/orrery-k8s/orrery/internal/folder"
+)
+
+// messages is the standard output for Orrery's own messages, in which it adapts the commands to the user's shell.
+var messages = commandline.Writer(os.Stdout, userShell)
+
+// userShell describes the shell in which the user has typed this command, and will paste the next.
+func userShell() commandline.Shell {
+	shell := commandline.Shell{Program: commandline.Program(), Executable: os.Args[0], Dir: dir, ExtraPath: cluster.ExtraPath()}
+	if self, err := os.Executable(); err == nil {
+		shell.Executable = self
+	}
+	for _, name := range commandline.ProxyVariables {
+		if os.Getenv(name) != "" {
+			shell.Variables = append(shell.Variables, name)
+		}
+	}
+	shell.IsRoot = os.Geteuid() == 0 && !folder.UnderSudo()
+	if f, err := folder.Find(dir); err == nil {
+		owner := f.Owner()
+		shell.ClusterIsRoots = owner == 0 || owner < 0 && folder.UnderSudo()
+		// Root refuses a directory that is the user's own. Any other must be named, because sudo drops ORRERY_DIR.
+		if owner <= 0 && (dir != "" || os.Getenv("ORRERY_DIR") != "") {
+			shell.SudoDir = f.Dir
+		}
+	}
+	return shell
+}
+
+// advise is line for a message that names a command for the user to run.
+func advise(w io.Writer, format string, args ...any) {
+	line(w, "%s", userShell().Message(fmt.Sprintf(format, args...)))
+}
+
+// sameCommandWithSudo returns what the user has typed, so that it runs as root.
+func sameCommandWithSudo() string {
+	words := []string{"sudo", "orrery"}
+	for _, argument := range os.Args[1:] {
+		words = append(words, commandline.Quote(argument))
+	}
+	return userShell().Command(strings.Join(words, " "))
+}
