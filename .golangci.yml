@@ -1,5 +1,8 @@
 version: "2"
 
+run:
+  build-tags: [hosts]
+
 linters:
   enable: [depguard, errorlint, gocritic, misspell, nilerr, nolintlint, unconvert, unparam, usestdlibvars, wastedassign]
   settings:

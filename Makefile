@@ -8,7 +8,7 @@ STAMP = -X sigs.k8s.io/cri-tools/pkg/version.Version=$(shell go list -m -f '{{.V
 .PHONY: build dist demo modules test test-hosts chaos lint bench picture
 
 build:
-	go build -ldflags '$(STAMP)' -o bin/ ./cmd/orrery ./cmd/orrery-kubectl sigs.k8s.io/cri-tools/cmd/crictl
+	go build -ldflags '$(STAMP) $(GO_LDFLAGS)' -o bin/ ./cmd/orrery ./cmd/orrery-kubectl sigs.k8s.io/cri-tools/cmd/crictl
 	ln -sf orrery-kubectl bin/kubectl
 
 demo: build

@@ -58,6 +58,9 @@ func Up(ctx context.Context, options Options, progress io.Writer) error {
 	if f.Holder(folder.Supervisor) != 0 {
 		return alreadyUp(ctx, f, options, progress)
 	}
+	if err, needsSudo := errors.AsType[*folder.RootsError](f.CheckOwn()); needsSudo {
+		return err
+	}
 	if err := cmp.Or(datadir.CheckDisk(f.Dir), datadir.CheckDisk(f.Path(folder.EtcdDir))); err != nil { // no log could say it
 		return err
 	}

@@ -6,8 +6,11 @@ import (
 	"encoding/json"
 	"maps"
 	"os"
+	"os/exec"
+	"regexp"
 	"runtime"
 	"slices"
+	"strings"
 
 	"github.com/opencontainers/go-digest"
 	"github.com/opencontainers/image-spec/specs-go"
@@ -15,42 +18,100 @@ import (
 	"github.com/rogpeppe/go-internal/testscript"
 )
 
+var (
+	hostPlatform  = ocispec.Platform{OS: "linux", Architecture: runtime.GOARCH}
+	otherPlatform = ocispec.Platform{OS: "linux", Architecture: "s390x"}
+)
+
 // archive FORMAT NAME FILE writes an image whose entrypoint exits with the code in its argument, 5 by default.
-// The formats are "docker", "foreign" for a Docker archive of another processor, and "oci" for an index of two
-// platforms of which only the host's is included, as "docker save" writes it with containerd's image store.
+//
+//	docker       a Docker archive
+//	foreign      the same for another processor
+//	oci          what "docker save" writes with containerd's image store
+//	oci-foreign  the same, after a pull for another processor
+//	oci-cut      the same, without the image's layer
 func archive(ts *testscript.TestScript, _ bool, args []string) {
-	format, name := args[0], args[1]
-	busybox, _ := os.ReadFile("/bin/busybox") // a simulated node does without
-	layer := tarOf(map[string][]byte{"busybox": busybox})
-	host, other := ocispec.Platform{OS: "linux", Architecture: runtime.GOARCH}, ocispec.Platform{OS: "linux", Architecture: "s390x"}
-	image := ocispec.Image{
-		Platform: host, RootFS: ocispec.RootFS{Type: "layers", DiffIDs: []digest.Digest{digest.FromBytes(layer)}},
+	format, name, platform := args[0], args[1], hostPlatform
+	if strings.HasSuffix(format, "foreign") {
+		platform = otherPlatform
+	}
+	image := testImage(platform)
+	if format == "oci-cut" {
+		delete(image.blobs, image.layer.Digest)
+	}
+	data := savedImage(name, image)
+	if !strings.HasPrefix(format, "oci") {
+		data = tarOf(map[string][]byte{
+			"layer.tar":     image.blobs[image.layer.Digest].data,
+			"config.json":   image.blobs[image.config.Digest].data,
+			"manifest.json": []byte(`[{"Config":"config.json","RepoTags":["` + name + `"],"Layers":["layer.tar"]}]`),
+		})
+	}
+	ts.Check(os.WriteFile(ts.MkAbs(args[2]), data, 0o600))
+}
+
+// A multiPlatformImage lists several platforms, and has the files of just one.
+type multiPlatformImage struct {
+	index, config, layer ocispec.Descriptor
+	blobs                map[digest.Digest]blob
+}
+
+type blob struct {
+	mediaType string
+	data      []byte
+}
+
+func (m multiPlatformImage) add(mediaType string, data []byte) ocispec.Descriptor {
+	m.blobs[digest.FromBytes(data)] = blob{mediaType, data}
+	return ocispec.Descriptor{MediaType: mediaType, Digest: digest.FromBytes(data), Size: int64(len(data))}
+}
+
+// testImage lists, beside the platform that it has, those that popular images list. An amd64 processor can also run 386,
+// and arm64 can run arm.
+func testImage(platform ocispec.Platform) multiPlatformImage {
+	two, image := specs.Versioned{SchemaVersion: 2}, multiPlatformImage{blobs: map[digest.Digest]blob{}}
+	image.layer = image.add(ocispec.MediaTypeImageLayer, tarOf(busyboxFiles()))
+	image.config = image.add(ocispec.MediaTypeImageConfig, jsonOf(ocispec.Image{
+		Platform: platform, RootFS: ocispec.RootFS{Type: "layers", DiffIDs: []digest.Digest{image.layer.Digest}},
 		Config: ocispec.ImageConfig{Entrypoint: []string{"/busybox", "sh", "-c", "exit $0"}, Cmd: []string{"5"}},
+	}))
+	index := ocispec.Index{Versioned: two, MediaType: ocispec.MediaTypeImageIndex}
+	for _, architecture := range []string{"386", "arm", "amd64", "arm64", "s390x", "unknown"} {
+		entry := ocispec.Descriptor{MediaType: ocispec.MediaTypeImageManifest, Digest: digest.FromString(architecture), Size: 6}
+		if architecture == platform.Architecture {
+			entry = image.add(ocispec.MediaTypeImageManifest, jsonOf(ocispec.Manifest{
+				Versioned: two, MediaType: ocispec.MediaTypeImageManifest, Config: image.config, Layers: []ocispec.Descriptor{image.layer},
+			}))
+		}
+		entry.Platform = &ocispec.Platform{OS: "linux", Architecture: architecture}
+		index.Manifests = append(index.Manifests, entry)
 	}
-	if format == "foreign" {
-		image.Platform = other
-	}
+	image.index = image.add(ocispec.MediaTypeImageIndex, jsonOf(index))
+	return image
+}
+
+// busyboxFiles returns the host's busybox, and its libraries if it has any. A simulated node does without.
+func busyboxFiles() map[string][]byte {
 	files := map[string][]byte{}
-	blob := func(mediaType string, data []byte) ocispec.Descriptor {
-		files["blobs/sha256/"+digest.FromBytes(data).Encoded()] = data
-		return ocispec.Descriptor{MediaType: mediaType, Digest: digest.FromBytes(data), Size: int64(len(data))}
+	files["busybox"], _ = os.ReadFile("/bin/busybox")
+	libraries, _ := exec.Command("ldd", "/bin/busybox").Output()
+	for _, path := range regexp.MustCompile(`/\S+`).FindAllString(string(libraries), -1) {
+		files[path[1:]], _ = os.ReadFile(path)
 	}
-	if format == "oci" {
-		two := specs.Versioned{SchemaVersion: 2}
-		present := blob(ocispec.MediaTypeImageManifest, jsonOf(ocispec.Manifest{
-			Versioned: two, Config: blob(ocispec.MediaTypeImageConfig, jsonOf(image)), Layers: []ocispec.Descriptor{blob(ocispec.MediaTypeImageLayer, layer)},
-		}))
-		present.Platform = &host
-		absent := ocispec.Descriptor{MediaType: ocispec.MediaTypeImageManifest, Digest: digest.FromString("absent"), Size: 6, Platform: &other}
-		top := blob(ocispec.MediaTypeImageIndex, jsonOf(ocispec.Index{Versioned: two, Manifests: []ocispec.Descriptor{absent, present}}))
-		top.Annotations = map[string]string{ocispec.AnnotationRefName: name}
-		files["index.json"] = jsonOf(ocispec.Index{Versioned: two, Manifests: []ocispec.Descriptor{top}})
-		files["oci-layout"] = jsonOf(ocispec.ImageLayout{Version: ocispec.ImageLayoutVersion})
-	} else {
-		files["layer.tar"], files["config.json"] = layer, jsonOf(image)
-		files["manifest.json"] = []byte(`[{"Config":"config.json","RepoTags":["` + name + `"],"Layers":["layer.tar"]}]`)
+	return files
+}
+
+// savedImage returns an OCI archive.
+func savedImage(name string, image multiPlatformImage) []byte {
+	image.index.Annotations = map[string]string{ocispec.AnnotationRefName: name}
+	files := map[string][]byte{
+		"index.json": jsonOf(ocispec.Index{Versioned: specs.Versioned{SchemaVersion: 2}, Manifests: []ocispec.Descriptor{image.index}}),
+		"oci-layout": jsonOf(ocispec.ImageLayout{Version: ocispec.ImageLayoutVersion}),
 	}
-	ts.Check(os.WriteFile(ts.MkAbs(args[2]), tarOf(files), 0o600))
+	for id, blob := range image.blobs {
+		files["blobs/sha256/"+id.Encoded()] = blob.data
+	}
+	return tarOf(files)
 }
 
 func jsonOf[T any](value T) []byte {

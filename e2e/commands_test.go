@@ -24,7 +24,13 @@ import (
 )
 
 // patience is how long a test waits for something that should happen. It is generous, and only failures use it up.
-const patience = 90 * time.Second
+// E2E_PATIENCE sets another for a slower machine.
+var patience = func() time.Duration {
+	if given, err := time.ParseDuration(os.Getenv("E2E_PATIENCE")); err == nil {
+		return given
+	}
+	return 90 * time.Second
+}()
 
 // commands are what scripts can do beside testscript's own.
 var commands = map[string]func(ts *testscript.TestScript, negated bool, args []string){

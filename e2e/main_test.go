@@ -11,6 +11,8 @@ import (
 	"strings"
 	"sync"
 	"testing"
+
+	"github.com/orrery-k8s/orrery/internal/apitest"
 )
 
 // bin holds the orrery and kubectl under test, and crictl. Any user can run them.
@@ -20,7 +22,7 @@ var bin string
 const lazyCollector = "GOGC=400"
 
 func TestMain(m *testing.M) {
-	if bin = os.Getenv("E2E_BIN"); bin != "" { // a test has started this process, in namespaces of its own
+	if bin = os.Getenv("E2E_BIN"); bin != "" { // another test has started this process, or it is in a virtual machine
 		os.Exit(m.Run())
 	}
 	var err error
@@ -88,10 +90,7 @@ var whyNoContainerd = sync.OnceValue(func() string {
 
 func needContainerd(t testing.TB) {
 	t.Helper()
-	if why := whyNoContainerd(); why != "" && os.Getenv("CI") == "true" {
-		t.Fatal(why)
-	} else if why != "" {
-		fmt.Fprintln(os.Stderr, "SKIPPING", t.Name(), "for want of root and containerd")
-		t.Skip(why)
+	if why := whyNoContainerd(); why != "" {
+		apitest.SkipOrFail(t, why)
 	}
 }

@@ -3,11 +3,8 @@ package e2e
 import (
 	"net"
 	"os"
-	"os/exec"
-	"path/filepath"
 	"regexp"
 	"strings"
-	"syscall"
 	"testing"
 	"time"
 
@@ -100,14 +97,7 @@ func TestUDPFollowsItsEndpoints(t *testing.T) {
 
 // TestTheWayOut makes a host of its own, which has no link at all, and is its own name server and internet.
 func TestTheWayOut(t *testing.T) {
-	if os.Getenv("E2E_BIN") == "" {
-		t.Parallel()
-		needContainerd(t)
-		inner := exec.Command(os.Args[0], "-test.run=^TestTheWayOut$")
-		inner.Env, inner.SysProcAttr = append(os.Environ(), "E2E_BIN="+bin), &syscall.SysProcAttr{Unshareflags: syscall.CLONE_NEWNET | syscall.CLONE_NEWNS}
-		if out, err := inner.CombinedOutput(); err != nil {
-			t.Fatalf("%v\n%s", err, out)
-		}
+	if !inOwnNetwork(t) {
 		return
 	}
 	playTheInternet(t)
@@ -153,21 +143,13 @@ func TestTheWayOut(t *testing.T) {
 }
 
 func playTheInternet(t *testing.T) {
-	links, err := netlink.LinkList()
+	loopback, err := netlink.LinkByName("lo")
 	apitest.Check(t, err)
-	for _, link := range links {
-		if link.Attrs().Flags&net.FlagUp != 0 {
-			t.Fatalf("this is no new network: %s is up", link.Attrs().Name)
-		}
-	}
-	apitest.Check(t, netlink.LinkSetUp(links[0]))
 	for ip, word := range map[string]string{"203.0.113.1": "host", "203.0.113.7": "far", "10.244.9.9": "private", "169.254.0.7": "private"} {
-		apitest.Check(t, netlink.AddrAdd(links[0], &netlink.Addr{IPNet: netlink.NewIPNet(net.ParseIP(ip))}))
+		apitest.Check(t, netlink.AddrAdd(loopback, &netlink.Addr{IPNet: netlink.NewIPNet(net.ParseIP(ip))}))
 		serve(t, nil, ip+":7", word)
 	}
-	settings := filepath.Join(t.TempDir(), "resolv.conf")
-	apitest.Check(t, os.WriteFile(settings, []byte("nameserver 127.0.0.53\n"), 0o644))
-	apitest.Check(t, syscall.Mount(settings, "/etc/resolv.conf", "", syscall.MS_BIND, ""))
+	replaceFile(t, "/etc/resolv.conf", "nameserver 127.0.0.53\n")
 	socket, err := net.ListenPacket("udp", "127.0.0.53:53")
 	apitest.Check(t, err)
 	go dns.ActivateAndServe(nil, socket, dns.HandlerFunc(func(w dns.ResponseWriter, question *dns.Msg) { //nolint:errcheck // until the process ends

@@ -102,7 +102,9 @@ func stepToRunning(p tab, _ string) {
 	// A kubelet's report on its node passes the pause, and may take a caption's place at any time.
 	p.await(`window.captions = [], new MutationObserver(() => captions.push(document.querySelector("#caption").innerText))
 		.observe(document.querySelector("#caption"), {childList: true, subtree: true, characterData: true}), true`)
-	captioned := func(pattern string) { p.await(`captions.some(c => new RegExp(%q).test(c.replace(/\s+/g, " ")))`, pattern) }
+	captioned := func(pattern string) {
+		p.await(`captions.some(c => new RegExp(%q).test(c.replace(/\s+/g, " ")))`, pattern)
+	}
 	p.press("p")
 	p.sees("#condition", "Paused")
 	p.sees(".invitation", "kubectl apply -f examples/deployment.yaml")

@@ -3,10 +3,12 @@ package apitest
 
 import (
 	"context"
+	"fmt"
 	"io"
 	"net"
 	"os"
 	"path/filepath"
+	"strings"
 	"testing"
 	"time"
 
@@ -128,4 +130,15 @@ func Check(t testing.TB, err error) {
 	if err != nil {
 		t.Fatal(err)
 	}
+}
+
+// SkipOrFail is for a test that this machine cannot run. It skips it and says so, but fails it under CI=true.
+func SkipOrFail(t testing.TB, reason string) {
+	t.Helper()
+	if os.Getenv("CI") == "true" {
+		t.Fatal(reason)
+	}
+	firstLine, _, _ := strings.Cut(reason, "\n")
+	fmt.Fprintf(os.Stderr, "SKIPPING %s: %s\n", t.Name(), strings.TrimSuffix(firstLine, ":"))
+	t.Skip(reason)
 }

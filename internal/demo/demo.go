@@ -77,8 +77,8 @@ func Run(ctx context.Context, screen *Screen, cluster Cluster) error {
 
 func (d *demo) introduce() {
 	if d.Simulated {
-		d.Say(`Containers are simulated here, and the components are real. "` + commandline.Program() +
-			` doctor" says what real containers need.`)
+		d.Say(`Containers are simulated here, and the components are real. "%s doctor" says what real containers need.`,
+			commandline.Program())
 	} else {
 		d.Say("Containers are real here: containerd runs them.")
 	}

@@ -5,6 +5,7 @@ import (
 	"net/http"
 	"net/http/httptest"
 	"net/url"
+	"regexp"
 	"strings"
 	"sync/atomic"
 	"testing"
@@ -52,10 +53,21 @@ func TestPullsGoThroughTheHostsProxy(t *testing.T) {
 	t.Setenv("NO_PROXY", "")
 	t.Setenv("no_proxy", "")
 	_, err := (&http.Client{Transport: &http.Transport{Proxy: http.ProxyURL(serve(t, false))}}).Get("https://registry.invalid/v2/")
-	if err == nil || !strings.Contains(err.Error(), "answered 418") {
+	if err == nil || !strings.HasSuffix(err.Error(), "answered 418 I'm a teapot") {
 		t.Fatalf("got %v", err)
 	}
 	if got := <-asked; got != "CONNECT registry.invalid:443 Basic bWU6cHc=" {
 		t.Errorf("the host's proxy was asked %q", got)
+	}
+}
+
+func TestAFailureWithoutAProxySaysSo(t *testing.T) {
+	t.Setenv("HTTPS_PROXY", "")
+	t.Setenv("https_proxy", "")
+	closed := httptest.NewServer(nil)
+	closed.Close()
+	_, err := (&http.Client{Transport: &http.Transport{Proxy: http.ProxyURL(serve(t, false))}}).Get("https://" + closed.Listener.Addr().String())
+	if err == nil || !regexp.MustCompile(`connection refused.* without HTTPS_PROXY.*: the restart command$`).MatchString(err.Error()) {
+		t.Errorf("got %v", err)
 	}
 }

@@ -4,7 +4,6 @@ import (
 	"fmt"
 	"math/rand/v2"
 	"net/netip"
-	"os"
 	"slices"
 	"testing"
 	"time"
@@ -12,6 +11,7 @@ import (
 	"github.com/google/nftables"
 	"golang.org/x/sys/unix"
 
+	"github.com/orrery-k8s/orrery/internal/apitest"
 	"github.com/orrery-k8s/orrery/internal/netns"
 )
 
@@ -22,11 +22,8 @@ func newKernel(t *testing.T) (k *Kernel) {
 		}
 		return err
 	})
-	if err != nil && os.Getenv("CI") != "true" {
-		fmt.Fprintln(os.Stderr, "SKIPPING", t.Name(), "for want of root")
-		t.Skip(err)
-	} else if err != nil {
-		t.Fatal(err)
+	if err != nil {
+		apitest.SkipOrFail(t, "this test needs root: "+err.Error())
 	}
 	t.Cleanup(func() { _ = k.Close() })
 	return k
