@@ -24,6 +24,7 @@ import (
 	"k8s.io/client-go/util/cert"
 
 	"github.com/orrery-k8s/orrery/apiserver/internal/access"
+	"github.com/orrery-k8s/orrery/apiserver/internal/admission"
 	"github.com/orrery-k8s/orrery/apiserver/internal/cache"
 	"github.com/orrery-k8s/orrery/apiserver/internal/gate"
 	"github.com/orrery-k8s/orrery/apiserver/internal/journal"
@@ -61,6 +62,10 @@ type Options struct {
 	DialNode func(ctx context.Context, network, address string) (net.Conn, error)
 	// DialPod and DialURL connect to a webhook: behind a Service, and at a URL. If nil, they use the server's own network.
 	DialPod, DialURL func(ctx context.Context, network, address string) (net.Conn, error)
+
+	// MaxPods and MaxObjectMemory limit what can be created, as docs/admission.md describes. Zero stands for the default.
+	MaxPods         int
+	MaxObjectMemory int64
 
 	Log io.Writer
 }
@@ -114,6 +119,7 @@ func run(ctx context.Context, options Options) error {
 	if s.tokens.Key, err = loadSigningKey(options.TokenKeyFile); err != nil {
 		return err
 	}
+	s.registry.Limits = admission.Limits{MaxPods: options.MaxPods, MaxObjectMemory: options.MaxObjectMemory}
 	s.webhooks.DialPod, s.webhooks.DialURL = options.DialPod, options.DialURL
 	defer s.webhooks.Close()
 

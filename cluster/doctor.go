@@ -7,7 +7,6 @@ import (
 	"os"
 
 	"github.com/orrery-k8s/orrery/cluster/internal/machine"
-	"github.com/orrery-k8s/orrery/internal/datadir"
 	"github.com/orrery-k8s/orrery/internal/folder"
 	"github.com/orrery-k8s/orrery/internal/story"
 )
@@ -33,10 +32,7 @@ func Doctor(ctx context.Context, dir string) (host, cluster []Check) {
 	default:
 		cluster = checkRunning(status)
 	}
-	if err := datadir.CheckDisk(status.Dir); err != nil {
-		cluster = append(cluster, Check{Name: "disk", Found: "nothing can be written", Cure: err.Error()})
-	}
-	return host, cluster
+	return host, append(cluster, checkDisk(status)...)
 }
 
 // checkRunning counts what the user has stopped or cut off as a fault too, since they may have forgotten it.

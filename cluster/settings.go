@@ -56,7 +56,7 @@ func (o Options) changes(s folder.Settings) bool {
 	return differs(o.Nodes, leastNodes(s)) || differs(o.MaxNodes, s.MaxNodes) || differs(o.NodeCapacity, s.NodeCapacity) ||
 		differs(o.Speed, s.Speed) || differs(o.Offline, s.Offline) || o.Publish != nil && network.IPv4(*o.Publish) != s.Publish ||
 		o.Listen != nil && gatewayAt(*o.Listen) != s.Gateway || o.otherRuntime(s) || o.otherPlanes(s) ||
-		differs(o.APIAddress, s.ListenAddress())
+		differs(o.APIAddress, s.ListenAddress()) || differs(o.MaxPods, s.MaxPods) || differs(o.MaxObjectMemory, s.MaxObjectMemory)
 }
 
 // gatewayAt returns an address that is not valid for text that is none.
@@ -115,7 +115,8 @@ func (s *supervisor) settle(options Options) error {
 	case err != nil:
 		return err
 	case f.Joined != "" &&
-		(cmp.Or(options.Nodes, options.MaxNodes, options.ControlPlanes) != nil || cmp.Or(options.Listen, options.Publish, options.APIAddress) != nil):
+		(cmp.Or(options.Nodes, options.MaxNodes, options.ControlPlanes, options.MaxPods) != nil || options.MaxObjectMemory != nil ||
+			cmp.Or(options.Listen, options.Publish, options.APIAddress) != nil):
 		return f.CheckHome()
 	case options.otherRuntime(f.Settings):
 		return fmt.Errorf(
@@ -147,6 +148,7 @@ func (s *supervisor) settle(options Options) error {
 	}
 	f.Speed, f.Offline = *cmp.Or(options.Speed, &f.Speed), *cmp.Or(options.Offline, &f.Offline)
 	f.NodeCapacity = *cmp.Or(options.NodeCapacity, &f.NodeCapacity)
+	f.MaxPods, f.MaxObjectMemory = *cmp.Or(options.MaxPods, &f.MaxPods), *cmp.Or(options.MaxObjectMemory, &f.MaxObjectMemory)
 	if options.Publish != nil {
 		f.Publish = network.IPv4(*options.Publish)
 	}

@@ -23,7 +23,6 @@ import (
 	"os/signal"
 	"syscall"
 
-	"github.com/orrery-k8s/orrery/internal/datadir"
 	"github.com/orrery-k8s/orrery/internal/folder"
 )
 
@@ -38,6 +37,9 @@ type Options struct {
 	MaxNodes     *int     // up to which the cluster autoscaler adds to Nodes; 0 for no autoscaler
 	NodeCapacity *string  // what each node offers to pods, as in "cpu=500m,memory=256Mi"; "" for all that it has
 	Foreground   bool     // whether Up is the supervisor itself, and returns when the cluster stops
+
+	MaxPods         *int   // how many pods there may be; 0 for the default
+	MaxObjectMemory *int64 // how much memory the objects of one kind may take; 0 for the default
 
 	APIAddress    *string // where the API server listens: "127.0.0.1:PORT", or "0.0.0.0:PORT" for all of the host's addresses
 	Listen        *string // an address of the host's, with or without a port, at which other machines can join; "" for none
@@ -61,7 +63,7 @@ func Up(ctx context.Context, options Options, progress io.Writer) error {
 	if err, needsSudo := errors.AsType[*folder.RootsError](f.CheckOwn()); needsSudo {
 		return err
 	}
-	if err := cmp.Or(datadir.CheckDisk(f.Dir), datadir.CheckDisk(f.Path(folder.EtcdDir))); err != nil { // no log could say it
+	if err := ensureDiskSpace(f); err != nil { // no log could say it
 		return err
 	}
 	if options.Foreground {

@@ -30,6 +30,7 @@ func apiserverCommand() *cobra.Command {
 	flags.StringVar(&options.Etcd.KeyFile, "etcd-keyfile", "", "the key of that certificate")
 	cmd.MarkFlagsRequiredTogether("etcd-certfile", "etcd-keyfile")
 	cmd.MarkFlagsMutuallyExclusive("control-plane", "etcd-servers")
+	limits := limitFlags(cmd)
 	inherited := flags.Int("inherited-sockets", 0, "serve on this many open sockets, from file descriptor 3 on")
 	hasNetwork := flags.Bool("inherited-network", false, "reach real nodes in the network namespace that follows those sockets")
 	flags.Lookup("inherited-sockets").Hidden, flags.Lookup("inherited-network").Hidden = true, true
@@ -50,6 +51,8 @@ func apiserverCommand() *cobra.Command {
 		defer lock.Close()
 		f.ServeVitals(cmd.Context(), folder.Plane(options.EtcdMember).Of("apiserver"))
 		options.CertFile, options.KeyFile = f.CertFiles("apiserver")
+		maxPods, maxMemory := limits()
+		options.MaxPods, options.MaxObjectMemory = *cmp.Or(maxPods, &f.MaxPods), *cmp.Or(maxMemory, &f.MaxObjectMemory)
 		options.ClientCAFile = f.AuthorityFile()
 		options.KubeletClientCertFile, options.KubeletClientKeyFile = f.CertFiles(pki.KubeletClient)
 		if options.TokenKeyFile, err = f.TokenKeyFile(); err != nil {

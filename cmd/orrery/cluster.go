@@ -34,12 +34,14 @@ func upCommand() *cobra.Command {
 	publish := flags.String("publish", "", "serve load balancers and Ingresses to other machines too, at this address of the host's")
 	listen := flags.String("listen", "", "let other machines join at this address of the host's, on port 9345 unless it names one")
 	apiAddress := flags.String("api-address", "", "serve the API at 127.0.0.1:PORT or 0.0.0.0:PORT (default: 127.0.0.1, on a free port)")
+	limits := limitFlags(cmd)
 	flags.BoolVar(&options.Foreground, "foreground", false, "stay in the terminal, and stop the cluster on Ctrl-C")
 	cmd.RunE = func(cmd *cobra.Command, _ []string) error {
 		options.Dir, options.Nodes, options.Offline = dir, ifGiven(cmd, "nodes", nodes), ifGiven(cmd, "offline", offline)
 		options.Speed, options.Publish = ifGiven(cmd, "speed", speed), ifGiven(cmd, "publish", publish)
 		options.MaxNodes, options.NodeCapacity = ifGiven(cmd, "max-nodes", maxNodes), ifGiven(cmd, "node-capacity", capacity)
 		options.ControlPlanes, options.Listen = ifGiven(cmd, "control-planes", planes), ifGiven(cmd, "listen", listen)
+		options.MaxPods, options.MaxObjectMemory = limits()
 		options.APIAddress = ifGiven(cmd, "api-address", apiAddress)
 		if err := cluster.Up(cmd.Context(), options, messages); err != nil || options.Foreground {
 			return err

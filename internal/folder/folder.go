@@ -57,6 +57,9 @@ type Settings struct {
 	MaxNodes     int    `json:"maxNodes,omitempty"`
 	NodeCapacity string `json:"nodeCapacity,omitempty"` // what each node offers, if not all that it has: "cpu=500m"
 
+	MaxPods         int   `json:"maxPods,omitempty"` // the API server's limits, if they are not its defaults
+	MaxObjectMemory int64 `json:"maxObjectMemory,omitempty"`
+
 	ControlPlanes int `json:"controlPlanes,omitempty"` // if there are several
 
 	Gateway   netip.AddrPort `json:"gateway,omitzero"`    // where other machines reach the cluster, if they can

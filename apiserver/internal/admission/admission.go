@@ -53,6 +53,7 @@ var validating = []step{
 	{"Priority", keepSystemPriorities},
 	{"PersistentVolumeClaimResize", onWrite(mayResize)},
 	{"ValidatingAdmissionWebhook", validatingWebhooks},
+	{"ClusterLimits", clusterLimits},
 	{"ResourceQuota", resourceQuota}, // last, so that it counts only what nothing else refuses
 }
 
@@ -71,6 +72,7 @@ type Write struct {
 
 	Cache    *cache.Cache
 	Access   *access.Authorizer
+	Limits   Limits
 	Webhooks *Webhooks // nil if none is to be called
 
 	// Scarce is set by a step that has given the object a share of something, such as an address or a quota. The

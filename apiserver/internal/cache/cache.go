@@ -61,6 +61,7 @@ func (c *Cache) fill(ctx context.Context, kind *kinds.Kind, revision int64) (*sh
 	for _, entry := range entries {
 		if item := c.decode(kind, entry); item != nil {
 			shelf.items[entry.Key] = item
+			shelf.itemBytes += item.size
 		}
 	}
 	return shelf, err
@@ -180,6 +181,23 @@ func (c *Cache) ListAt(kind *kinds.Kind, revision int64, after string, matches f
 	items = slices.DeleteFunc(items, func(item *Item) bool { return item.key <= after || !matches(item.Object) })
 	slices.SortFunc(items, func(a, b *Item) int { return strings.Compare(a.key, b.key) })
 	return items, revision, err
+}
+
+// Size returns how many objects a kind has, and the size of their JSON.
+func (c *Cache) Size(kind *kinds.Kind) (count, bytes int) {
+	c.mu.RLock()
+	defer c.mu.RUnlock()
+	shelf := c.shelfOf(kind)
+	return len(shelf.items), shelf.itemBytes
+}
+
+// Each calls visit with every object of a kind, in no order. It is cheaper than List, but visit must not use the cache.
+func (c *Cache) Each(kind *kinds.Kind, visit func(kinds.Object)) {
+	c.mu.RLock()
+	defer c.mu.RUnlock()
+	for _, item := range c.shelfOf(kind).items {
+		visit(item.Object)
+	}
 }
 
 // All returns the objects of a kind in a namespace, or in all of them for "".

@@ -43,8 +43,9 @@ type Change struct {
 // Watchers have no queues. Each remembers the revision that it has reached and asks for what came after, so a slow
 // one costs no memory and delays nobody. It only falls behind, until it is too old.
 type shelf struct {
-	kind  *kinds.Kind
-	items map[string]*Item // by key
+	kind      *kinds.Kind
+	items     map[string]*Item // by key
+	itemBytes int              // the size of their JSON
 
 	changes   []*Change // in order, and complete after the revision "forgotten"
 	bytes     int
@@ -67,6 +68,7 @@ func (s *shelf) put(key string, revision int64, item *Item) {
 	default:
 		return
 	}
+	s.itemBytes += item.jsonSize() - old.jsonSize()
 	gone := sync.OnceValue(func() *Item { return NewItem(kinds.Copy(old.Object), revision) })
 	change := &Change{revision, old, item, gone, time.Now()}
 	s.changes, s.bytes = append(s.changes, change), s.bytes+change.size()
@@ -107,12 +109,7 @@ func (s *shelf) after(revision int64) []*Change {
 }
 
 // size counts what only this change keeps alive: the version that it replaced.
-func (c *Change) size() int {
-	if c.Old == nil {
-		return 0
-	}
-	return c.Old.size
-}
+func (c *Change) size() int { return c.Old.jsonSize() }
 
 // News is what has happened to a kind since some revision.
 type News struct {

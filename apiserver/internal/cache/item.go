@@ -61,6 +61,14 @@ func Decode(kind *kinds.Kind, entry store.Entry) (*Item, error) {
 	return item, nil
 }
 
+// jsonSize returns how large the item is in etcd. It is 0 for nil.
+func (i *Item) jsonSize() int {
+	if i == nil {
+		return 0
+	}
+	return i.size
+}
+
 // Encoded returns the object in a format. Only the first to ask runs encode, however many watchers there are.
 func (i *Item) Encoded(format string, encode func(kinds.Object) ([]byte, error)) ([]byte, error) {
 	i.mu.Lock()

@@ -96,7 +96,7 @@ func (a *attempt) admit(verb cause.Verb, old *cache.Item, obj kinds.Object) erro
 func (a *attempt) beginAdmission(verb cause.Verb, old *cache.Item, obj kinds.Object) *admission.Write {
 	a.admitted = admission.Write{
 		Kind: a.Kind, Subresource: a.Subresource, User: a.User, Verb: a.Verb,
-		Cache: a.Cache, Access: a.Access, Webhooks: a.Webhooks, Explain: a.Gate.Armed(),
+		Cache: a.Cache, Access: a.Access, Limits: a.Limits, Webhooks: a.Webhooks, Explain: a.Gate.Armed(),
 	}
 	if a.Webhooks != nil {
 		a.Webhooks.Outcome = admission.Outcome{}

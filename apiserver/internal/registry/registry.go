@@ -38,6 +38,7 @@ type Registry struct {
 	}
 	Cache  *cache.Cache
 	Access *access.Authorizer
+	Limits admission.Limits
 	Gate   *gate.Gate
 	Log    story.Log
 
