@@ -56,6 +56,7 @@ require (
 	go.etcd.io/etcd/etcdutl/v3 v3.7.4
 	k8s.io/apiextensions-apiserver v0.37.2
 	k8s.io/apiserver v0.37.2
+	k8s.io/pod-security-admission v0.37.2
 )
 
 require (

@@ -2,7 +2,6 @@ package apiserver
 
 import (
 	"cmp"
-	"slices"
 
 	"k8s.io/apimachinery/pkg/fields"
 	"k8s.io/apimachinery/pkg/runtime/schema"
@@ -56,14 +55,25 @@ func getting(kind *kinds.Kind, namespace, name string) rights.Action {
 	return a
 }
 
-// readable returns the records about objects that the caller may get. If their kind has gone, that takes the right to all kinds.
+// readable returns the records about objects that the caller may get, without the names of other objects that they may
+// not. If a record's kind has gone, reading it takes the right to all kinds.
 func (s *server) readable(r *request, records []cause.Record) []cause.Record {
 	table, named := s.cache.Kinds(), map[string]*kinds.Kind{}
 	anyKind := &kinds.Kind{GroupVersionKind: schema.GroupVersionKind{Group: "*"}, Resource: "*"}
-	return slices.DeleteFunc(append([]cause.Record{}, records...), func(record cause.Record) bool {
-		if named[record.Kind] == nil {
-			named[record.Kind] = cmp.Or(table.Named(record.Kind), anyKind)
+	mayGet := func(kind, namespace, name string) bool {
+		if named[kind] == nil {
+			named[kind] = cmp.Or(table.Named(kind), anyKind)
 		}
-		return !s.access.Allows(r.user, getting(named[record.Kind], record.Namespace, record.Name))
-	})
+		return s.access.Allows(r.user, getting(named[kind], namespace, name))
+	}
+	mayBeMentioned := func(kind, namespace, name string) bool {
+		return table.Named(kind) == nil || mayGet(kind, namespace, name) // other text can look like a mention
+	}
+	visible := []cause.Record{}
+	for _, record := range records {
+		if mayGet(record.Kind, record.Namespace, record.Name) {
+			visible = append(visible, record.HideMentions(mayBeMentioned))
+		}
+	}
+	return visible
 }

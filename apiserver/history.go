@@ -62,7 +62,7 @@ func (s *server) serveHistory(w http.ResponseWriter, r *request) error {
 		return err
 	}
 	if !r.URL.Query().Has("at") {
-		return answering(func(r *request) (inside.History, error) { return s.history(r.Context(), kind, object) })(w, r)
+		return answering(func(r *request) (inside.History, error) { return s.history(r, kind, object) })(w, r)
 	}
 	at, err := r.number("at")
 	if err != nil {
@@ -99,7 +99,8 @@ func (s *server) versionAt(ctx context.Context, kind *kinds.Kind, object inside.
 	return cache.Decode(kind.Stored(), entry)
 }
 
-func (s *server) history(ctx context.Context, kind *kinds.Kind, object inside.Object) (inside.History, error) {
+func (s *server) history(r *request, kind *kinds.Kind, object inside.Object) (inside.History, error) {
+	ctx := r.Context()
 	records, err := s.journal.Read(ctx)
 	if err != nil {
 		return inside.History{}, err
@@ -108,10 +109,9 @@ func (s *server) history(ctx context.Context, kind *kinds.Kind, object inside.Ob
 		return inside.History{}, apierrors.NewBadRequest("no history is listed for Leases and Events")
 	}
 	history := inside.History{Key: kind.Key(object.Namespace, object.Name), Versions: []inside.Version{}}
-	for _, record := range records.Items {
-		if object.Is(record) && record.Part == "" {
-			history.Versions = append(history.Versions, inside.Version{Record: record, Changes: s.changesAt(ctx, kind, object, record)})
-		}
+	writes := slices.DeleteFunc(slices.Clone(records.Items), func(record cause.Record) bool { return !object.Is(record) || record.Part != "" })
+	for _, record := range s.readable(r, writes) {
+		history.Versions = append(history.Versions, inside.Version{Record: record, Changes: s.changesAt(ctx, kind, object, record)})
 	}
 	if len(history.Versions) == 0 || history.Versions[0].Verb != cause.Created {
 		history.Compacted = records.Compacted

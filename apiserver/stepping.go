@@ -78,7 +78,12 @@ func (s *server) step(r *request) (*inside.Step, error) {
 		return nil, apierrors.NewBadRequest("wait: " + err.Error())
 	}
 	step, err := s.gate.Step(r.Context(), r.URL.Query().Get("actor"), wait)
-	if step != nil && len(s.readable(r, []cause.Record{step.Record})) == 0 { // the right to step is no right to read
+	if step == nil {
+		return nil, err
+	}
+	if visible := s.readable(r, []cause.Record{step.Record}); len(visible) > 0 {
+		step.Record = visible[0]
+	} else { // the right to step is no right to read
 		hidden := cause.Record{Actor: step.Actor, Verb: step.Verb, Kind: step.Kind, Name: "(hidden)"}
 		hidden.Revision, hidden.Time = step.Revision, step.Time
 		step = &inside.Step{Number: step.Number, Record: hidden, UnderWay: step.UnderWay}

@@ -131,7 +131,7 @@ func (write *write) missing(err error) bool {
 // answer sends the object as it was stored.
 func (write *write) answer(w http.ResponseWriter, code int, item *cache.Item) error {
 	if write.Subresource.Name == "" {
-		write.warnings = append(write.warnings, write.Kind.Warnings(item.Object)...)
+		write.warnings = slices.Concat(write.warnings, write.Kind.Warnings(item.Object), write.Kind.MetadataWarnings(item.Object))
 	}
 	write.sendHeaders(w.Header())
 	return write.out.sendItem(w, code, item)
@@ -146,8 +146,11 @@ func (write *write) answerStatus(w http.ResponseWriter, code int, details *metav
 	return write.out.send(w, code, status)
 }
 
-// maxWarnings keeps the headers within what clients accept.
-const maxWarnings = 50
+// These keep the headers within what clients accept.
+const (
+	maxWarnings     = 50
+	maxWarningBytes = 2048
+)
 
 func (write *write) sendHeaders(h http.Header) {
 	if write.Receipt != nil {
@@ -158,7 +161,10 @@ func (write *write) sendHeaders(h http.Header) {
 
 func warn(h http.Header, warnings ...string) {
 	for _, text := range warnings[:min(len(warnings), maxWarnings)] {
-		if header, err := utilnet.NewWarningHeader(299, "-", text); err == nil && len(header) < 1024 {
+		if len(text) > maxWarningBytes {
+			text = strings.ToValidUTF8(text[:maxWarningBytes], "") + "..."
+		}
+		if header, err := utilnet.NewWarningHeader(299, "-", text); err == nil {
 			h.Add("Warning", header)
 		}
 	}

@@ -54,7 +54,7 @@ const (
 
 func TestHostAdvice(t *testing.T) {
 	out := asLearner(t, "bin/orrery doctor")
-	expect(t, out, `^✓ runc +/usr/sbin/runc`, `^✓ cgroups +version 2`, `^! inotify .* is 128`, `install containernetworking-plugins"$`)
+	expect(t, out, `^✓ runc +/usr/s?bin/runc`, `^✓ cgroups +version 2`, `^! inotify .* is 128`, `install containernetworking-plugins"$`)
 	asLearner(t, suggestedCommand(t, out, "CNI plugins")+"\n"+suggestedCommand(t, out, "inotify"))
 	expect(t, asLearner(t, "bin/orrery doctor; systemctl is-active docker; cat /sys/module/apparmor/parameters/enabled"),
 		`^✓ CNI plugins`, `^✓ inotify`, `^active$`, `^Y$`)

@@ -10,6 +10,7 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/client-go/util/retry"
 
+	"github.com/orrery-k8s/orrery/internal/cause"
 	"github.com/orrery-k8s/orrery/internal/loop"
 	"github.com/orrery-k8s/orrery/internal/volumes"
 	"github.com/orrery-k8s/orrery/kubelet/internal/host"
@@ -46,7 +47,7 @@ func (w *podWorker) useDisk(ctx context.Context, pv *corev1.PersistentVolume) er
 	if err := w.host.WriteFile(path.Join(w.podDir(), inUseDir, pv.Spec.CSI.VolumeHandle), host.File{Mode: 0o600}); err != nil {
 		return err
 	}
-	node, err := w.reportDisks(loop.Because(ctx, "Pod %s is about to use the disk %s", w.key.Name, pv.Name))
+	node, err := w.reportDisks(loop.Because(ctx, "%s is about to use the disk %s", w.mention(), pv.Name))
 	if err == nil && !volumes.Attached(node, volumes.AttachedName(pv)) {
 		return errNotAttached
 	}
@@ -59,7 +60,7 @@ func (w *podWorker) removeWithDisks(ctx context.Context, dir string) error {
 	if err := w.host.RemoveAll(dir); err != nil || len(used) == 0 {
 		return err
 	}
-	_, _ = w.reportDisks(loop.Because(ctx, "Pod %s has let go of its disks", w.key.Name)) // or else the next heartbeat does
+	_, _ = w.reportDisks(loop.Because(ctx, "%s has let go of its disks", w.mention())) // or else the next heartbeat does
 	return nil
 }
 
@@ -89,3 +90,6 @@ func (k *kubelet) disksInUse() (names []corev1.UniqueVolumeName) {
 	slices.Sort(names)
 	return slices.Compact(names)
 }
+
+// mention names the pod in a record about its Node.
+func (w *podWorker) mention() string { return cause.Mention("Pod", w.key.Namespace, w.key.Name) }

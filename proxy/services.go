@@ -3,7 +3,6 @@ package proxy
 import (
 	"fmt"
 	"net/netip"
-	"slices"
 	"strings"
 	"time"
 
@@ -49,6 +48,9 @@ func (n node) serviceRules(service *corev1.Service, endpoints []*discoveryv1.End
 	if !ip.IsValid() {
 		return part, cause.Because("it has no ClusterIP")
 	}
+	if _, foreign := service.Labels[network.ServiceProxyNameLabel]; foreign {
+		return part, cause.Because("its label %s leaves it to another proxy", network.ServiceProxyNameLabel)
+	}
 	part.Entries[nft.Key{IP: ip}] = wrongPort
 	var sentences []string
 	for _, port := range service.Spec.Ports {
@@ -58,21 +60,28 @@ func (n node) serviceRules(service *corev1.Service, endpoints []*discoveryv1.End
 		if port.NodePort != 0 {
 			part.Entries[p.key(netip.Addr{}, port.NodePort)] = p.external()
 		}
-		for _, address := range externalAddresses(service) {
+		for _, address := range routable(service.Spec.ExternalIPs) {
 			part.Entries[p.key(address, port.Port)] = p.external()
+		}
+		for _, address := range routable(loadBalancerIPs(service)) {
+			part.Entries[p.key(address, port.Port)] = p.firewall()
 		}
 		sentences = append(sentences, fmt.Sprintf("%s:%d leads to %s", ip, port.Port, story.Count(len(p.usable(local)), "endpoint")))
 	}
 	return part, cause.Because("%s", strings.Join(sentences, "; "))
 }
 
-func externalAddresses(service *corev1.Service) (all []netip.Addr) {
-	texts := slices.Clone(service.Spec.ExternalIPs)
+// loadBalancerIPs returns those that packets still have when they reach a node. Other load balancers use the node port.
+func loadBalancerIPs(service *corev1.Service) (texts []string) {
 	for _, ingress := range service.Status.LoadBalancer.Ingress {
-		if ptr.Deref(ingress.IPMode, corev1.LoadBalancerIPModeVIP) == corev1.LoadBalancerIPModeVIP { // any other uses the node port
+		if ptr.Deref(ingress.IPMode, corev1.LoadBalancerIPModeVIP) == corev1.LoadBalancerIPModeVIP {
 			texts = append(texts, ingress.IP)
 		}
 	}
+	return texts
+}
+
+func routable(texts []string) (all []netip.Addr) {
 	for _, text := range texts {
 		// A proxy that had lost the way to the API server would never hear that the Service is gone.
 		if ip := network.IPv4(text); ip.IsValid() && ip != network.RouterIP && ip != network.DNSIP {
@@ -104,6 +113,23 @@ func (p servicePort) usable(local bool) []network.Backend {
 		return network.Usable(p.backends, p.name)
 	}
 	return network.Usable(p.backends, "")
+}
+
+// firewall lets only the Service's source ranges reach a load balancer's address.
+func (p servicePort) firewall() string {
+	ranges := network.SourceRanges(p.service)
+	if len(ranges) == 0 {
+		return p.external()
+	}
+	var rules []nft.Rule
+	for _, allowed := range ranges {
+		if allowed.Addr().Is4() {
+			rules = append(rules, nft.Rule{From: allowed.Masked(), Do: nft.Goto, Target: p.external()})
+		}
+	}
+	name := p.chain("firewall")
+	p.Chains[name] = append(rules, nft.Rule{Do: nft.Drop, Comment: "the sender is in no source range"})
+	return name
 }
 
 // external is for what may come from anywhere. A pod on another node would answer the sender directly, from an address

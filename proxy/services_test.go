@@ -42,3 +42,19 @@ func TestEndpointsChangeNoRule(t *testing.T) {
 		}
 	}
 }
+
+func TestSourceRangesGuardALoadBalancersAddress(t *testing.T) {
+	service := &corev1.Service{Spec: corev1.ServiceSpec{ClusterIP: "10.96.0.9", Ports: []corev1.ServicePort{{Protocol: "TCP", Port: 80}}}}
+	service.Annotations = map[string]string{corev1.AnnotationLoadBalancerSourceRangesKey: "192.0.2.0/24, 2001:db8::/32"}
+	service.Status.LoadBalancer.Ingress = []corev1.LoadBalancerIngress{{IP: "198.51.100.1"}}
+	part, _ := firstNode.serviceRules(service, nil)
+	rules := part.Chains[part.Entries[nft.Key{IP: netip.MustParseAddr("198.51.100.1"), Protocol: "TCP", Port: 80}]]
+	if len(rules) != 2 || rules[0].From.String() != "192.0.2.0/24" || rules[0].Do != nft.Goto || rules[1].Do != nft.Drop {
+		t.Errorf("got %+v", rules)
+	}
+
+	service.Labels = map[string]string{"service.kubernetes.io/service-proxy-name": "another"}
+	if part, _ := firstNode.serviceRules(service, nil); len(part.Entries) > 0 {
+		t.Errorf("another proxy's Service has the rules %+v", part)
+	}
+}

@@ -83,7 +83,7 @@ func (s *survey) note(t term, where domain, other *podInfo, bans map[domain]stri
 	}
 	switch {
 	case t.Anti && t.Required:
-		bans[where] = min(cmp.Or(bans[where], other.Name), other.Name)
+		bans[where] = min(cmp.Or(bans[where], mention(other.Pod)), mention(other.Pod))
 	case t.Anti:
 		s.liking[where] -= int64(t.Weight)
 	default:
@@ -129,14 +129,14 @@ func interPodAffinity(pod *podInfo, node *nodeInfo) []objection {
 	}
 	for _, where := range s.domains(node) {
 		if foe := s.shuns[where]; foe != "" {
-			return node.objects("node(s) didn't match pod anti-affinity rules", "has %s within %s, which the pod keeps away from",
+			return node.objects("node(s) didn't match pod anti-affinity rules", "has %s within %s, which matches this pod's required anti-affinity",
 				foe, where)
 		}
 	}
 	for _, where := range s.domains(node) {
 		if foe := s.shunnedBy[where]; foe != "" {
 			return node.objects("node(s) didn't satisfy existing pods anti-affinity rules",
-				"has %s within %s, which keeps the pod away", foe, where)
+				"has %s within %s, whose required anti-affinity matches this pod", foe, where)
 		}
 	}
 	return nil

@@ -103,7 +103,7 @@ func (a *autoscaler) scan(ctx context.Context, _ loop.Key) (err error) {
 	a.expectOrdered(&w)
 	switch next := w.growth(); {
 	case next.pod != nil && w.draining() != nil:
-		return a.setDraining(loop.Because(ctx, "Pod %s needs the room after all", next.pod.Name), w.draining(), false)
+		return a.setDraining(loop.Because(ctx, "%s needs the room after all", mention(next.pod)), w.draining(), false)
 	case next.pod != nil && len(w.machines) < a.MaxNodes:
 		return a.grow(ctx, w, next)
 	case next.pod != nil:

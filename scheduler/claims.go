@@ -36,13 +36,13 @@ func (s *scheduler) bindClaims(ctx context.Context, pod *corev1.Pod, chosen choi
 
 func (s *scheduler) ask(ctx context.Context, m match, pod *corev1.Pod, node string) (err error) {
 	if m.volume != nil {
-		ctx = loop.Because(ctx, "Pod %s is to run on %s, where this is the closest fit for the claim %s", pod.Name, node, m.claim.Name)
+		ctx = loop.Because(ctx, "%s is to run on %s, where this is the closest fit for the claim %s", mention(pod), node, m.claim.Name)
 		_, err = s.Client.CoreV1().PersistentVolumes().Update(ctx, volumes.GivenTo(m.claim, m.volume), metav1.UpdateOptions{})
 		return err
 	}
 	claim := m.claim.DeepCopy()
 	metav1.SetMetaDataAnnotation(&claim.ObjectMeta, helpers.AnnSelectedNode, node)
-	ctx = loop.Because(ctx, "Pod %s is to run on %s, so the volume is to be made there", pod.Name, node)
+	ctx = loop.Because(ctx, "%s is to run on %s, so the volume is to be made there", mention(pod), node)
 	_, err = s.Client.CoreV1().PersistentVolumeClaims(claim.Namespace).Update(ctx, claim, metav1.UpdateOptions{})
 	return err
 }

@@ -30,6 +30,7 @@ var filters = []filter{
 	nodeResourcesFit,
 	volumeRestrictions,
 	volumeBinding,
+	volumeZone,
 	interPodAffinity,
 }
 

@@ -125,8 +125,8 @@ func (a *autoscaler) left(since time.Time, wait timing.Wait) time.Duration {
 
 func (a *autoscaler) grow(ctx context.Context, w world, g growth) error {
 	loop.CausedBy(ctx, g.pod)
-	ctx = loop.Because(ctx, "Pod %s fits on no node and would on a new one, and the cluster has %d of at most %d",
-		g.pod.Name, len(w.machines), a.MaxNodes)
+	ctx = loop.Because(ctx, "%s fits on no node and would on a new one, and the cluster has %d of at most %d",
+		mention(g.pod), len(w.machines), a.MaxNodes)
 	order, stillWanted := inside.Call{Verb: cause.Ordered, Part: "the machine", Kind: "Node", Name: g.node}, func() error {
 		if now := a.look(); !slices.ContainsFunc(now.pods, unschedulable) { // after a long pause
 			return errors.New("no pod waits any longer")

@@ -4,6 +4,8 @@ import (
 	"maps"
 	"slices"
 
+	"github.com/orrery-k8s/orrery/internal/cause"
+
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/api/resource"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
@@ -81,8 +83,8 @@ func (n *nodeInfo) count(pod *podInfo, sign int64) {
 	n.nominal.add(pod.nominal, sign)
 	for _, port := range pod.hostPorts {
 		if n.hostPorts[port] == "" && sign > 0 {
-			n.hostPorts[port] = pod.Name
-		} else if n.hostPorts[port] == pod.Name && sign < 0 {
+			n.hostPorts[port] = mention(pod.Pod)
+		} else if n.hostPorts[port] == mention(pod.Pod) && sign < 0 {
 			delete(n.hostPorts, port)
 		}
 	}
@@ -91,3 +93,6 @@ func (n *nodeInfo) count(pod *podInfo, sign int64) {
 		delete(n.owners, pod.owner)
 	}
 }
+
+// mention names a pod in a record about another object.
+func mention(pod *corev1.Pod) string { return cause.Mention("Pod", pod.Namespace, pod.Name) }

@@ -5,6 +5,8 @@ import (
 	"fmt"
 	"slices"
 
+	"github.com/orrery-k8s/orrery/internal/cause"
+
 	corev1 "k8s.io/api/core/v1"
 	policyv1 "k8s.io/api/policy/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
@@ -35,14 +37,14 @@ func (w world) needed(node *corev1.Node) string {
 	moving := w.moving(node)
 	for _, pod := range moving {
 		if tie := w.tie(pod, isDraining(node)); tie != "" {
-			return "Pod " + pod.Name + " " + tie
+			return mention(pod) + " " + tie
 		}
 	}
 	_, homeless := w.ledger(node.Name)
 	_, anyway := w.ledger("")
 	for _, pod := range homeless {
 		if !slices.Contains(anyway, pod) {
-			return "Pod " + pod.Name + " would fit on no other node"
+			return mention(pod) + " would fit on no other node"
 		}
 	}
 	return ""
@@ -92,7 +94,7 @@ func (w world) tie(pod *corev1.Pod, draining bool) string {
 	})
 	switch safe := pod.Annotations[safeToEvict]; {
 	case spent >= 0 && !draining:
-		return fmt.Sprintf("is under the PodDisruptionBudget %s, which can spare none", w.budgets[spent].Name)
+		return fmt.Sprintf("is under the %s, which can spare none", cause.Mention("PodDisruptionBudget", pod.Namespace, w.budgets[spent].Name))
 	case safe == "true":
 	case safe == "false":
 		return "is annotated as not safe to evict"

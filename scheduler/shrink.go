@@ -149,7 +149,7 @@ func (a *autoscaler) occupied(ctx context.Context, node *corev1.Node) error {
 	for _, pod := range list.Items {
 		leaving := ptr.Deref(pod.DeletionGracePeriodSeconds, 0) > 0 // its kubelet has yet to delete it
 		if (leaving || !pods.Finished(&pod)) && !pods.Mirror(&pod) && !ofDaemonSet(&pod) {
-			return fmt.Errorf("Pod %s is still on it", pod.Name)
+			return fmt.Errorf("%s is still on it", mention(&pod))
 		}
 	}
 	return err

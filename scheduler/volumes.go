@@ -54,7 +54,7 @@ func (c *cluster) storageOf(pod *podInfo) (s storage) {
 		forOnePod := slices.Contains(claim.Spec.AccessModes, corev1.ReadWriteOncePod)
 		for _, other := range c.claimants {
 			if forOnePod && other != pod && slices.Contains(other.claims, loop.KeyOf(claim)) {
-				s.rival = fmt.Sprintf("the claim %s is for one pod, and %s has it", name, other.Name)
+				s.rival = fmt.Sprintf("the claim %s is for one pod, and %s has it", name, mention(other.Pod))
 			}
 		}
 		if volumes.Bound(claim) {

@@ -73,6 +73,11 @@ func (q *inquiry) serviceTrouble(s service, ports []corev1.ServicePort) (explain
 		q.state("Service", s.Name, "is another name for %s", s.Spec.ExternalName)
 		return true, q.conclude("kubectl describe svc/"+s.Name, nothingWrong+" It is only a CNAME in DNS, and has no address or endpoints.")
 	}
+	if proxy, foreign := s.Labels[network.ServiceProxyNameLabel]; foreign {
+		q.state("Service", s.Name, "is left to the proxy %q", proxy)
+		return true, q.conclude("kubectl label svc/"+s.Name+" "+network.ServiceProxyNameLabel+"-",
+			"The nodes' own proxies write no rules for a Service that has the label %s.", network.ServiceProxyNameLabel)
+	}
 	all := network.Listed(s.slices, 0, false)
 	usable, selected := network.Usable(all, ""), s.selected()
 	address := "has the ClusterIP " + s.Spec.ClusterIP

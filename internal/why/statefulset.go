@@ -63,6 +63,10 @@ func (q *inquiry) statefulSet(name string) error {
 // holdsUp explains a pod that is unwell, and adds what follows from that for its StatefulSet.
 func (q *inquiry) holdsUp(set *appsv1.StatefulSet, pod *corev1.Pod) error {
 	err := q.explainPod(pod)
+	if pod.Status.Phase == corev1.PodFailed && pod.DeletionTimestamp == nil {
+		q.Details = append(q.Details, replacementBackOff)
+		return err
+	}
 	revision, ordered := pod.Labels[appsv1.StatefulSetRevisionLabel], set.Spec.PodManagementPolicy == appsv1.OrderedReadyPodManagement
 	if pod.DeletionTimestamp != nil {
 		q.Details = append(q.Details, fmt.Sprintf("No new %s is made until this one has gone, so that there are never two.", pod.Name))

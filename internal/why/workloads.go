@@ -100,6 +100,11 @@ func (q *inquiry) replicas(kind string, rs *appsv1.ReplicaSet) error {
 			return q.turnedDown("kubectl describe "+ref(kind, rs.Name), "The API server refuses its pods: "+c.Message)
 		}
 	}
+	if len(owned) < int(*rs.Spec.Replicas) {
+		if explained, err := q.failedReplacement(rs); explained || err != nil {
+			return err
+		}
+	}
 	switch {
 	case len(owned) > 0 && trouble(&owned[0]) > well && (pods.Active(&owned[0]) || len(q.State) > 1 || !settled(rs)):
 		return q.explainPod(&owned[0])

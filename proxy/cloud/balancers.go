@@ -116,7 +116,7 @@ func (b *balancers) targets(service *corev1.Service, at door, client netip.Addr)
 	i := slices.IndexFunc(portsOf(service), func(p corev1.ServicePort) bool {
 		return p.Protocol == at.protocol && p.Port == int32(at.address.Port())
 	})
-	if i < 0 || !admits(service.Spec.LoadBalancerSourceRanges, client) {
+	if i < 0 || !admits(network.SourceRanges(service), client) {
 		return nil
 	}
 	port := service.Spec.Ports[i]
@@ -142,6 +142,6 @@ func (b *balancers) targets(service *corev1.Service, at door, client netip.Addr)
 	return targets
 }
 
-func admits(ranges []string, client netip.Addr) bool {
-	return len(ranges) == 0 || slices.ContainsFunc(ranges, func(text string) bool { return network.Range(text).Contains(client) })
+func admits(ranges []netip.Prefix, client netip.Addr) bool {
+	return len(ranges) == 0 || slices.ContainsFunc(ranges, func(allowed netip.Prefix) bool { return allowed.Contains(client) })
 }

@@ -2,7 +2,7 @@
 // of admission may look at who is writing and at every other object. The first round of steps may change the object,
 // validation follows, and the second round may only refuse.
 //
-// The steps have the names of Kubernetes' admission plugins. Left out: admission policies and Pod Security.
+// The steps have the names of Kubernetes' admission plugins. Left out: admission policies.
 package admission
 
 import (
@@ -49,6 +49,8 @@ var validating = []step{
 	{"RBAC", noEscalation},
 	{"LimitRanger", onCreate(podWithinRanges)},
 	{"LimitRanger", onWrite(claimWithinRanges)},
+	{"ServiceAccount", onCreate(mountableSecrets)},
+	{"PodSecurity", podSecurity},
 	{"Priority", onWrite(oneDefaultPriority)},
 	{"Priority", keepSystemPriorities},
 	{"PersistentVolumeClaimResize", onWrite(mayResize)},
@@ -139,6 +141,13 @@ func (w *Write) run(steps []step, before kinds.Object) error {
 
 // say gives the running step's verdict in its own words, as a sentence without its subject.
 func (w *Write) say(format string, args ...any) { w.remark = fmt.Sprintf(format, args...) }
+
+// warn sends the client a warning, along with those of the webhooks. The server's own writes have no client.
+func (w *Write) warn(format string, args ...any) {
+	if w.Webhooks != nil {
+		w.Webhooks.Warnings = append(w.Webhooks.Warnings, fmt.Sprintf(format, args...))
+	}
+}
 
 // subject is the object that the write is about.
 func (w *Write) subject() kinds.Object { return cmp.Or(w.Object, w.Old) }

@@ -31,6 +31,7 @@ var Service = &Kind{
 		onCreate:       func(s *corev1.Service) { s.Status = corev1.ServiceStatus{} },
 		onUpdate:       carryOverService,
 		validate:       validateService,
+		validateCreate: validateSourceRangesAnnotation,
 		validateUpdate: validateServiceUpdate,
 		fields: map[string]func(*corev1.Service) string{
 			"spec.clusterIP": func(s *corev1.Service) string { return s.Spec.ClusterIP },

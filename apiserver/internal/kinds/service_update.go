@@ -75,6 +75,9 @@ func shedPointer[T comparable](field **T, old *T) {
 }
 
 func validateServiceUpdate(c check, s, old *corev1.Service) {
+	if key := corev1.AnnotationLoadBalancerSourceRangesKey; s.Annotations[key] != old.Annotations[key] || s.Spec.Type != old.Spec.Type {
+		validateSourceRangesAnnotation(c, s)
+	}
 	c = c.at("spec")
 	if HasClusterIP(s) && HasClusterIP(old) {
 		if s.Spec.ClusterIP != old.Spec.ClusterIP {

@@ -70,6 +70,21 @@ func validateServicePorts(c check, s *corev1.Service) {
 	}
 }
 
+// validateSourceRangesAnnotation checks the older way to set loadBalancerSourceRanges.
+func validateSourceRangesAnnotation(c check, s *corev1.Service) {
+	value, found := s.Annotations[corev1.AnnotationLoadBalancerSourceRangesKey]
+	if !found || len(s.Spec.LoadBalancerSourceRanges) > 0 {
+		return
+	}
+	c = c.at("metadata", "annotations").key(corev1.AnnotationLoadBalancerSourceRangesKey)
+	c.forbiddenIf(!balanced(s), "may only be used when `type` is 'LoadBalancer'")
+	if value = strings.TrimSpace(value); value != "" {
+		for cidr := range strings.SplitSeq(value, ",") {
+			c.cidr(strings.TrimSpace(cidr))
+		}
+	}
+}
+
 func validateBalancer(c check, s *corev1.Service) {
 	const refusal = "may only be used when `type` is 'LoadBalancer'"
 	ranges := c.at("LoadBalancerSourceRanges") // with a capital, as Kubernetes reports it

@@ -48,7 +48,8 @@ func (d disk) decide(overdue []string) (next move) {
 		switch {
 		case i < 0 || pod.DeletionTimestamp != nil || slices.Contains(holders, d.nodes[i]):
 		case d.shared || holders == nil:
-			return move{node: d.nodes[i], attach: true, why: cause.Because("Pod %s needs the disk %s there", pod.Name, d.volume)}
+			why := cause.Because("%s needs the disk %s there", cause.Mention("Pod", pod.Namespace, pod.Name), d.volume)
+			return move{node: d.nodes[i], attach: true, why: why}
 		default:
 			next.blocked = append(next.blocked, pod)
 		}

@@ -83,6 +83,7 @@ func (c *collector) collectIfGarbage(ctx context.Context, key loop.Key, obj obje
 	var lost []types.UID
 	// The resourceVersion makes sure that nobody has adopted or orphaned the object since the cache saw it.
 	options := metav1.DeleteOptions{Preconditions: &metav1.Preconditions{UID: &obj.UID, ResourceVersion: &obj.ResourceVersion}}
+	options.PropagationPolicy = propagationPolicy(obj)
 	for _, ref := range obj.OwnerReferences {
 		owner, known, err := c.findOwner(ctx, obj, ref)
 		switch {
@@ -110,6 +111,18 @@ func (c *collector) collectIfGarbage(ctx context.Context, key loop.Key, obj obje
 		return err
 	}
 	return c.SetOwners(ctx, key.Resource, obj, loop.Without(obj, lost...))
+}
+
+// propagationPolicy says what becomes of an object's own dependents. They go too, unless its finalizers ask otherwise.
+// A deletion without a policy would leave the pods of a Job or a ReplicationController behind.
+func propagationPolicy(obj object) *metav1.DeletionPropagation {
+	switch {
+	case slices.Contains(obj.Finalizers, metav1.FinalizerOrphanDependents):
+		return new(metav1.DeletePropagationOrphan)
+	case slices.Contains(obj.Finalizers, metav1.FinalizerDeleteDependents):
+		return new(metav1.DeletePropagationForeground)
+	}
+	return new(metav1.DeletePropagationBackground)
 }
 
 // findOwner returns an owner, or nil if it has gone. Of an owner whose kind was never served, nothing is known.

@@ -80,7 +80,8 @@ func (c *controller) deleteContents(ctx context.Context, namespace string) remai
 	left := remains{resources: map[string]int{}, finalizers: map[string]int{}}
 	for _, resource := range slices.DeleteFunc(c.everything.Resources(), func(r loop.Resource) bool { return !r.Namespaced }) {
 		objects := c.Metadata.Resource(resource.GroupVersionResource).Namespace(namespace)
-		refused := objects.DeleteCollection(ctx, metav1.DeleteOptions{}, metav1.ListOptions{})
+		options := metav1.DeleteOptions{PropagationPolicy: new(metav1.DeletePropagationBackground)} // or a Job would first orphan its pods
+		refused := objects.DeleteCollection(ctx, options, metav1.ListOptions{})
 		list, err := objects.List(ctx, metav1.ListOptions{})
 		if failure := cmp.Or(refused, err); failure != nil {
 			left.failures = append(left.failures, failure)

@@ -1,9 +1,10 @@
 // Package podgc removes the pods that no kubelet is ever going to.
 //
 // Only a pod's kubelet can confirm that it has stopped. Whoever deletes a Node, or taints it out of service, vouches
-// that nothing runs there, and this controller takes their word.
+// that nothing runs there, and this controller takes their word. It also removes the oldest terminated pods when there are
+// too many (terminated.go).
 //
-// Kubernetes' counterpart is pkg/controller/podgc. Left out: removing finished pods once there are 12,500.
+// Kubernetes' counterpart is pkg/controller/podgc.
 package podgc
 
 import (
@@ -45,6 +46,7 @@ func Add(p *loop.Process) {
 		}
 	})
 	loop.For(c.Loop, c.nodes)
+	addTerminatedCollector(p, terminatedPodThreshold)
 	c.pods.OnChange(func(_, now *corev1.Pod, revision int64) {
 		if now != nil && now.Spec.NodeName != "" {
 			if key := (loop.Key{Name: now.Spec.NodeName}); now.DeletionTimestamp != nil || c.nodes.Get(key) == nil {

@@ -28,6 +28,7 @@ import (
 type controller[T loop.Object] struct {
 	*loop.Loop
 	family      loop.Family[T, *corev1.Pod]
+	backOff     workload.ReplacementBackOff
 	read        func(T) *appsv1.ReplicaSet
 	writeStatus func(context.Context, T, appsv1.ReplicaSetStatus) error
 }
@@ -46,8 +47,13 @@ func Add(p *loop.Process) {
 		return err
 	}
 	c.Loop = p.NewLoop("replicaset-controller", c.reconcile)
-	c.family.Watch(c.Loop)
+	c.watch()
 	addForReplicationControllers(p)
+}
+
+func (c *controller[T]) watch() {
+	c.family.Watch(c.Loop)
+	workload.ForgetDeleted(&c.backOff, c.family.Owners)
 }
 
 func (c *controller[T]) reconcile(ctx context.Context, key loop.Key) error {
@@ -59,8 +65,13 @@ func (c *controller[T]) reconcile(ctx context.Context, key loop.Key) error {
 	if err != nil {
 		return err
 	}
-	active := slices.DeleteFunc(owned, func(pod *corev1.Pod) bool { return !pods.Active(pod) })
+	active := slices.DeleteFunc(slices.Clone(owned), func(pod *corev1.Pod) bool { return !pods.Active(pod) })
 	plan := manageReplicas(c.read(owner), active, c.family.Reference(owner))
+	if len(plan.Create) > 0 {
+		if wait := c.backOff.Wait(owner, owned, c.Speed, time.Now()); wait > 0 { // its new pods keep failing
+			plan = workload.Plan{Wait: wait}
+		}
+	}
 	err = workload.CarryOut(ctx, c.Loop, owner, plan)
 	if steps := len(plan.Create) + len(plan.Delete); err == nil && steps > 0 && steps < workload.Burst {
 		return nil // those writes wake the loop again, and it reports what it then sees

@@ -35,5 +35,5 @@ func addForReplicationControllers(p *loop.Process) {
 		return err
 	}
 	c.Loop = p.NewLoop("replication-controller", c.reconcile)
-	c.family.Watch(c.Loop)
+	c.watch()
 }

@@ -31,6 +31,7 @@ type controller struct {
 	*loop.Loop
 	family  loop.Family[*appsv1.StatefulSet, *corev1.Pod]
 	history history.Keeper[*appsv1.StatefulSet]
+	backOff workload.ReplacementBackOff
 	claims  loop.Cache[*corev1.PersistentVolumeClaim]
 }
 
@@ -43,6 +44,7 @@ func Add(p *loop.Process) {
 	}}
 	c.Loop = p.NewLoop("statefulset-controller", c.reconcile)
 	c.family.Watch(c.Loop)
+	workload.ForgetDeleted(&c.backOff, c.family.Owners)
 	c.history = history.Keep(c.Loop, c.family, "controller.kubernetes.io/hash")
 	c.claims.OnChange(func(old, now *corev1.PersistentVolumeClaim, revision int64) {
 		if now == nil {
@@ -71,6 +73,12 @@ func (c *controller) reconcile(ctx context.Context, key loop.Key) error {
 		return err
 	}
 	plan := r.next()
+	if plan.DeletesFailedPods() {
+		if wait := c.backOff.Wait(set, owned, c.Speed, time.Now()); wait > 0 { // its new pods keep failing
+			plan = workload.Plan{}
+			c.WakeAfter(key, wait)
+		}
+	}
 	if err = c.carryOut(ctx, set, owned, plan); err == nil && !plan.Empty() && len(plan.Create) < workload.Burst {
 		return nil // those writes wake the loop again
 	}
