@@ -17,6 +17,7 @@ import (
 	"github.com/orrery-k8s/orrery/internal/commandline"
 	"github.com/orrery-k8s/orrery/internal/folder"
 	"github.com/orrery-k8s/orrery/internal/pki"
+	"github.com/orrery-k8s/orrery/proxy"
 )
 
 // initName is what a real node's first process is called in logs and locks.
@@ -91,7 +92,13 @@ func (n *node) boot(log *os.File) (*exec.Cmd, error) {
 	if err != nil {
 		return nil, err
 	}
-	if err := n.connect(m); err != nil {
+	if !n.isNew || n.ready.Load() { // the cluster may have pods and network policies
+		err = m.InNetwork(proxy.BlockPodTraffic)
+	}
+	if err == nil {
+		err = n.connect(m)
+	}
+	if err != nil {
 		return nil, errors.Join(err, cmd.Process.Kill(), cmd.Wait())
 	}
 	return cmd, nil

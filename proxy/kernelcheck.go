@@ -39,5 +39,5 @@ func TryRules() error {
 		return err
 	}
 	defer kernel.Close()
-	return nft.NewTable("kube-proxy", kernel).Reset(parts)
+	return nft.NewTable(tableName, kernel).Reset(parts)
 }

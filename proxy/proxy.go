@@ -41,6 +41,9 @@ type Options struct {
 	Log io.Writer
 }
 
+// tableName is that of the nftables table, which is the same as Kubernetes'.
+const tableName = "kube-proxy"
+
 // A node is the one that the rules are for.
 type node struct {
 	name string
@@ -83,7 +86,7 @@ func Run(ctx context.Context, options Options) (err error) {
 	} else {
 		defer p.kernel.Close()
 	}
-	p.table, p.Loop = nft.NewTable("kube-proxy", p.kernel), process.NewLoop("proxy", p.reconcile)
+	p.table, p.Loop = nft.NewTable(tableName, p.kernel), process.NewLoop("proxy", p.reconcile)
 	p.Workers = 64 // so many can wait at the gate
 	p.watch()
 	process.Run(ctx, p.keepChecking)

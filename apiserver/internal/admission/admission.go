@@ -47,6 +47,7 @@ var allocating = []step{
 
 var validating = []step{
 	{"RBAC", noEscalation},
+	{"CustomResourceDefinition", losslessConversion},
 	{"LimitRanger", onCreate(podWithinRanges)},
 	{"LimitRanger", onWrite(claimWithinRanges)},
 	{"ServiceAccount", onCreate(mountableSecrets)},

@@ -91,6 +91,9 @@ func (m *Machine) Listen(address string) (listener net.Listener, err error) {
 	return listener, err
 }
 
+// InNetwork calls do in the machine's network namespace.
+func (m *Machine) InNetwork(do func() error) error { return m.within(do, "net") }
+
 func (m *Machine) within(do func() error, kinds ...string) error {
 	var namespaces []*os.File
 	for _, kind := range kinds {

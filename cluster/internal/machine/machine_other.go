@@ -48,6 +48,7 @@ func (*Switch) Boot(*exec.Cmd, folder.Node, Host) (*Machine, error) {
 }
 func (*Switch) Adopt(*os.Process, folder.Node) (*Machine, error) { return nil, errors.ErrUnsupported }
 func (*Switch) Connect(folder.Node, bool) error                  { return errors.ErrUnsupported }
+func (*Machine) InNetwork(func() error) error                    { return errors.ErrUnsupported }
 func (*Machine) Tidy()                                           {}
 func (*Machine) NewSession([]string) (*Session, error)           { return nil, errors.ErrUnsupported }
 func (*Machine) Start(*exec.Cmd) error                           { return errors.ErrUnsupported }
