@@ -52,6 +52,11 @@ const (
 		kubectl rollout status deploy/web; kubectl get nodes -o wide; `
 )
 
+// loadImage gives Docker one of the images of hosts/make-images, unless it has it. That takes minutes.
+func loadImage(t *testing.T, name string) {
+	asLearner(t, fmt.Sprintf("docker image inspect %s >/dev/null 2>&1 || docker load -i /payload/%[1]s.tar", name))
+}
+
 func TestHostAdvice(t *testing.T) {
 	out := asLearner(t, "bin/orrery doctor")
 	expect(t, out, `^✓ runc +/usr/s?bin/runc`, `^✓ cgroups +version 2`, `^! inotify .* is 128`, `install containernetworking-plugins"$`)
@@ -72,9 +77,9 @@ func TestHostKernelWithoutModules(t *testing.T) {
 
 // TestHostBesideDocker follows the README under sudo, with Debian's runc and containerd and then with the current ones.
 func TestHostBesideDocker(t *testing.T) {
-	asLearner(t, `docker load -i /payload/orrery.tar
-		docker run -d --name bystander -p 127.0.0.1:8088:80 --entrypoint busybox orrery httpd -f -h /orrery/examples`)
+	loadImage(t, "orrery")
 	t.Cleanup(func() { asLearner(t, "docker rm -f -v bystander") })
+	asLearner(t, "docker run -d --name bystander -p 127.0.0.1:8088:80 --entrypoint busybox orrery httpd -f -h /orrery/examples")
 	const dockerState = `until curl -sf 127.0.0.1:8088/deployment.yaml >/dev/null; do sleep 1; done
 		docker inspect -f '{{.State.Pid}} {{.State.Status}}' bystander; docker images -q; systemctl show -p MainPID docker containerd
 		ip route; ip -br link; nft --stateless list ruleset; cut -d' ' -f2 /proc/mounts | grep -v /run/user; cat /sys/kernel/security/apparmor/profiles`
@@ -136,7 +141,7 @@ func TestHostContainer(t *testing.T) {
 	blocks := codeBlocks(t, "docs/container.md", "sh")
 	start, use := strings.TrimSpace(blocks[1]), blocks[2]
 	const inHome = "cd; PATH=/payload/orrery/bin:$PATH; ln -sfn /payload/orrery/examples examples; "
-	asLearner(t, "docker load -i /payload/orrery.tar")
+	loadImage(t, "orrery")
 	t.Cleanup(func() { asLearner(t, "docker rm -f -v orrery") })
 	expect(t, asLearner(t, "! docker run --rm orrery"), `start that with "--privileged"`)
 
@@ -169,8 +174,8 @@ func TestHostDevContainer(t *testing.T) {
 		entrypoint = "sleep inf"
 	}
 	t.Cleanup(func() { asLearner(t, "docker rm -f -v orrery") })
-	asLearner(t, fmt.Sprintf(`docker load -i /payload/devcontainer.tar
-		docker run -d --name orrery --privileged=%t --entrypoint /bin/sh devcontainer -c 'exec "$@"' - %s`, settings.Privileged, entrypoint)+awaitContainer(1))
+	loadImage(t, "devcontainer")
+	asLearner(t, fmt.Sprintf(`docker run -d --name orrery --privileged=%t --entrypoint /bin/sh devcontainer -c 'exec "$@"' - %s`, settings.Privileged, entrypoint)+awaitContainer(1))
 	expect(t, asLearner(t, `docker exec orrery sh -ec 'go version; git version; make --version
 		kubectl apply -f examples/deployment.yaml; kubectl rollout status deploy/web'`), `^go version go1\.`, `successfully rolled out`)
 }
