@@ -54,6 +54,7 @@ type Options struct {
 
 	CertFile, KeyFile string // the server's own
 	ClientCAFile      string // the authority whose signature makes a client's certificate count
+	RevocationFile    string // a pki.RevocationList, which may change while the server runs
 	TokenKeyFile      string // signs ServiceAccounts' tokens; without it they last only as long as the process
 
 	// What the server shows to kubelets, for logs, exec, attach and port-forward. Without it those fail.
@@ -178,7 +179,7 @@ func (s *server) serve(ctx context.Context, options Options, tlsConfig *tls.Conf
 		return err
 	}
 	web := &http.Server{
-		Handler: s.routes(), TLSConfig: tlsConfig,
+		Handler: withRevocation(options.RevocationFile, s.routes()), TLSConfig: tlsConfig,
 		ReadHeaderTimeout: 30 * time.Second, MaxHeaderBytes: 64 << 10,
 		ReadTimeout: time.Minute, IdleTimeout: -1, // or a body that never comes would keep its seat
 		HTTP2:       &http.HTTP2Config{MaxConcurrentStreams: 1000, SendPingTimeout: 15 * time.Second},

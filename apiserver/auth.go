@@ -1,8 +1,6 @@
 package apiserver
 
 import (
-	"crypto/sha256"
-	"encoding/hex"
 	"net/http"
 	"net/url"
 	"strings"
@@ -40,9 +38,8 @@ func (s *server) guard(next http.Handler) http.Handler {
 func (s *server) authenticate(r *request) (err error) {
 	switch scheme, credential, _ := strings.Cut(r.Header.Get("Authorization"), " "); {
 	case len(r.TLS.VerifiedChains) > 0 && r.TLS.PeerCertificates[0].Subject.CommonName != "":
-		fingerprint := sha256.Sum256(r.TLS.PeerCertificates[0].Raw)
 		r.user = pki.IdentityOf(r.TLS.PeerCertificates[0])
-		r.user.Extra = map[string][]string{token.CredentialID: {"X509SHA256=" + hex.EncodeToString(fingerprint[:])}}
+		r.user.Extra = map[string][]string{token.CredentialID: {"X509SHA256=" + pki.Fingerprint(r.TLS.PeerCertificates[0])}}
 	case strings.EqualFold(scheme, "Bearer") && credential != "":
 		if err := s.cache.CatchUp(r.Context()); err != nil {
 			return err

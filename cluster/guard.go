@@ -47,6 +47,13 @@ func (s *supervisor) byRight(resource, verb, nameParameter string) guard {
 		if verb == "" {
 			action.Resource += r.FormValue("verb")
 		}
+		revoked, err := pki.ReadRevocationList(s.folder.RevocationFile())
+		if err != nil {
+			return err
+		}
+		if revoked.HasCertificate(r.TLS.PeerCertificates[0]) {
+			return fmt.Errorf("the certificate of %q is revoked, because its node was removed", who.User)
+		}
 		if err := s.needAPIServer("check the rights of a user who is no administrator"); err != nil {
 			return err
 		}

@@ -92,6 +92,9 @@ func (s *supervisor) admit(r *http.Request) (w welcome, err error) {
 		if err != nil {
 			return err
 		}
+		if err := f.RevokeNode(n); err != nil { // a cluster that has lost its settings may have given this number before
+			return err
+		}
 		g, err := s.newGuest(n)
 		if err != nil {
 			return err
@@ -167,12 +170,16 @@ func (s *supervisor) guestNamed(name string) *guest {
 	return nil
 }
 
-// remove cannot stop the guest's containers. It cuts them off for good, and voids the tokens, or it could join anew.
+// remove cannot stop the guest's containers. It revokes the machine's credentials, ends its streams, and voids the tokens, or
+// it could join anew.
 func (g *guest) remove(ctx context.Context) error {
 	if err := g.needAPIServer("delete the Node"); err != nil {
 		return err
 	}
 	g.tokens.Clear()
+	if err := g.folder.RevokeNode(g.Node); err != nil {
+		return err
+	}
 	if err := g.setGuests(slices.DeleteFunc(g.allGuests(), func(other *guest) bool { return other == g })); err != nil {
 		return err
 	}

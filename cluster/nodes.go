@@ -159,6 +159,9 @@ func (n *node) remove(ctx context.Context) error {
 	if err := n.powerOff(); err != nil { // first, or a kubelet that starts might register it again
 		return err
 	}
+	if err := n.folder.RevokeNode(n.Node); err != nil {
+		return err
+	}
 	if err := n.deleteNode(ctx, n.Node); err != nil {
 		return fmt.Errorf("%s is stopped, but its Node is still there (%w): try again", n.Name(), err)
 	}

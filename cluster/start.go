@@ -17,7 +17,6 @@ import (
 	"github.com/orrery-k8s/orrery/cluster/internal/machine"
 	"github.com/orrery-k8s/orrery/internal/folder"
 	"github.com/orrery-k8s/orrery/internal/network"
-	"github.com/orrery-k8s/orrery/internal/pki"
 	"github.com/orrery-k8s/orrery/internal/story"
 )
 
@@ -73,6 +72,9 @@ func (s *supervisor) start(ctx context.Context) (closeChannel func(), err error)
 }
 
 func (s *supervisor) startControlPlane() (err error) {
+	if err := s.folder.MigrateRevocations(); err != nil {
+		return err
+	}
 	if s.folder.Runtime == folder.Containerd {
 		if s.network, err = machine.NewSwitch(); err != nil {
 			return err
@@ -93,8 +95,7 @@ func (s *supervisor) startControlPlane() (err error) {
 	if s.network != nil {
 		err = errors.Join(err, s.run("dns", "", s.onHost("dns")))
 	}
-	_, certErr := s.folder.ClientCert(pki.Identity{User: pki.Proxy}) // before the nodes, which share it, race to make it
-	return errors.Join(err, certErr)
+	return err
 }
 
 // onHost launches a subcommand of this executable, which finds its settings and credentials in the folder.

@@ -53,7 +53,7 @@ func apiserverCommand() *cobra.Command {
 		options.CertFile, options.KeyFile = f.CertFiles("apiserver")
 		maxPods, maxMemory := limits()
 		options.MaxPods, options.MaxObjectMemory = *cmp.Or(maxPods, &f.MaxPods), *cmp.Or(maxMemory, &f.MaxObjectMemory)
-		options.ClientCAFile = f.AuthorityFile()
+		options.ClientCAFile, options.RevocationFile = f.AuthorityFile(), f.RevocationFile()
 		options.KubeletClientCertFile, options.KubeletClientKeyFile = f.CertFiles(pki.KubeletClient)
 		if options.TokenKeyFile, err = f.TokenKeyFile(); err != nil {
 			return err

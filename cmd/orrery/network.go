@@ -31,7 +31,7 @@ func proxyCommand() *cobra.Command {
 			return fmt.Errorf(`this is not %s, and its rules would go into the host's firewall: run this with "orrery node exec"`,
 				node.Name())
 		}
-		return client.run(cmd, "proxy-"+node.Name(), pki.Identity{User: pki.Proxy}, func(ctx context.Context) error {
+		return client.run(cmd, "proxy-"+node.Name(), pki.NodeProxy(node.Name()), func(ctx context.Context) error {
 			options.Config, options.NodeIP, options.PodCIDR = client.config, node.IP(), node.PodRange()
 			if f := client.folder; f != nil {
 				options.Config.Dial = cable.Simulated(func() bool { return f.Partitioned(node) }).Dial

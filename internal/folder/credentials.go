@@ -67,10 +67,16 @@ func (f *Folder) signed(name string, sign func(ca pki.Pair) (pki.Pair, error)) (
 
 // ClientCert returns the certificate of a component or of the admin.
 func (f *Folder) ClientCert(who pki.Identity) (pki.Pair, error) {
-	return f.signed(certName(who.User), func(ca pki.Pair) (pki.Pair, error) { return ca.Client(who) })
+	name := certName(who.User)
+	if who.User == pki.Proxy && f.Joined == "" { // a joined machine has only one proxy
+		name = proxyCertName(who.UID)
+	}
+	return f.signed(name, func(ca pki.Pair) (pki.Pair, error) { return ca.Client(who) })
 }
 
 func certName(user string) string { return user[strings.LastIndex(user, ":")+1:] }
+
+func proxyCertName(node string) string { return node + "-proxy" }
 
 // ServerCert returns the certificate of the API server or of the supervisor.
 func (f *Folder) ServerCert(name string) (pki.Pair, error) {

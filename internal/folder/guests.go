@@ -29,7 +29,7 @@ func (f *Folder) CredentialsOf(n Node) (c Credentials, err error) {
 	if c.Kubelet, err = f.ClientCert(pki.Node(n.Name())); err != nil {
 		return c, err
 	}
-	if c.Proxy, err = f.ClientCert(pki.Identity{User: pki.Proxy}); err != nil {
+	if c.Proxy, err = f.ClientCert(pki.NodeProxy(n.Name())); err != nil {
 		return c, err
 	}
 	_, c.Serving, err = f.KubeletCert(n)
@@ -44,6 +44,17 @@ func (f *Folder) KeepCredentials(n Node, c Credentials) error {
 		}
 	}
 	return atomicwriter.WriteFile(f.AuthorityFile(), c.Authority, 0o600)
+}
+
+// ReplaceProxyCert stores the certificate for a joined machine's proxy.
+func (f *Folder) ReplaceProxyCert(pair pki.Pair) error {
+	name := certName(pki.Proxy)
+	certFile, _ := f.CertFiles(name)
+	if err := os.RemoveAll(certFile); err != nil {
+		return err
+	}
+	_, err := f.keep(name, func() (pki.Pair, error) { return pair, nil })
+	return err
 }
 
 // AuthorityFile returns where the certificate is that the cluster's components trust.
@@ -61,8 +72,8 @@ func (s Settings) Has(n Node) bool {
 	return slices.Contains(s.Nodes, n) || slices.Contains(s.Guests, n)
 }
 
-// FirstGuest is the number of the first machine that joins. None is given twice: a certificate cannot be taken back, so
-// a machine that was removed could speak for the next of its name.
+// FirstGuest is the number of the first machine that joins. None is given twice, so a name in the revocation list
+// stands for one machine.
 const FirstGuest Node = 101
 
 // Spent reports whether a number is a node's, or has been a guest's.

@@ -33,8 +33,9 @@ func (f *Folder) HoldsData() bool {
 func (f *Folder) RemoveNode(n Node) error {
 	clientCert, clientKey := f.CertFiles(n.Name())
 	serverCert, serverKey := f.CertFiles(n.serverName())
+	proxyCert, proxyKey := f.CertFiles(proxyCertName(n.Name()))
 	kubelet, proxy := f.Path(vitalsFile("kubelet-"+n.Name())), f.Path(vitalsFile("proxy-"+n.Name()))
-	err := removeAll(f.NodeDir(n), clientCert, clientKey, serverCert, serverKey, f.doorFile(n), kubelet, proxy)
+	err := removeAll(f.NodeDir(n), clientCert, clientKey, serverCert, serverKey, proxyCert, proxyKey, f.doorFile(n), kubelet, proxy)
 	return errors.Join(err, f.SetPartitioned(n, false))
 }
 

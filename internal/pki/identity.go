@@ -47,6 +47,10 @@ var (
 // Node returns the identity of a node's kubelet.
 func Node(name string) Identity { return Identity{User: NodePrefix + name, Groups: []string{Nodes}} }
 
+// NodeProxy returns the identity of a node's proxy. All proxies are one user, but each has a certificate of its own, which
+// is revoked when its node is removed.
+func NodeProxy(node string) Identity { return Identity{User: Proxy, UID: node} }
+
 // ServiceAccount returns who a ServiceAccount's tokens stand for.
 func ServiceAccount(namespace, name string) Identity {
 	return Identity{

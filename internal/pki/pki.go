@@ -21,7 +21,10 @@ import (
 	"k8s.io/client-go/util/keyutil"
 )
 
-const lifetime = 10 * 365 * 24 * time.Hour
+const (
+	lifetime   = 10 * 365 * 24 * time.Hour
+	backdating = 24 * time.Hour // a laptop's clock may be set back
+)
 
 // A Pair is a certificate and its private key, in PEM.
 type Pair struct{ Cert, Key []byte }
@@ -86,7 +89,7 @@ func sign(ca *Pair, cert *x509.Certificate) (Pair, error) {
 			return Pair{}, err
 		}
 	}
-	cert.NotBefore = time.Now().Add(-24 * time.Hour) // a laptop's clock may be set back
+	cert.NotBefore = time.Now().Add(-backdating)
 	cert.NotAfter = time.Now().Add(lifetime)
 	der, err := x509.CreateCertificate(rand.Reader, cert, signer.Leaf, key.Public(), signer.PrivateKey)
 	if err != nil {
