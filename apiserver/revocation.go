@@ -84,7 +84,9 @@ func revocationCheckFor(r *http.Request) revocationCheck {
 	if _, _, err := jwt.NewParser().ParseUnverified(bearer, &claims); err != nil || claims.IssuedAt == nil {
 		return nil
 	}
-	return func(list pki.RevocationList) bool { return list.HasMachine(claims.Subjects.Node.Name, claims.IssuedAt.Time) }
+	return func(list pki.RevocationList) bool {
+		return list.HasMachine(claims.Subjects.Node.Name, claims.IssuedAt.Time)
+	}
 }
 
 // reload reads the file if it has changed, and cancels the open requests whose credentials it lists.

@@ -42,16 +42,20 @@ type child struct {
 	done          chan struct{}
 }
 
-// run starts a child, and keeps it running. One that was halted with its node keeps its place among the others.
+// run starts a child unless it is running, and keeps it running. One that was halted keeps its place among the others.
 func (s *supervisor) run(name, node string, launch launcher) error {
 	c := s.child(name, node)
 	if c == nil {
-		c = &child{supervisor: s, name: name, node: node, launch: launch}
+		c = &child{supervisor: s, name: name, node: node}
 		c.halted.Store(true)
 		s.mu.Lock()
 		s.children = append(s.children, c)
 		s.mu.Unlock()
 	}
+	if !c.halted.Load() {
+		return nil
+	}
+	c.launch = launch
 	return c.launchAndKeep()
 }
 

@@ -5,7 +5,6 @@ import (
 	"cmp"
 	"context"
 	"crypto/tls"
-	"encoding/json"
 	"encoding/pem"
 	"errors"
 	"fmt"
@@ -13,7 +12,6 @@ import (
 	"net"
 	"net/http"
 	"os"
-	"path/filepath"
 	"slices"
 	"time"
 
@@ -21,7 +19,6 @@ import (
 
 	"github.com/orrery-k8s/orrery/cluster/internal/link"
 	"github.com/orrery-k8s/orrery/internal/folder"
-	"github.com/orrery-k8s/orrery/internal/volumes"
 )
 
 // The gateway is the one port of a cluster that other machines can reach, and there is none without "up --listen". A
@@ -55,6 +52,9 @@ func (s *supervisor) openGateway() error {
 	routes.Handle("GET /v1/cable", s.forGuests((*guest).serveCable))
 	routes.Handle("GET /v1/call", s.forGuests((*guest).serveCall))
 	routes.Handle("GET /v1/disks", s.forGuests((*guest).serveDisks))
+	routes.Handle("GET /v1/deleted-disks", s.forGuests((*guest).serveDeletedDisks))
+	routes.Handle("DELETE /v1/deleted-disks/{name}", s.forGuests((*guest).confirmDiskDeleted))
+	routes.Handle("GET /v1/settings", s.forGuests((*guest).serveSettings))
 	server := &http.Server{
 		Handler: routes, ReadHeaderTimeout: 10 * time.Second, IdleTimeout: time.Minute, MaxHeaderBytes: 4 << 10,
 		ErrorLog: log.New(s.log.Writer(folder.Supervisor), "", 0),
@@ -150,15 +150,4 @@ func (g *guest) openDoor() error {
 		}
 	}()
 	return g.folder.SetDoor(g.Node, door.Addr().String())
-}
-
-// serveDisks names those that the provisioner has made for a guest. Here they stay empty, and the guest makes its own.
-func (g *guest) serveDisks(w http.ResponseWriter, _ *http.Request) error {
-	var names []string
-	g.heard.Store(new(time.Now()))
-	entries, _ := os.ReadDir(filepath.Join(g.folder.NodeDir(g.Node), volumes.LocalDir)) // which is made with the first
-	for _, entry := range entries {
-		names = append(names, entry.Name())
-	}
-	return json.NewEncoder(w).Encode(names)
 }

@@ -75,7 +75,11 @@ func follow(ctx context.Context, f *folder.Folder, options JoinOptions, progress
 	if err := f.Save(); err != nil {
 		return err
 	}
-	return Up(ctx, Options{Dir: f.Dir, Foreground: options.Foreground}, progress)
+	up := Options{Dir: f.Dir, Foreground: options.Foreground}
+	if options.Offline {
+		up.Offline = &options.Offline
+	}
+	return Up(ctx, up, progress)
 }
 
 // enrol trades the token for a node's credentials, and keeps those.
@@ -91,10 +95,8 @@ func enrol(ctx context.Context, f *folder.Folder, token link.Token, options Join
 	} else if err != nil {
 		return err
 	}
-	f.Settings = folder.Settings{
-		Joined: address, Nodes: []folder.Node{w.Node}, Port: w.Port,
-		Runtime: w.Runtime, Speed: w.Speed, Offline: w.Offline || options.Offline, NodeCapacity: w.Capacity,
-	}
+	f.Settings = folder.Settings{Joined: address, Nodes: []folder.Node{w.Node}, Port: w.Port, Runtime: w.Runtime, Offline: options.Offline}
+	nodeSettings{Port: w.Port, Speed: w.Speed, Offline: w.Offline, Capacity: w.Capacity}.applyTo(&f.Settings)
 	if err := f.Create(); err != nil {
 		return err
 	}

@@ -142,9 +142,11 @@ func (s *supervisor) settle(options Options) error {
 		}
 	}
 	slices.Sort(f.Nodes)
-	if differs(options.Speed, f.Speed) && f.Guests != nil {
-		s.say(`  The machines that have joined need this speed too, or they seem lost: "orrery down; orrery up --speed %v" there.`,
-			*options.Speed)
+	if options.Offline != nil { // on a joined machine, a flag makes the setting its own
+		f.Inherited.Offline = false
+	}
+	if options.NodeCapacity != nil {
+		f.Inherited.NodeCapacity = false
 	}
 	f.Speed, f.Offline = *cmp.Or(options.Speed, &f.Speed), *cmp.Or(options.Offline, &f.Offline)
 	f.NodeCapacity = *cmp.Or(options.NodeCapacity, &f.NodeCapacity)

@@ -86,7 +86,9 @@ func settingsOf(f *folder.Folder) Status {
 }
 
 func (s *supervisor) status(*http.Request) (Status, error) {
+	s.mu.Lock() // a joined machine's settings may be changing
 	status := settingsOf(s.folder)
+	s.mu.Unlock()
 	status.Running, status.Supervisor = true, os.Getpid()
 	status.Trouble = *cmp.Or(s.trouble.Load(), new(""))
 	for _, n := range s.allNodes() {

@@ -38,7 +38,7 @@ type supervisor struct {
 	stopped chan struct{} // closed when all is cleaned up
 	stopErr error
 
-	mu       sync.Mutex // guards these lists
+	mu       sync.Mutex // guards these lists, and the settings that change while it runs
 	nodes    []*node
 	guests   []*guest
 	children []*child

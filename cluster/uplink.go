@@ -1,11 +1,9 @@
 package cluster
 
 import (
-	"cmp"
 	"context"
 	"errors"
 	"net"
-	"net/http"
 	"time"
 
 	"k8s.io/client-go/kubernetes"
@@ -18,14 +16,13 @@ import (
 	"github.com/orrery-k8s/orrery/internal/timing"
 )
 
-const diskInterval = 2 * time.Second
-
 // An uplink is what the supervisor of a machine that has joined keeps in place of a control plane: its streams to the gateway.
 type uplink struct {
 	*supervisor
 	node    folder.Node
 	config  *rest.Config // the kubelet's
 	gateway link.Client
+	stopAPI context.CancelFunc // closes the port at which the API server answers on this machine
 }
 
 func (s *supervisor) guestSteps(ctx context.Context, began time.Time) []step {
@@ -42,16 +39,23 @@ func (u *uplink) connect() (err error) {
 		return err
 	}
 	u.config.QPS = -1
-	secure, tlsErr := rest.TLSConfigFor(u.config)
-	api, err := u.folder.Listeners(0)
-	if err := cmp.Or(tlsErr, err); err != nil {
+	secure, err := rest.TLSConfigFor(u.config)
+	if err != nil {
 		return err
 	}
 	secure.ServerName = link.ServerName
 	u.gateway = link.NewClient(u.folder.Joined, secure)
-	context.AfterFunc(u.life, func() { _ = api[0].Close() })
-	go u.forwardAPI(api[0])
-	go u.keep("ask about its disks", diskInterval, u.makeDisks)
+	if err := u.syncSettingsAtStart(); err != nil {
+		return err
+	}
+	if u.stopAPI == nil { // unless it has just followed the cluster to a new port
+		if err := u.listenForAPI(); err != nil {
+			return err
+		}
+	}
+	u.config.Host = u.folder.Server()
+	go u.keep("follow the cluster's settings", settingsInterval, u.syncSettings)
+	go u.keep("ask about its disks", diskInterval, u.syncDisks)
 	if u.folder.Runtime == folder.Sim {
 		go u.keep("take calls", 0, u.takeCall)
 		return nil
@@ -82,12 +86,28 @@ func (u *uplink) keep(what string, interval time.Duration, do func() error) {
 	}
 }
 
-// forwardAPI has the API server answer on this machine's loopback too. So a kubeconfig of the cluster works here as it is.
-func (u *uplink) forwardAPI(listener net.Listener) {
-	for u.life.Err() == nil {
+// listenForAPI has the API server answer on this machine's loopback too, in place of any earlier port. So a kubeconfig of
+// the cluster works here as it is.
+func (u *uplink) listenForAPI() error {
+	listener, err := u.folder.Listen()
+	if err != nil {
+		return err
+	}
+	if u.stopAPI != nil {
+		u.stopAPI()
+	}
+	ctx, stop := context.WithCancel(u.life)
+	u.stopAPI = stop
+	context.AfterFunc(ctx, func() { _ = listener.Close() })
+	go u.forwardAPI(ctx, listener)
+	return nil
+}
+
+func (u *uplink) forwardAPI(ctx context.Context, listener net.Listener) {
+	for ctx.Err() == nil {
 		client, err := listener.Accept()
 		if err != nil {
-			timing.Sleep(u.life, time.Second)
+			timing.Sleep(ctx, time.Second)
 			continue
 		}
 		go func() {
@@ -125,20 +145,6 @@ func (u *uplink) takeCall() error {
 	return nil
 }
 
-// makeDisks never erases one. A cluster that was restored from a snapshot may have forgotten what is still wanted.
-func (u *uplink) makeDisks() error {
-	names, err := link.Ask[[]string](u.life, u.gateway, http.MethodGet, "/v1/disks", http.Header{})
-	u.trouble.Store(nil)
-	if err != nil {
-		u.trouble.Store(new(err.Error()))
-	}
-	for _, name := range names {
-		_, failure := u.folder.EnsureDisk(u.node, name)
-		err = cmp.Or(err, failure)
-	}
-	return err
-}
-
 // awaitNode leaves the node running if the cluster cannot be reached, since that may only be stopped for now.
 func (u *uplink) awaitNode(ctx context.Context, began time.Time) error {
 	ctx, cancel := context.WithTimeout(ctx, resumePatience)
@@ -147,7 +153,10 @@ func (u *uplink) awaitNode(ctx context.Context, began time.Time) error {
 		return nodeReady(ctx, client, u.node, began, true)
 	})
 	if err != nil {
-		u.say("  Going on, though %s is not ready: %v", u.node.Name(), cmp.Or(u.makeDisks(), err))
+		if trouble := u.trouble.Load(); trouble != nil {
+			err = errors.New(*trouble)
+		}
+		u.say("  Going on, though %s is not ready: %v", u.node.Name(), err)
 	}
 	return nil
 }

@@ -66,6 +66,7 @@ type Settings struct {
 	Guests    []Node         `json:"guests,omitempty"`    // the nodes on those
 	LastGuest Node           `json:"lastGuest,omitempty"` // the highest number that one has had
 	Joined    string         `json:"joined,omitempty"`    // another machine's gateway, if this folder is only a node of that cluster
+	Inherited Inherited      `json:"inherited,omitzero"`  // what it has taken from that cluster
 
 	RestoredAt int64 `json:"restoredAt,omitempty"` // the revision that the latest snapshot was raised to
 }

@@ -15,6 +15,13 @@ import (
 
 const clusterAuthority = "cluster-ca"
 
+// Inherited says which of a joined machine's settings come from its cluster, and so change with the cluster's.
+type Inherited struct {
+	Offline      bool `json:"offline,omitempty"`
+	NodeCapacity bool `json:"nodeCapacity,omitempty"`
+	Port         int  `json:"port,omitempty"` // the cluster's own, which may have been taken on this machine
+}
+
 // Credentials are all that a node needs to be known by a cluster, and to know it.
 type Credentials struct {
 	Authority               []byte
