@@ -70,6 +70,7 @@ func (s *supervisor) down(r *http.Request) (bool, error) {
 // sweep ends what is left of a cluster that has no supervisor, but for the keepers of some nodes. The caller holds the
 // supervisor's lock.
 func sweep(f *folder.Folder, spared ...folder.Node) error {
+	ownCgroups := ownsCgroups(f) // first, since its processes are evidence of that
 	names := slices.Clone(folder.OnTheHost)
 	for _, p := range f.Planes() {
 		for _, component := range onEachPlane {
@@ -93,6 +94,9 @@ func sweep(f *folder.Folder, spared ...folder.Node) error {
 			return err
 		}
 	}
+	if !ownCgroups {
+		return errors.Join(removeTrials(f), clearPartitions(f))
+	}
 	return errors.Join(removeTrials(f), clearNodes(f, spared...))
 }
 
@@ -105,6 +109,12 @@ func clearNodes(f *folder.Folder, spared ...folder.Node) (err error) {
 		if len(spared) > 0 && !slices.Contains(spared, n) {
 			err = errors.Join(err, machine.RemoveCgroups(machine.CgroupParent(f, n)))
 		}
+	}
+	return errors.Join(err, clearPartitions(f))
+}
+
+func clearPartitions(f *folder.Folder) (err error) {
+	for _, n := range f.Nodes {
 		err = errors.Join(err, f.SetPartitioned(n, false))
 	}
 	return err

@@ -133,6 +133,11 @@ func (s *supervisor) settle(options Options) error {
 		return fmt.Errorf(`the cluster in %s has %s, and that cannot change: start one in another folder with --dir, `+
 			`and take the objects there with "orrery snapshot"`, f.Dir, story.Count(max(f.ControlPlanes, 1), "control plane"))
 	}
+	if !s.isNew {
+		if err := s.claimDirectory(); err != nil {
+			return err
+		}
+	}
 	if err := options.bound(&f.Settings); err != nil {
 		return err
 	}

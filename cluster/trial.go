@@ -79,6 +79,7 @@ func withTrialFolder(parent string, use func(*folder.Folder) error) (err error) 
 		return err
 	}
 	defer lock.Close()
+	f.RecordLocation()
 	if err := f.Save(); err != nil {
 		return err
 	}

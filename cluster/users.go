@@ -48,7 +48,7 @@ func NewKubeconfig(ctx context.Context, dir, user string, groups []string) ([]by
 			return nil, fmt.Errorf("%q cannot be a user or a group: a name is printable text of 1 to 256 bytes", name)
 		}
 	}
-	f, err := folder.Open(dir)
+	f, err := folder.OpenToConnect(dir)
 	if err == nil {
 		err = f.CheckHome()
 	}

@@ -84,7 +84,7 @@ func serveAlone(inherited int, options *apiserver.Options) (f *folder.Folder, lo
 
 // serveAsPlane sets those of one of several, which clients reach through the api-front.
 func serveAsPlane(name string, options *apiserver.Options) (f *folder.Folder, lock io.Closer, err error) {
-	if f, err = folder.Open(dir); err != nil {
+	if f, err = folder.OpenToConnect(dir); err != nil {
 		return nil, nil, err
 	}
 	p, err := f.PlaneNamed(name)

@@ -82,7 +82,7 @@ func (c *client) run(cmd *cobra.Command, name string, who pki.Identity, componen
 		}
 		return c.inTurn(cmd.Context(), name, component)
 	}
-	if c.folder, err = folder.Open(dir); err != nil {
+	if c.folder, err = folder.OpenToConnect(dir); err != nil {
 		return err
 	}
 	plane, err := c.folder.PlaneNamed(c.plane)

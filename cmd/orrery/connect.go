@@ -69,7 +69,7 @@ func (c *connection) load() (config *rest.Config, namespace string, err error) {
 
 // openHome opens the folder, unless it holds only a node of another machine's cluster.
 func openHome() (*folder.Folder, error) {
-	f, err := folder.Open(dir)
+	f, err := folder.OpenToConnect(dir)
 	if err != nil {
 		return nil, err
 	}

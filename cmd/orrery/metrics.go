@@ -21,7 +21,7 @@ func metricsCommand() *cobra.Command {
 	node := cmd.Flags().String("node", "", "this node's, or this control plane's")
 	onlyURL := cmd.Flags().Bool("url", false, "print the address of /metrics and /debug/pprof/, with the secret that they ask for")
 	cmd.RunE = func(cmd *cobra.Command, args []string) error {
-		f, err := folder.Open(dir)
+		f, err := folder.OpenToConnect(dir)
 		if err != nil {
 			return err
 		}

@@ -10,7 +10,6 @@ import (
 	"os"
 	"strings"
 
-	utilrand "k8s.io/apimachinery/pkg/util/rand"
 	"k8s.io/client-go/tools/clientcmd"
 
 	"github.com/orrery-k8s/orrery/internal/pki"
@@ -23,10 +22,19 @@ const (
 	Auto       = "auto"
 )
 
-// Create gives a new cluster its identity, its port and its certificate authority, and saves its settings.
-// Data that has lost its settings keeps its authority.
+// Create initializes a new cluster, and saves its settings.
 func (f *Folder) Create() error {
-	f.ID = utilrand.String(8)
+	if err := f.Initialize(); err != nil {
+		return err
+	}
+	return f.Save()
+}
+
+// Initialize gives a new cluster its identity, its port and its certificate authority. Data that has lost its settings
+// keeps its authority.
+func (f *Folder) Initialize() error {
+	f.RenewID()
+	f.RecordLocation()
 	if err := f.choosePort(); err != nil {
 		return err
 	}
@@ -35,10 +43,8 @@ func (f *Folder) Create() error {
 			return err
 		}
 	}
-	if _, err := f.keep("ca", pki.NewAuthority); err != nil {
-		return err
-	}
-	return f.Save()
+	_, err := f.keep("ca", pki.NewAuthority)
+	return err
 }
 
 // OpenToServe opens a folder for its API server, and locks that role. A server that is started by hand has no
@@ -46,6 +52,9 @@ func (f *Folder) Create() error {
 func OpenToServe(dir string, byHand bool) (f *Folder, lock io.Closer, err error) {
 	if f, err = Find(dir); err == nil && byHand {
 		err = f.Prepare()
+	}
+	if err == nil && byHand && f.Load() == nil {
+		err = f.CheckNotCopy()
 	}
 	if err != nil {
 		return nil, nil, err

@@ -49,6 +49,8 @@ type Settings struct {
 	Speed   float64 `json:"speed"`
 	Offline bool    `json:"offline"`
 
+	Location Location `json:"location,omitzero"` // the directory that the id and the port are for
+
 	APIOnAllAddresses bool `json:"apiOnAllAddresses,omitempty"` // whether the API server listens beyond 127.0.0.1
 
 	Publish netip.Addr `json:"publish,omitzero"` // where load balancers and Ingresses listen, if not on the loopback
@@ -122,6 +124,15 @@ func Open(dir string) (*Folder, error) {
 		return nil, err
 	}
 	return f, f.Load()
+}
+
+// OpenToConnect is Open for a command that goes on to use the cluster's addresses.
+func OpenToConnect(dir string) (*Folder, error) {
+	f, err := Open(dir)
+	if err != nil {
+		return nil, err
+	}
+	return f, f.CheckNotCopy()
 }
 
 // Load reads the settings, or fails with ErrNoCluster.
