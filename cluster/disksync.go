@@ -51,8 +51,7 @@ func (u *uplink) syncDisks() error {
 	}
 	u.trouble.Store(nil)
 	for _, name := range names {
-		_, failure := u.folder.EnsureDisk(u.node, name)
-		err = errors.Join(err, failure)
+		err = errors.Join(err, u.folder.EnsureDisk(u.node, name))
 	}
 	return errors.Join(err, u.deleteDisks())
 }

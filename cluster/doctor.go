@@ -30,7 +30,7 @@ func Doctor(ctx context.Context, dir string) (host, cluster []Check) {
 	case !status.Running:
 		cluster = []Check{{Name: "cluster", Found: "stopped, in " + status.Dir}}
 	default:
-		cluster = checkRunning(status)
+		cluster = append(checkRunning(status), checkMembers(status)...)
 	}
 	return host, append(cluster, checkDisk(status)...)
 }

@@ -32,6 +32,12 @@ func (s *supervisor) startPlanes() error {
 	if err := cmp.Or(certErr, err, os.MkdirAll(f.Path(folder.PlanesDir), 0o700)); err != nil {
 		return err
 	}
+	if err := checkQuorumPossible(f); err != nil {
+		return err
+	}
+	if err := os.Chdir(f.Path(folder.PlanesDir)); err != nil { // from there, the paths of the API servers' sockets are short
+		return err
+	}
 	for _, p := range f.Planes() {
 		err = errors.Join(err, s.run("apiserver", p.Name(), func(log *os.File) (*exec.Cmd, error) {
 			cmd := s.command(log, s.self, "apiserver", "--dir", f.Dir, "--control-plane", p.Name())
@@ -56,16 +62,22 @@ func (s *supervisor) changePlane(ctx context.Context, verb, name string) (Node, 
 	if err == nil {
 		err = s.alone(ctx, func() error { return s.switchPlane(ctx, verb, p) })
 	}
-	off := slices.DeleteFunc(s.folder.Planes(), func(p folder.Plane) bool { return s.runs("apiserver", p.Name()) })
-	if err != nil || verb == "stop" || len(off) > s.folder.ControlPlanes/2 || !s.runs(folder.Front, "") {
-		return s.planeStatus(p), err
+	if err != nil {
+		return Node{}, err
+	}
+	refused := refusedPlanes(s.folder)
+	voters := slices.DeleteFunc(s.folder.Planes(), func(p folder.Plane) bool {
+		return !s.runs("apiserver", p.Name()) || slices.Contains(refused, p)
+	})
+	if verb == "stop" || len(voters) <= s.folder.ControlPlanes/2 || !s.runs(folder.Front, "") {
+		return s.planeStatus(ctx, p), nil
 	}
 	ctx, cancel := context.WithTimeout(ctx, joinPatience)
 	defer cancel()
 	if err := s.await(ctx, answers); err != nil {
 		return Node{}, fmt.Errorf(`%s was started, but the API does not answer (%w): see "orrery logs apiserver"`, name, err)
 	}
-	return s.planeStatus(p), nil
+	return s.awaitMember(ctx, p), nil
 }
 
 func (s *supervisor) switchPlane(ctx context.Context, verb string, p folder.Plane) (err error) {
@@ -89,9 +101,9 @@ func (s *supervisor) switchPlane(ctx context.Context, verb string, p folder.Plan
 	return err
 }
 
-func (s *supervisor) planeStatus(p folder.Plane) Node {
+func (s *supervisor) planeStatus(ctx context.Context, p folder.Plane) Node {
 	runs := func(component string) bool { return s.runs(component, p.Name()) }
-	return Node{Name: p.Name(), Stopped: !slices.ContainsFunc(onEachPlane, runs)}
+	return Node{Name: p.Name(), Stopped: !slices.ContainsFunc(onEachPlane, runs), Etcd: s.etcdState(ctx, p)}
 }
 
 func (c *child) onPlane() bool { return c.node != "" && slices.Contains(onEachPlane, c.name) }

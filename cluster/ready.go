@@ -51,6 +51,14 @@ func answers(ctx context.Context, client kubernetes.Interface) error {
 	return client.CoreV1().RESTClient().Get().AbsPath("/readyz").Do(ctx).Error()
 }
 
+func (s *supervisor) awaitAPI(ctx context.Context) error {
+	if err := s.await(ctx, answers); err != nil {
+		return err
+	}
+	s.reportMembers(ctx)
+	return nil
+}
+
 // awaitNodes waits until a pod can be created and run. In a resumed cluster the user may have stood in the way of
 // that, by pausing it or by deleting something. It then stays up all the same, or they could not undo it.
 func (s *supervisor) awaitNodes(ctx context.Context, began time.Time) error {

@@ -14,7 +14,10 @@ import (
 	"github.com/orrery-k8s/orrery/internal/story"
 )
 
-const maxSpeed = 1000
+const (
+	maxSpeed         = 1000
+	maxControlPlanes = 5
+)
 
 func (o Options) validate() error {
 	switch {
@@ -35,7 +38,7 @@ func (o Options) validate() error {
 		return fmt.Errorf("the API server cannot listen at %q: choose 127.0.0.1:PORT, or 0.0.0.0:PORT for all of this machine's addresses, "+
 			"with a port from 256 on",
 			*o.APIAddress)
-	case o.ControlPlanes != nil && !slices.Contains([]int{1, 3, 5}, *o.ControlPlanes):
+	case o.ControlPlanes != nil && !slices.Contains([]int{1, 3, maxControlPlanes}, *o.ControlPlanes):
 		return fmt.Errorf("a cluster cannot have %d control planes: choose 1, 3 or 5, since an even number outlasts no more losses "+
 			"than the odd one below it", *o.ControlPlanes)
 	case o.NodeCapacity != nil:

@@ -47,7 +47,7 @@ func (s *supervisor) start(ctx context.Context) (closeChannel func(), err error)
 		steps = append(steps,
 			step{"Started the control plane", s.startControlPlane},
 			step{"Started " + story.Count(len(f.Nodes), "node") + " on " + f.Runtime, func() error { return s.startNodes(ctx) }},
-			step{"The API server is ready at " + f.Server(), func() error { return s.await(ctx, answers) }},
+			step{"The API server is ready at " + f.Server(), func() error { return s.awaitAPI(ctx) }},
 			step{"Pods can be created", func() error { return cmp.Or(s.expectGuests(), s.awaitNodes(ctx, began)) }})
 	}
 	steps = append(steps, step{done, func() (err error) {

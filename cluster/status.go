@@ -37,6 +37,8 @@ type Node struct {
 	Name        string `json:"name"`
 	Stopped     bool   `json:"stopped"`
 	Partitioned bool   `json:"partitioned"`
+
+	Etcd EtcdState `json:"etcd,omitempty"` // only of a control plane
 }
 
 // A Component is one of a cluster's processes.
@@ -85,7 +87,7 @@ func settingsOf(f *folder.Folder) Status {
 	}
 }
 
-func (s *supervisor) status(*http.Request) (Status, error) {
+func (s *supervisor) status(r *http.Request) (Status, error) {
 	s.mu.Lock() // a joined machine's settings may be changing
 	status := settingsOf(s.folder)
 	s.mu.Unlock()
@@ -97,9 +99,7 @@ func (s *supervisor) status(*http.Request) (Status, error) {
 	for _, g := range s.allGuests() {
 		status.Guests = append(status.Guests, g.status())
 	}
-	for _, p := range s.folder.Planes() {
-		status.ControlPlanes = append(status.ControlPlanes, s.planeStatus(p))
-	}
+	status.ControlPlanes = s.planeStatuses(r.Context())
 	for _, c := range s.allChildren() {
 		if c.name != initName {
 			status.Components = append(status.Components, c.status())
@@ -119,7 +119,9 @@ func place(c Component) int {
 	return len(c.Node)
 }
 
-func (n *node) status() Node { return Node{n.Name(), n.off.Load(), n.folder.Partitioned(n.Node)} }
+func (n *node) status() Node {
+	return Node{Name: n.Name(), Stopped: n.off.Load(), Partitioned: n.folder.Partitioned(n.Node)}
+}
 
 func (c *child) status() Component {
 	return Component{c.name, c.node, int(c.pid.Load()), int(c.restarts.Load()), c.halted.Load()}

@@ -67,6 +67,9 @@ func supervise(ctx context.Context, f *folder.Folder, options Options, tell func
 	s.life = ctx
 	defer s.stop(nil)
 
+	if err := RecoverRestore(f); err != nil {
+		return err
+	}
 	disposable := !f.Exists() && !f.HoldsData() // so a start that fails can be undone
 	if err := s.settle(options); err != nil {
 		if disposable {

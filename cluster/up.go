@@ -73,13 +73,17 @@ func Up(ctx context.Context, options Options, progress io.Writer) error {
 }
 
 func alreadyUp(ctx context.Context, f *folder.Folder, options Options, progress io.Writer) error {
-	if _, err := runningStatus(ctx, f); err != nil || options.Foreground {
+	status, err := runningStatus(ctx, f)
+	if err != nil || options.Foreground {
 		return errAnotherUp(f)
 	}
 	if options.changes(f.Settings) {
 		return fmt.Errorf(`the cluster in %s is running with other settings: run "orrery down" first`, f.Dir)
 	}
 	update{Line: "The cluster in " + f.Dir + " is already running."}.print(progress)
+	for _, plane := range status.ControlPlanes {
+		update{Line: plane.etcdWarning()}.print(progress)
+	}
 	return nil
 }
 

@@ -11,6 +11,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/orrery-k8s/orrery/apiserver"
+	"github.com/orrery-k8s/orrery/cluster"
 	"github.com/orrery-k8s/orrery/internal/cable"
 	"github.com/orrery-k8s/orrery/internal/folder"
 	"github.com/orrery-k8s/orrery/internal/pki"
@@ -35,6 +36,9 @@ func apiserverCommand() *cobra.Command {
 	hasNetwork := flags.Bool("inherited-network", false, "reach real nodes in the network namespace that follows those sockets")
 	flags.Lookup("inherited-sockets").Hidden, flags.Lookup("inherited-network").Hidden = true, true
 	cmd.RunE = func(cmd *cobra.Command, _ []string) (err error) {
+		if err := cluster.CompleteRestore(dir); err != nil {
+			return err
+		}
 		if len(options.Etcd.Servers) == 0 && options.Etcd.CAFile+options.Etcd.CertFile != "" {
 			return errors.New("certificates are only for an etcd that runs elsewhere: say where with --etcd-servers")
 		}

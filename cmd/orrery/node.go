@@ -39,6 +39,7 @@ func nodeCommand() *cobra.Command {
 			line(w, verb.outcome, node.Name)
 			if verb.name == "start" || verb.name == "heal" {
 				showFaults(w, node)
+				showEtcdProblem(w, node)
 			}
 		}))
 	}

@@ -11,6 +11,7 @@ import (
 	"k8s.io/client-go/kubernetes"
 	"k8s.io/utils/ptr"
 
+	"github.com/orrery-k8s/orrery/cluster"
 	"github.com/orrery-k8s/orrery/internal/folder"
 	"github.com/orrery-k8s/orrery/internal/inside"
 	"github.com/orrery-k8s/orrery/internal/leader"
@@ -38,16 +39,31 @@ func findLeaders(ctx context.Context, client kubernetes.Interface, gate inside.G
 func showPlanes(w io.Writer, status fullStatus) {
 	fmt.Fprintln(w, "\nCONTROL PLANE\tSTATE\tHOLDS")
 	for _, plane := range status.ControlPlanes {
-		state := "running"
-		if plane.Stopped {
-			state = "stopped"
-		}
 		held := slices.DeleteFunc(slices.Clone(duties), func(duty string) bool { return status.Leaders[duty] != plane.Name })
-		row(w, plane.Name, state, strings.Join(held, ", "))
+		row(w, plane.Name, planeState(plane), strings.Join(held, ", "))
+	}
+	for _, plane := range status.ControlPlanes {
+		showEtcdProblem(w, plane)
 	}
 	if all := len(status.ControlPlanes); status.Leaders["etcd"] == "" {
 		fmt.Fprintf(w,
 			"\netcd has no leader. It elects one while %d of its %d members run, and until then nothing can be read or written.\n",
 			all/2+1, all)
+	}
+}
+
+func planeState(plane cluster.Node) string {
+	switch {
+	case plane.Stopped:
+		return "stopped"
+	case plane.Etcd == cluster.EtcdMember:
+		return "running"
+	}
+	return "etcd " + string(plane.Etcd)
+}
+
+func showEtcdProblem(w io.Writer, plane cluster.Node) {
+	if problem, fix := plane.EtcdProblem(); problem != "" {
+		fmt.Fprintf(w, "\n%s does not count towards the quorum: %s: %s.\n", plane.Name, problem, userShell().Message(fix))
 	}
 }

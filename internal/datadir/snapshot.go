@@ -129,6 +129,20 @@ func Sync(dir string) error {
 	return cmp.Or(folder.Sync(), folder.Close())
 }
 
+// SyncTree is Sync for a directory, all those below it, and its parent.
+func SyncTree(dir string) error {
+	err := filepath.WalkDir(dir, func(path string, entry fs.DirEntry, err error) error {
+		if err != nil || !entry.IsDir() {
+			return err
+		}
+		return Sync(path)
+	})
+	if err != nil {
+		return err
+	}
+	return Sync(filepath.Dir(dir))
+}
+
 // HasData reports whether etcd has ever run in a folder.
 func HasData(dir string) bool {
 	return exists(filepath.Join(dir, member)) || exists(filepath.Join(dir, incoming))

@@ -6,6 +6,7 @@ import (
 	"io/fs"
 	"os"
 	"path/filepath"
+	"slices"
 
 	"k8s.io/apimachinery/pkg/util/validation"
 
@@ -42,27 +43,46 @@ func (d Disk) Make(root *os.Root) error {
 	return cmp.Or(os.WriteFile(d.Receipt, []byte(d.Home), 0o600), root.MkdirAll(d.Path, 0o755), root.Chmod(d.Path, 0o777))
 }
 
-// EnsureDisk makes a disk in the provisioner's place, unless it is there. It is a node's own, or for the node 0 a network
-// disk. It reports whether the disk is empty.
-func (f *Folder) EnsureDisk(home Node, name string) (empty bool, err error) {
+// diskOf returns a node's own disk, or for the node 0 a network disk.
+func (f *Folder) diskOf(home Node, name string) Disk {
+	if home == 0 {
+		return NetworkDisk(f.DiskDir(), name)
+	}
+	return LocalDisk(f.DiskDir(), f.NodesDir(), home.Name(), name)
+}
+
+// EnsureDisk makes a disk in the provisioner's place, unless it is there. It is a node's own, or for the node 0 a network disk.
+func (f *Folder) EnsureDisk(home Node, name string) error {
 	if validation.IsDNS1123Subdomain(name) != nil {
-		return false, nil // no provisioner has made that
+		return nil // no provisioner has made that
 	}
-	disk := NetworkDisk(f.DiskDir(), name)
-	if home != 0 {
-		disk = LocalDisk(f.DiskDir(), f.NodesDir(), home.Name(), name)
-	}
+	disk := f.diskOf(home, name)
 	if err := cmp.Or(os.MkdirAll(f.DiskDir(), 0o700), os.MkdirAll(disk.Root, 0o755)); err != nil {
-		return false, err
+		return err
 	}
 	root, err := os.OpenRoot(disk.Root)
 	if err != nil {
-		return false, err
+		return err
 	}
 	defer root.Close()
 	if _, err := root.Lstat(disk.Path); !errors.Is(err, fs.ErrNotExist) {
-		files, unreadable := fs.ReadDir(root.FS(), disk.Path)
-		return len(files) == 0 && unreadable == nil, err
+		return err
 	}
-	return true, disk.Make(root)
+	return disk.Make(root)
+}
+
+// DiskIsEmpty reports whether a disk has no files, or does not exist. A joined machine's files are on that machine, so its
+// disk counts as empty only if it has been deleted.
+func (f *Folder) DiskIsEmpty(home Node, name string) bool {
+	disk := f.diskOf(home, name)
+	root, err := os.OpenRoot(disk.Root)
+	if err != nil {
+		return errors.Is(err, fs.ErrNotExist)
+	}
+	defer root.Close()
+	files, err := fs.ReadDir(root.FS(), disk.Path)
+	if err != nil {
+		return errors.Is(err, fs.ErrNotExist)
+	}
+	return len(files) == 0 && !slices.Contains(f.Guests, home)
 }

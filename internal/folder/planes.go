@@ -2,6 +2,7 @@ package folder
 
 import (
 	"fmt"
+	"path/filepath"
 	"strconv"
 	"strings"
 )
@@ -20,6 +21,17 @@ func (s Settings) Planes() (all []Plane) {
 		all = append(all, Plane(n+1))
 	}
 	return all
+}
+
+// EtcdDirs returns where each of etcd's members has its files, within the directory.
+func (s Settings) EtcdDirs() (dirs []string) {
+	for _, p := range s.Planes() {
+		dirs = append(dirs, filepath.Join(PlanesDir, p.DataDir()))
+	}
+	if dirs == nil {
+		return []string{EtcdDir}
+	}
+	return dirs
 }
 
 // PlanesOnDisk returns how many control planes have data here, for a folder that has lost its settings.

@@ -73,7 +73,7 @@ func (f *Folder) DeleteLocalDisk(n Node, name string) error {
 	if err := checkDiskName(name); err != nil {
 		return err
 	}
-	disk := LocalDisk(f.DiskDir(), f.NodesDir(), n.Name(), name)
+	disk := f.diskOf(n, name)
 	if _, err := os.Lstat(disk.Receipt); errors.Is(err, fs.ErrNotExist) {
 		return nil
 	}

@@ -1,7 +1,6 @@
 package backup
 
 import (
-	"cmp"
 	"context"
 	"encoding/json"
 	"os"
@@ -11,13 +10,14 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	helpers "k8s.io/component-helpers/storage/volume"
 
+	"github.com/orrery-k8s/orrery/cluster"
 	"github.com/orrery-k8s/orrery/internal/folder"
 	"github.com/orrery-k8s/orrery/internal/pods"
 	"github.com/orrery-k8s/orrery/internal/volumes"
 	"github.com/orrery-k8s/orrery/store"
 )
 
-// fit makes the folder and the snapshot's objects agree. Some objects stand for things that are not in etcd: machines,
+// fit plans how the folder and the snapshot's objects will agree. Some objects stand for things that are not in etcd: machines,
 // disks, and the certificate authority. An administrator of Kubernetes sees to those by hand.
 func (r *restore) fit(ctx context.Context, etcd *store.Store) error {
 	all, err := etcd.List(ctx, "/registry/", 0)
@@ -26,14 +26,13 @@ func (r *restore) fit(ctx context.Context, etcd *store.Store) error {
 	}
 	r.Objects = len(all)
 	r.addNodes(decode[corev1.Node](all, "nodes"))
-	save := r.folder.Save
+	r.addDisks(decode[corev1.PersistentVolume](all, "persistentvolumes"))
 	if r.New {
-		save = r.folder.Create
+		if err := r.folder.Initialize(); err != nil {
+			return err
+		}
 	}
-	if err := save(); err != nil {
-		return err
-	}
-	return cmp.Or(r.addDisks(decode[corev1.PersistentVolume](all, "persistentvolumes")), r.publishAuthority(ctx, etcd, all))
+	return r.publishAuthority(ctx, etcd, all)
 }
 
 // decode returns the objects of a resource. Like the API server, it ignores nonsense that was put into etcd by hand.
@@ -64,7 +63,7 @@ func (r *restore) addNodes(nodes []*corev1.Node) {
 }
 
 // addDisks gives a provisioned volume an empty disk if its own is not there. Its pods could never start otherwise.
-func (r *restore) addDisks(all []*corev1.PersistentVolume) error {
+func (r *restore) addDisks(all []*corev1.PersistentVolume) {
 	for _, volume := range all {
 		var home folder.Node // none for a network disk
 		switch volume.Annotations[helpers.AnnDynamicallyProvisioned] {
@@ -76,15 +75,11 @@ func (r *restore) addDisks(all []*corev1.PersistentVolume) error {
 		default:
 			continue
 		}
-		empty, err := r.folder.EnsureDisk(home, volume.Name)
-		if err != nil {
-			return err
-		}
-		if empty && !slices.Contains(r.folder.Guests, home) { // whose files are on that machine
+		r.disks = append(r.disks, cluster.RestoredDisk{Name: volume.Name, Node: home})
+		if r.folder.DiskIsEmpty(home, volume.Name) {
 			r.EmptyDisks = append(r.EmptyDisks, volume.Name)
 		}
 	}
-	return nil
 }
 
 // publishAuthority does now what a controller would do soon. A pod that started before that would read the authority of

@@ -8,8 +8,8 @@ import (
 	"io"
 	"os"
 	"path/filepath"
-	"strconv"
 
+	"github.com/orrery-k8s/orrery/cluster"
 	"github.com/orrery-k8s/orrery/internal/datadir"
 	"github.com/orrery-k8s/orrery/internal/folder"
 	"github.com/orrery-k8s/orrery/store"
@@ -32,8 +32,8 @@ type Restored struct {
 	OldData    string   `json:"oldData,omitempty"`    // where what was replaced is kept
 }
 
-// Restore makes a snapshot the data of the stopped cluster in dir, or of a new one. The old data stays in place until
-// the new has been opened and read. It changes the working directory, for the sake of etcd's socket.
+// Restore makes a snapshot the data of the stopped cluster in dir, or of a new one. Nothing changes until all the new data
+// has been staged, and cluster.CommitRestore makes the change atomic. It changes the working directory, for the sake of etcd's socket.
 func Restore(ctx context.Context, dir, path string) (Restored, error) {
 	path, pathErr := filepath.Abs(path)
 	f, findErr := folder.Find(dir)
@@ -49,6 +49,9 @@ func Restore(ctx context.Context, dir, path string) (Restored, error) {
 		return Restored{}, err
 	}
 	defer lock.Close()
+	if err := cluster.RecoverRestore(f); err != nil {
+		return Restored{}, err
+	}
 	r := &restore{folder: f, Restored: Restored{Dir: f.Dir, Revision: snapshot.Revision}}
 	if err = f.Load(); errors.Is(err, folder.ErrNoCluster) {
 		r.New, f.Settings = true, folder.Settings{Runtime: folder.Auto, Speed: 1, Nodes: []folder.Node{}}
@@ -58,14 +61,19 @@ func Restore(ctx context.Context, dir, path string) (Restored, error) {
 	if r.New {
 		f.ControlPlanes = f.PlanesOnDisk()
 	}
-	if datadir.HasData(f.Path(r.dataDirs()[0])) {
-		r.OldData = f.Path(r.dataDirs()[0], datadir.Replaced)
+	if datadir.HasData(f.Path(f.EtcdDirs()[0])) {
+		r.OldData = f.Path(f.EtcdDirs()[0], datadir.Replaced)
 	}
 	r.RaisedTo = (max(snapshot.Revision, f.RestoredAt)/era + 1) * era
 	f.RestoredAt = r.RaisedTo
 	wasEmpty := r.New && !f.HoldsData()
-	if err = r.run(ctx, snapshot); err != nil && wasEmpty {
+	if err = r.stage(ctx, snapshot); err == nil {
+		err = cluster.CommitRestore(f, cluster.RestorePlan{Settings: f.Settings, Disks: r.disks})
+	}
+	if err != nil && wasEmpty {
 		err = errors.Join(err, f.Purge())
+	} else if err != nil && !cluster.HasCommittedRestore(f) {
+		err = errors.Join(err, cluster.RecoverRestore(f))
 	}
 	return r.Restored, err
 }
@@ -83,67 +91,72 @@ func claim(f *folder.Folder) (io.Closer, error) {
 
 type restore struct {
 	Restored
-	folder *folder.Folder
+	folder *folder.Folder // its settings are the new ones, and are not saved before the commit
+	disks  []cluster.RestoredDisk
 }
 
-// dataDirs returns where each of etcd's members has its files, within the folder.
-func (r *restore) dataDirs() (dirs []string) {
-	for _, p := range r.folder.Planes() {
-		dirs = append(dirs, filepath.Join(folder.PlanesDir, p.DataDir()))
-	}
-	if dirs == nil {
-		return []string{folder.EtcdDir}
-	}
-	return dirs
-}
-
-func (r *restore) run(ctx context.Context, snapshot datadir.Snapshot) error {
-	trial := filepath.Join(r.dataDirs()[0], "restoring")
-	if err := cmp.Or(os.RemoveAll(r.folder.Path(trial)), os.MkdirAll(r.folder.Path(trial), 0o700), os.Chdir(r.Dir)); err != nil {
+// stage puts each member's new data into its staging directory, once etcd has opened and read that data.
+func (r *restore) stage(ctx context.Context, snapshot datadir.Snapshot) error {
+	if err := os.Chdir(r.Dir); err != nil {
 		return err
 	}
-	defer os.RemoveAll(r.folder.Path(trial))
+	var staging []string
+	for _, dir := range r.folder.EtcdDirs() {
+		staging = append(staging, filepath.Join(dir, cluster.RestoreStagingDir))
+	}
+	trial := staging[0]
+	if len(staging) > 1 {
+		trial = filepath.Join(trial, "trial")
+	}
+	if err := os.MkdirAll(trial, 0o700); err != nil {
+		return err
+	}
 	if err := snapshot.Unpack(trial, datadir.Member{}, r.RaisedTo); err != nil {
 		return err
 	}
-	etcd, err := store.Open(ctx, store.Options{Dir: trial})
+	if err := r.adapt(ctx, trial); err != nil || len(staging) == 1 {
+		return err
+	}
+	adapted, err := datadir.Verify(filepath.Join(trial, adaptedSnapshot))
 	if err != nil {
 		return err
 	}
-	if err = r.fit(ctx, etcd); err == nil && r.folder.ControlPlanes > 0 {
-		defer etcd.Close()
-		return r.share(ctx, etcd, trial)
+	for i, dir := range staging {
+		unpacked := filepath.Join(dir, "unpacked") // etcd unpacks only into an empty directory
+		if err := os.MkdirAll(dir, 0o700); err != nil {
+			return err
+		}
+		if err := adapted.Unpack(unpacked, datadir.Member{Number: i + 1, Of: len(staging)}, adapted.Revision); err != nil {
+			return err
+		}
+		if err := datadir.Replace(dir, unpacked); err != nil {
+			return err
+		}
 	}
-	etcd.Close()
-	if err != nil {
-		return err
-	}
-	return datadir.Replace(folder.EtcdDir, trial)
+	return nil
 }
 
-// share gives each of several members the same copy of a store. If it is cut short, the old members and the new refuse
-// one another, and whichever are more make the cluster.
-func (r *restore) share(ctx context.Context, etcd *store.Store, trial string) error {
+const adaptedSnapshot = "adapted.db"
+
+// adapt opens unpacked data and fits it to the cluster. For several members, it also saves a snapshot of the result in dir.
+func (r *restore) adapt(ctx context.Context, dir string) error {
+	etcd, err := store.Open(ctx, store.Options{Dir: dir})
+	if err != nil {
+		return err
+	}
+	defer etcd.Close()
+	if err := r.fit(ctx, etcd); err != nil || r.folder.ControlPlanes == 0 {
+		return err
+	}
 	data, err := etcd.Snapshot(ctx)
 	if err != nil {
 		return err
 	}
 	defer data.Close()
-	file, err := os.Create(filepath.Join(trial, "fitted"))
+	file, err := os.Create(filepath.Join(dir, adaptedSnapshot))
 	if err != nil {
 		return err
 	}
 	_, err = io.Copy(file, data)
-	if err := cmp.Or(err, file.Close()); err != nil {
-		return err
-	}
-	fitted, err := datadir.Verify(file.Name())
-	dirs, unpacked := r.dataDirs(), func(i int) string { return filepath.Join(trial, strconv.Itoa(i)) }
-	for i := 0; i < len(dirs) && err == nil; i++ {
-		err = cmp.Or(os.MkdirAll(dirs[i], 0o700), fitted.Unpack(unpacked(i), datadir.Member{Number: i + 1, Of: len(dirs)}, fitted.Revision))
-	}
-	for i := 0; i < len(dirs) && err == nil; i++ {
-		err = datadir.Replace(dirs[i], unpacked(i))
-	}
-	return err
+	return errors.Join(err, file.Close())
 }
