@@ -65,8 +65,8 @@ func TestJoin(t *testing.T) {
 
 	// The node follows a cluster that has moved.
 	address = freeAddress(t)
-	expect(t, kubectlOn(t, home, "orrery down; orrery up --speed 2 --listen "+address+"; "+join(good.Token)+"; "+there),
-		`need this speed too`, `Started node-101`, `^far$`)
+	expect(t, kubectlOn(t, home, "orrery down; orrery up --listen "+address+"; "+join(good.Token)+"; "+there),
+		`Started node-101`, `^far$`)
 
 	// A node that was removed stays out, and so do its token and its name.
 	other := filepath.Join(t.TempDir(), "other")

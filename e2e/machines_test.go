@@ -1,0 +1,157 @@
+package e2e
+
+import (
+	"os"
+	"path/filepath"
+	"strings"
+	"testing"
+	"time"
+
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/watch"
+	"k8s.io/client-go/kubernetes"
+	"k8s.io/client-go/rest"
+
+	"github.com/orrery-k8s/orrery/internal/apitest"
+	"github.com/orrery-k8s/orrery/internal/folder"
+	"github.com/orrery-k8s/orrery/internal/pki"
+)
+
+// joinMachine returns the directory of a simulated machine that has joined a cluster.
+func joinMachine(t *testing.T, home, flags string) string {
+	away := filepath.Join(t.TempDir(), "away")
+	t.Cleanup(func() { orrery(t, "down", "--purge", "--dir", away) })
+	kubectlOn(t, home, `eval "$(orrery token | tail -1) --dir `+away+` `+flags+`"`)
+	return away
+}
+
+func openFolder(t *testing.T, dir string) *folder.Folder {
+	f, err := folder.Open(dir)
+	apitest.Check(t, err)
+	return f
+}
+
+// A credential is a client that uses a certificate or a token at the API server's own port.
+type credential struct {
+	name   string
+	client kubernetes.Interface
+}
+
+func credentialFor(t *testing.T, home, name string, pair pki.Pair, token string) credential {
+	f := openFolder(t, home)
+	return credential{name, kubernetes.NewForConfigOrDie(&rest.Config{
+		Host: f.Server(), QPS: -1, BearerToken: token,
+		TLSClientConfig: rest.TLSClientConfig{CAFile: f.Path(folder.Authority), CertData: pair.Cert, KeyData: pair.Key},
+	})}
+}
+
+// certificatesOf reads a node's from the directory that it runs in.
+func certificatesOf(t *testing.T, home, dir string, n folder.Node) []credential {
+	c, err := openFolder(t, dir).CredentialsOf(n)
+	apitest.Check(t, err)
+	return []credential{
+		credentialFor(t, home, n.Name()+"'s kubelet certificate", c.Kubelet, ""),
+		credentialFor(t, home, n.Name()+"'s proxy certificate", c.Proxy, ""),
+	}
+}
+
+func expectRefused(t *testing.T, want bool, credentials ...credential) {
+	t.Helper()
+	for _, c := range credentials {
+		var err error
+		apitest.Await(t, "an answer", func() bool { // a connection may be left over from before a restart
+			err = c.client.CoreV1().RESTClient().Get().AbsPath("/api").Do(t.Context()).Error()
+			return err == nil || apierrors.IsUnauthorized(err)
+		})
+		if refused := err != nil; refused != want {
+			t.Errorf("%s: refused is %t, want %t", c.name, refused, want)
+		}
+	}
+}
+
+func TestRemovedNodesAreRefused(t *testing.T) {
+	t.Parallel()
+	home := up(t, "sim", "--nodes", "1", "--control-planes", "3", "--listen", freeAddress(t))
+	away, snapshot := joinMachine(t, home, ""), filepath.Join(t.TempDir(), "before.db")
+	token := kubectlOn(t, home, patiently+`{ again orrery snapshot save `+snapshot+`
+		again kubectl run far --image orrery/hello:v1 --overrides '{"spec":{"nodeName":"node-101"},"metadata":{"finalizers":["test/keep"]}}'
+		} >/dev/null 2>&1; kubectl create token default --bound-object-kind Pod --bound-object-name far`)
+	certificates := append(certificatesOf(t, home, away, 101), certificatesOf(t, home, home, 1)...)
+	removed := append([]credential{credentialFor(t, home, "a pod's token", pki.Pair{}, token)}, certificates...)
+	expectRefused(t, false, removed...)
+	var watches []watch.Interface
+	for _, c := range certificates {
+		w, err := c.client.CoreV1().Services("kube-public").Watch(t.Context(), metav1.ListOptions{})
+		apitest.Check(t, err)
+		defer w.Stop()
+		watches = append(watches, w)
+	}
+
+	kubectlOn(t, home, `orrery node remove node-101; orrery node remove node-1; orrery node add node-1
+		kubectl create service clusterip later --tcp 80 -n kube-public`)
+	for i, w := range watches {
+		select {
+		case event := <-w.ResultChan():
+			if event.Type == watch.Added {
+				t.Errorf("the watch with %s goes on", certificates[i].name)
+			}
+		case <-time.After(patience):
+			t.Errorf("the watch with %s stays open", certificates[i].name)
+		}
+	}
+	expectRefused(t, true, removed...)
+	expectRefused(t, false, certificatesOf(t, home, home, 1)...)
+
+	// A restore brings node-101 back on this machine, with other certificates.
+	kubectlOn(t, home, "orrery down; orrery snapshot restore "+snapshot+"; orrery up")
+	expectRefused(t, true, certificates...)
+	expectRefused(t, false, certificatesOf(t, home, home, 101)...)
+}
+
+// In a format 1 cluster all proxies may share one certificate, and a removed machine may be in no revocation list.
+func TestMachinesWithASharedProxyCertificate(t *testing.T) {
+	t.Parallel()
+	home := up(t, "sim", "--nodes", "0", "--listen", freeAddress(t))
+	kept, gone := joinMachine(t, home, ""), joinMachine(t, home, "")
+	kubectlOn(t, home, `orrery down --dir `+kept+`; orrery down --dir `+gone+`; orrery down
+		cd $ORRERY_DIR/private/pki; rm -f revoked.json node-102* node-101-proxy*
+		cp `+gone+`/private/pki/kube-proxy.* .; cp kube-proxy.* `+kept+`/private/pki`)
+	f := openFolder(t, home)
+	f.Guests = []folder.Node{101}
+	apitest.Check(t, f.Save())
+
+	kubectlOn(t, home, "orrery up; orrery up --dir "+kept)
+	expectRefused(t, true, certificatesOf(t, home, gone, 102)...)
+	expectRefused(t, false, certificatesOf(t, home, kept, 101)...)
+	kubectlOn(t, home, `until orrery status -o json | grep system:kube-proxy; do sleep 0.2; done`)
+}
+
+func TestAJoinedMachineFollowsItsCluster(t *testing.T) {
+	t.Parallel()
+	home := up(t, "sim", "--nodes", "0", "--listen", freeAddress(t), "--node-capacity", "pods=7")
+	away := joinMachine(t, home, "")
+	const capacityIs = `capacity() { until [ "$(kubectl get node node-101 -o jsonpath={.status.capacity.pods})" = $1 ]; do sleep 0.2; done; }; `
+
+	t.Run("settings while it runs", func(t *testing.T) {
+		expect(t, kubectlOn(t, home, capacityIs+`orrery down; orrery up --speed 20 --node-capacity pods=8; capacity 8
+			renewal() { kubectl get lease -n kube-node-lease node-101 -o jsonpath={.spec.renewTime}; }
+			until first=$(renewal); sleep 1; [ "$(renewal)" != "$first" ]; do :; done; orrery status -o json --dir `+away), `"speed": 20,`)
+	})
+	t.Run("settings while it is stopped", func(t *testing.T) {
+		expect(t, kubectlOn(t, home, capacityIs+`orrery down --dir `+away+`; orrery down; orrery up --speed 2
+			orrery up --node-capacity pods=9 --dir `+away+`; orrery status -o json --dir `+away+`; capacity 9`), `"speed": 2,`)
+	})
+	t.Run("disks", func(t *testing.T) {
+		kubectlOn(t, home, patiently+`kubectl apply -f e2e/testdata/far-disk.yaml; again kubectl exec writer -- sh -c 'echo private >/disk/note'`)
+		disks, _ := filepath.Glob(filepath.Join(away, "private/nodes/node-101/mnt/local-disks/pvc-*"))
+		if len(disks) != 1 {
+			t.Fatalf("the machine has the disks %v", disks)
+		}
+		// The cluster says nothing about this one, as after it was replaced by an older copy.
+		unknown := strings.TrimSuffix(disks[0], filepath.Base(disks[0])) + "pvc-unknown"
+		apitest.Check(t, os.Mkdir(unknown, 0o700))
+		apitest.Check(t, os.WriteFile(filepath.Join(away, "private/disks/receipts/pvc-unknown"), []byte("node-101\n"), 0o600))
+		kubectlOn(t, home, `kubectl delete -f e2e/testdata/far-disk.yaml --now; while [ -e `+disks[0]+` ]; do sleep 0.2; done; test -e `+unknown)
+	})
+}
