@@ -2,7 +2,6 @@ package cluster
 
 import (
 	"context"
-	"errors"
 	"fmt"
 	"net"
 	"net/http"
@@ -102,30 +101,43 @@ func (s *supervisor) probeAPIServer(ctx context.Context, p folder.Plane) error {
 	return response.Body.Close()
 }
 
-// refusedPlanes returns the control planes whose cluster ID cannot be the majority's. etcd's members drop every message
-// that carries another ID than their own. A member without data has no ID yet, and might come to share any.
-func refusedPlanes(f *folder.Folder) []folder.Plane {
-	ids, members := map[folder.Plane]uint64{}, map[uint64]int{}
+// clusterIDs returns the etcd cluster ID of each control plane that has data, and how many have each ID. etcd's members
+// drop every message that carries another ID than their own.
+func clusterIDs(f *folder.Folder) (ids map[folder.Plane]uint64, count map[uint64]int) {
+	ids, count = map[folder.Plane]uint64{}, map[uint64]int{}
 	for _, p := range f.Planes() {
 		if id, ok := datadir.ClusterID(f.Path(folder.PlanesDir, p.DataDir())); ok {
 			ids[p] = id
-			members[id]++
+			count[id]++
 		}
 	}
+	return ids, count
+}
+
+// refusedPlanes returns the control planes whose cluster ID a majority does not share.
+func refusedPlanes(f *folder.Folder) []folder.Plane {
+	ids, count := clusterIDs(f)
 	return slices.DeleteFunc(f.Planes(), func(p folder.Plane) bool {
-		id, ok := ids[p]
-		others := len(ids) - members[id]
-		return !ok || others <= f.ControlPlanes/2
+		id, hasData := ids[p]
+		return !hasData || len(ids)-count[id] <= f.ControlPlanes/2
 	})
 }
 
-// checkQuorumPossible fails if the API servers would wait for a quorum forever.
+// checkQuorumPossible fails if the cluster has data, but no majority has the same. The members would then wait for a
+// quorum forever, or those without data would form an empty cluster and refuse the others.
 func checkQuorumPossible(f *folder.Folder) error {
-	if len(refusedPlanes(f)) > f.ControlPlanes/2 {
-		return errors.New(`etcd's members refuse one another, because their data belongs to different etcd clusters: ` +
-			`"orrery snapshot restore FILE" gives them all the same data`)
+	_, count := clusterIDs(f)
+	most := 0
+	for _, members := range count {
+		most = max(most, members)
 	}
-	return nil
+	hasObjects := func(dir string) bool { return datadir.HasObjects(f.Path(dir)) }
+	if most > f.ControlPlanes/2 || !slices.ContainsFunc(f.EtcdDirs(), hasObjects) {
+		return nil
+	}
+	return fmt.Errorf(`only %d of etcd's %d members can work together, which is no quorum: the others' data in %s is gone, or `+
+		`belongs to another etcd cluster. Put a copy back, or run "orrery snapshot restore FILE"`,
+		most, f.ControlPlanes, f.Path(folder.PlanesDir))
 }
 
 // awaitMember returns a control plane's status once its member has joined, or when there is no point in waiting longer.

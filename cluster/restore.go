@@ -101,6 +101,9 @@ func RecoverRestore(f *folder.Folder) error {
 func (plan RestorePlan) apply(dir string) error {
 	f := &folder.Folder{Dir: dir, Settings: plan.Settings}
 	for _, member := range f.EtcdDirs() {
+		if err := datadir.FinishReplacing(f.Path(member)); err != nil {
+			return err
+		}
 		if staged := f.Path(member, RestoreStagingDir); datadir.HasData(staged) {
 			if err := datadir.Replace(f.Path(member), staged); err != nil {
 				return err

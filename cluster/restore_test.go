@@ -7,7 +7,6 @@ import (
 	"path/filepath"
 	"testing"
 
-	"github.com/orrery-k8s/orrery/internal/datadir"
 	"github.com/orrery-k8s/orrery/internal/folder"
 )
 
@@ -69,7 +68,6 @@ func TestARestoreIsAllOrNothing(t *testing.T) {
 				t.Errorf("%d control planes, after %d steps: the nodes are %v, and the disks %v", planes, done, f.Nodes, disks)
 			}
 			for _, dir := range f.EtcdDirs() {
-				check(t, datadir.Prepare(f.Path(dir))) // as etcd's start does
 				data, _ := os.ReadFile(f.Path(dir, "member", "data"))
 				_, staged := os.Stat(f.Path(dir, RestoreStagingDir))
 				if want := map[bool]string{false: "old", true: "new"}[committed]; string(data) != want || staged == nil {

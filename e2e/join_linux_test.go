@@ -134,8 +134,10 @@ func TestTwoMachines(t *testing.T) {
 	expect(t, away.run(`kubectl --kubeconfig `+kubeconfig+` auth whoami; orrery node exec node-101 -- sh -c 'cat /mnt/local-disks/*/note'`),
 		`Username +alice`, `^kept`)
 
-	// The node runs on while the cluster is away, and finds it again.
-	home.run("orrery down; orrery up")
+	// The node runs on while the cluster is away, finds it again, and follows its new settings.
+	home.run("orrery down; orrery up --speed 2 --api-address 127.0.0.1:7443")
+	away.run(`until orrery node exec node-101 -- ps | grep -e 'kubelet .*--speed 2'; do sleep 0.2; done
+		kubectl --kubeconfig ` + kubeconfig + ` --server https://127.0.0.1:7443 auth whoami`)
 	expect(t, home.run(`again kubectl exec on101 -- timeout 5 wget -qO- on1; kubectl get pod on101`), `from on1`, `^on101 +1/1 +Running +0 `)
 }
 

@@ -3,7 +3,6 @@ package e2e
 import (
 	"os"
 	"path/filepath"
-	"strings"
 	"testing"
 	"time"
 
@@ -72,11 +71,11 @@ func expectRefused(t *testing.T, want bool, credentials ...credential) {
 
 func TestRemovedNodesAreRefused(t *testing.T) {
 	t.Parallel()
-	home := up(t, "sim", "--nodes", "1", "--control-planes", "3", "--listen", freeAddress(t))
+	home := up(t, "sim", "--nodes", "1", "--listen", freeAddress(t))
 	away, snapshot := joinMachine(t, home, ""), filepath.Join(t.TempDir(), "before.db")
-	token := kubectlOn(t, home, patiently+`{ again orrery snapshot save `+snapshot+`
-		again kubectl run far --image orrery/hello:v1 --overrides '{"spec":{"nodeName":"node-101"},"metadata":{"finalizers":["test/keep"]}}'
-		} >/dev/null 2>&1; kubectl create token default --bound-object-kind Pod --bound-object-name far`)
+	kubectlOn(t, home, `orrery snapshot save `+snapshot+`
+		kubectl run far --image orrery/hello:v1 --overrides '{"spec":{"nodeName":"node-101"},"metadata":{"finalizers":["test/keep"]}}'`)
+	token := kubectlOn(t, home, "kubectl create token default --bound-object-kind Pod --bound-object-name far")
 	certificates := append(certificatesOf(t, home, away, 101), certificatesOf(t, home, home, 1)...)
 	removed := append([]credential{credentialFor(t, home, "a pod's token", pki.Pair{}, token)}, certificates...)
 	expectRefused(t, false, removed...)
@@ -134,9 +133,9 @@ func TestAJoinedMachineFollowsItsCluster(t *testing.T) {
 	const capacityIs = `capacity() { until [ "$(kubectl get node node-101 -o jsonpath={.status.capacity.pods})" = $1 ]; do sleep 0.2; done; }; `
 
 	t.Run("settings while it runs", func(t *testing.T) {
-		expect(t, kubectlOn(t, home, capacityIs+`orrery down; orrery up --speed 20 --node-capacity pods=8; capacity 8
-			renewal() { kubectl get lease -n kube-node-lease node-101 -o jsonpath={.spec.renewTime}; }
-			until first=$(renewal); sleep 1; [ "$(renewal)" != "$first" ]; do :; done; orrery status -o json --dir `+away), `"speed": 20,`)
+		expect(t, kubectlOn(t, home, capacityIs+`orrery down; orrery up --speed 30 --node-capacity pods=8; capacity 8
+			renewals() { for i in 1 2 3; do kubectl get lease -n kube-node-lease node-101 -o yaml | grep renewTime; sleep 0.4; done; }
+			until [ $(renewals | uniq | wc -l) = 3 ]; do :; done; orrery status -o json --dir `+away), `"speed": 30,`)
 	})
 	t.Run("settings while it is stopped", func(t *testing.T) {
 		expect(t, kubectlOn(t, home, capacityIs+`orrery down --dir `+away+`; orrery down; orrery up --speed 2
@@ -149,7 +148,7 @@ func TestAJoinedMachineFollowsItsCluster(t *testing.T) {
 			t.Fatalf("the machine has the disks %v", disks)
 		}
 		// The cluster says nothing about this one, as after it was replaced by an older copy.
-		unknown := strings.TrimSuffix(disks[0], filepath.Base(disks[0])) + "pvc-unknown"
+		unknown := filepath.Join(filepath.Dir(disks[0]), "pvc-unknown")
 		apitest.Check(t, os.Mkdir(unknown, 0o700))
 		apitest.Check(t, os.WriteFile(filepath.Join(away, "private/disks/receipts/pvc-unknown"), []byte("node-101\n"), 0o600))
 		kubectlOn(t, home, `kubectl delete -f e2e/testdata/far-disk.yaml --now; while [ -e `+disks[0]+` ]; do sleep 0.2; done; test -e `+unknown)

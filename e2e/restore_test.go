@@ -29,6 +29,7 @@ func TestInterruptedRestores(t *testing.T) {
 	t.Parallel()
 	dir := up(t, "sim", "--control-planes", "3", "--nodes", "1")
 	snapshot, members := filepath.Join(t.TempDir(), "before.db"), filepath.Join(dir, "private/control-planes")
+	removed := certificatesOf(t, dir, dir, 1)
 	kubectlOn(t, dir, patiently+`again orrery snapshot save `+snapshot+`; again orrery node remove node-1; orrery down`)
 	exists := func(path string) bool {
 		_, err := os.Stat(filepath.Join(members, path))
@@ -42,6 +43,7 @@ func TestInterruptedRestores(t *testing.T) {
 			t.Errorf("the data has %s, but:\n%s", revision, started)
 		}
 		kubectlOn(t, dir, `until [ $(orrery status -o json | grep -c '"etcd": "member"') = 3 ]; do sleep 0.2; done`)
+		expectRefused(t, true, removed...)
 	}
 
 	t.Run("while it stages the data", func(t *testing.T) {
@@ -65,5 +67,8 @@ func TestInterruptedRestores(t *testing.T) {
 			expect(t, kubectlOn(t, dir, command), problem)
 		}
 		expect(t, kubectlOn(t, dir, "orrery status"), `^control-plane-2 +etcd refused`)
+	})
+	t.Run("members without data do not outvote the one that has it", func(t *testing.T) {
+		expect(t, kubectlOn(t, dir, `orrery down; cd `+members+`; rm -r 1/member 2/member; ! orrery up`), `only 1 of etcd's 3 members`)
 	})
 }

@@ -56,10 +56,10 @@ func planeState(plane cluster.Node) string {
 	switch {
 	case plane.Stopped:
 		return "stopped"
-	case plane.Etcd == cluster.EtcdMember:
-		return "running"
+	case plane.Etcd == cluster.EtcdStopped, plane.Etcd == cluster.EtcdRefused, plane.Etcd == cluster.EtcdUnavailable:
+		return "etcd " + string(plane.Etcd)
 	}
-	return "etcd " + string(plane.Etcd)
+	return "running"
 }
 
 func showEtcdProblem(w io.Writer, plane cluster.Node) {

@@ -19,7 +19,7 @@ var quiet = zap.New(zapcore.NewNopCore(), zap.WithFatalHook(zapcore.WriteThenPan
 // meets damage with a panic, or does not notice: with a log that is too short it starts, and skips the next writes.
 // Damaged files are left as they are.
 func Prepare(dir string) error {
-	if err := finishReplacing(dir); err != nil {
+	if err := FinishReplacing(dir); err != nil {
 		return err
 	}
 	first, last, err := readLog(logIn(dir))

@@ -43,3 +43,10 @@ func readClusterID(path string) (id uint64, ok bool) {
 	}
 	return metadata.GetClusterID(), true
 }
+
+// HasObjects reports whether a stopped member's database has been in use. That takes a quorum, so a member that has only
+// waited for one has none.
+func HasObjects(dir string) bool {
+	d, err := readDatabase(databaseIn(dir))
+	return err == nil && d.format != ""
+}

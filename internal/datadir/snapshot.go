@@ -95,16 +95,17 @@ const incoming = member + ".new"
 // Replace moves the data from one folder into another. It takes effect with the first rename: after a crash, the next
 // start does the rest.
 func Replace(dir, from string) error {
-	if err := finishReplacing(dir); err != nil {
+	if err := FinishReplacing(dir); err != nil {
 		return err
 	}
 	if err := os.Rename(filepath.Join(from, member), filepath.Join(dir, incoming)); err != nil {
 		return err
 	}
-	return finishReplacing(dir)
+	return FinishReplacing(dir)
 }
 
-func finishReplacing(dir string) error {
+// FinishReplacing completes a Replace that was interrupted, if there is one.
+func FinishReplacing(dir string) error {
 	present, next, old := filepath.Join(dir, member), filepath.Join(dir, incoming), filepath.Join(dir, Replaced)
 	if !exists(next) {
 		return nil

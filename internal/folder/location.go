@@ -1,6 +1,7 @@
 package folder
 
 import (
+	"errors"
 	"fmt"
 	"net"
 	"net/netip"
@@ -59,11 +60,17 @@ func (f *Folder) IsCopy() bool {
 // CheckNotCopy fails if the directory's address and credentials would lead a command to another cluster. The caller must
 // hold no lock.
 func (f *Folder) CheckNotCopy() error {
-	if f.IsRecordedDir() || f.Holder(Supervisor) != 0 || !f.IsCopy() {
+	switch {
+	case f.IsRecordedDir() || f.Holder(Supervisor) != 0 || len(f.Running()) > 0:
 		return nil
+	case f.IsCopy():
+		return fmt.Errorf(`%s is a copy of another cluster's directory, and still has that cluster's address: `+
+			`"orrery up" gives it its own`, f.Dir)
+	case f.portInUse(): // without a Location, a copy that has been started before cannot be told from its original
+		return fmt.Errorf(`the cluster in %s is stopped, and its port is in use: stop the program that has it, or change "port" in %s`,
+			f.Dir, f.Path(settingsFile))
 	}
-	return fmt.Errorf(`%s is a copy of another cluster's directory, and still has that cluster's address: "orrery up" gives it its own`,
-		f.Dir)
+	return nil
 }
 
 // RecordLocation makes the settings this directory's.
@@ -114,7 +121,7 @@ func isSameDir(a, b string) bool {
 func (f *Folder) portInUse() bool {
 	probe, err := net.Listen("tcp4", f.Address())
 	if err != nil {
-		return true
+		return errors.Is(err, syscall.EADDRINUSE)
 	}
 	_ = probe.Close()
 	return false
