@@ -109,6 +109,7 @@ func TestTwoMachines(t *testing.T) {
 	printed := home.run("orrery down\n" + blocks[0])
 	_, join, _ := strings.Cut(printed, "can join with:\n")
 	expect(t, join, `orrery join 198.51.100.1:9345 --token`)
+	join = strings.TrimSpace(join) + " --dir " + away.dir // its sudo drops ORRERY_DIR
 	expect(t, away.run(join), `Started node-101 on containerd`, `Reported to the cluster[^,]*\n.*The node is up`)
 	if here, there := home.openPorts(), away.openPorts(); len(here) != 1 || there != nil || !slices.ContainsFunc(here, isGateway) {
 		t.Errorf("the cluster listens at %v, and the node at %v", here, there)
@@ -136,7 +137,8 @@ func TestTwoMachines(t *testing.T) {
 
 	// The node runs on while the cluster is away, finds it again, and follows its new settings.
 	home.run("orrery down; orrery up --speed 2 --api-address 127.0.0.1:7443")
-	away.run(`until orrery node exec node-101 -- ps | grep -e 'kubelet .*--speed 2'; do sleep 0.2; done
+	away.run(`until orrery node exec node-101 -- sh -c 'cat /proc/[0-9]*/cmdline' | tr '\0' ' ' | grep -qe '--speed 2'
+		do sleep 0.2; done
 		kubectl --kubeconfig ` + kubeconfig + ` --server https://127.0.0.1:7443 auth whoami`)
 	expect(t, home.run(`again kubectl exec on101 -- timeout 5 wget -qO- on1; kubectl get pod on101`), `from on1`, `^on101 +1/1 +Running +0 `)
 }
