@@ -14,7 +14,10 @@ import (
 	"github.com/orrery-k8s/orrery/internal/story"
 )
 
-const maxSpeed = 1000
+const (
+	maxSpeed         = 1000
+	maxControlPlanes = 5
+)
 
 func (o Options) validate() error {
 	switch {
@@ -35,7 +38,7 @@ func (o Options) validate() error {
 		return fmt.Errorf("the API server cannot listen at %q: choose 127.0.0.1:PORT, or 0.0.0.0:PORT for all of this machine's addresses, "+
 			"with a port from 256 on",
 			*o.APIAddress)
-	case o.ControlPlanes != nil && !slices.Contains([]int{1, 3, 5}, *o.ControlPlanes):
+	case o.ControlPlanes != nil && !slices.Contains([]int{1, 3, maxControlPlanes}, *o.ControlPlanes):
 		return fmt.Errorf("a cluster cannot have %d control planes: choose 1, 3 or 5, since an even number outlasts no more losses "+
 			"than the odd one below it", *o.ControlPlanes)
 	case o.NodeCapacity != nil:
@@ -133,6 +136,11 @@ func (s *supervisor) settle(options Options) error {
 		return fmt.Errorf(`the cluster in %s has %s, and that cannot change: start one in another folder with --dir, `+
 			`and take the objects there with "orrery snapshot"`, f.Dir, story.Count(max(f.ControlPlanes, 1), "control plane"))
 	}
+	if !s.isNew {
+		if err := s.claimDirectory(); err != nil {
+			return err
+		}
+	}
 	if err := options.bound(&f.Settings); err != nil {
 		return err
 	}
@@ -142,9 +150,11 @@ func (s *supervisor) settle(options Options) error {
 		}
 	}
 	slices.Sort(f.Nodes)
-	if differs(options.Speed, f.Speed) && f.Guests != nil {
-		s.say(`  The machines that have joined need this speed too, or they seem lost: "orrery down; orrery up --speed %v" there.`,
-			*options.Speed)
+	if options.Offline != nil { // on a joined machine, a flag makes the setting its own
+		f.Inherited.Offline = false
+	}
+	if options.NodeCapacity != nil {
+		f.Inherited.NodeCapacity = false
 	}
 	f.Speed, f.Offline = *cmp.Or(options.Speed, &f.Speed), *cmp.Or(options.Offline, &f.Offline)
 	f.NodeCapacity = *cmp.Or(options.NodeCapacity, &f.NodeCapacity)

@@ -17,7 +17,6 @@ import (
 	"github.com/orrery-k8s/orrery/cluster/internal/machine"
 	"github.com/orrery-k8s/orrery/internal/folder"
 	"github.com/orrery-k8s/orrery/internal/network"
-	"github.com/orrery-k8s/orrery/internal/pki"
 	"github.com/orrery-k8s/orrery/internal/story"
 )
 
@@ -48,7 +47,7 @@ func (s *supervisor) start(ctx context.Context) (closeChannel func(), err error)
 		steps = append(steps,
 			step{"Started the control plane", s.startControlPlane},
 			step{"Started " + story.Count(len(f.Nodes), "node") + " on " + f.Runtime, func() error { return s.startNodes(ctx) }},
-			step{"The API server is ready at " + f.Server(), func() error { return s.await(ctx, answers) }},
+			step{"The API server is ready at " + f.Server(), func() error { return s.awaitAPI(ctx) }},
 			step{"Pods can be created", func() error { return cmp.Or(s.expectGuests(), s.awaitNodes(ctx, began)) }})
 	}
 	steps = append(steps, step{done, func() (err error) {
@@ -73,6 +72,9 @@ func (s *supervisor) start(ctx context.Context) (closeChannel func(), err error)
 }
 
 func (s *supervisor) startControlPlane() (err error) {
+	if err := s.folder.MigrateRevocations(); err != nil {
+		return err
+	}
 	if s.folder.Runtime == folder.Containerd {
 		if s.network, err = machine.NewSwitch(); err != nil {
 			return err
@@ -93,8 +95,7 @@ func (s *supervisor) startControlPlane() (err error) {
 	if s.network != nil {
 		err = errors.Join(err, s.run("dns", "", s.onHost("dns")))
 	}
-	_, certErr := s.folder.ClientCert(pki.Identity{User: pki.Proxy}) // before the nodes, which share it, race to make it
-	return errors.Join(err, certErr)
+	return err
 }
 
 // onHost launches a subcommand of this executable, which finds its settings and credentials in the folder.

@@ -38,7 +38,7 @@ type supervisor struct {
 	stopped chan struct{} // closed when all is cleaned up
 	stopErr error
 
-	mu       sync.Mutex // guards these lists
+	mu       sync.Mutex // guards these lists, and the settings that change while it runs
 	nodes    []*node
 	guests   []*guest
 	children []*child
@@ -67,6 +67,9 @@ func supervise(ctx context.Context, f *folder.Folder, options Options, tell func
 	s.life = ctx
 	defer s.stop(nil)
 
+	if err := RecoverRestore(f); err != nil {
+		return err
+	}
 	disposable := !f.Exists() && !f.HoldsData() // so a start that fails can be undone
 	if err := s.settle(options); err != nil {
 		if disposable {

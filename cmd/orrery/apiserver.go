@@ -11,6 +11,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/orrery-k8s/orrery/apiserver"
+	"github.com/orrery-k8s/orrery/cluster"
 	"github.com/orrery-k8s/orrery/internal/cable"
 	"github.com/orrery-k8s/orrery/internal/folder"
 	"github.com/orrery-k8s/orrery/internal/pki"
@@ -35,6 +36,9 @@ func apiserverCommand() *cobra.Command {
 	hasNetwork := flags.Bool("inherited-network", false, "reach real nodes in the network namespace that follows those sockets")
 	flags.Lookup("inherited-sockets").Hidden, flags.Lookup("inherited-network").Hidden = true, true
 	cmd.RunE = func(cmd *cobra.Command, _ []string) (err error) {
+		if err := cluster.CompleteRestore(dir); err != nil {
+			return err
+		}
 		if len(options.Etcd.Servers) == 0 && options.Etcd.CAFile+options.Etcd.CertFile != "" {
 			return errors.New("certificates are only for an etcd that runs elsewhere: say where with --etcd-servers")
 		}
@@ -53,7 +57,7 @@ func apiserverCommand() *cobra.Command {
 		options.CertFile, options.KeyFile = f.CertFiles("apiserver")
 		maxPods, maxMemory := limits()
 		options.MaxPods, options.MaxObjectMemory = *cmp.Or(maxPods, &f.MaxPods), *cmp.Or(maxMemory, &f.MaxObjectMemory)
-		options.ClientCAFile = f.AuthorityFile()
+		options.ClientCAFile, options.RevocationFile = f.AuthorityFile(), f.RevocationFile()
 		options.KubeletClientCertFile, options.KubeletClientKeyFile = f.CertFiles(pki.KubeletClient)
 		if options.TokenKeyFile, err = f.TokenKeyFile(); err != nil {
 			return err
@@ -84,7 +88,7 @@ func serveAlone(inherited int, options *apiserver.Options) (f *folder.Folder, lo
 
 // serveAsPlane sets those of one of several, which clients reach through the api-front.
 func serveAsPlane(name string, options *apiserver.Options) (f *folder.Folder, lock io.Closer, err error) {
-	if f, err = folder.Open(dir); err != nil {
+	if f, err = folder.OpenToConnect(dir); err != nil {
 		return nil, nil, err
 	}
 	p, err := f.PlaneNamed(name)
