@@ -14,7 +14,9 @@ import (
 var (
 	mentionedCommand = regexp.MustCompile(`(?:^|[ ("]|bin/)((?:orrery|kubectl)(?: +[^\s|;&$)#<>"'\\]+)+)`)
 	mentionedExample = regexp.MustCompile(`(?:^| )(examples/[\w/.-]+)`)
-	mentionedTarget  = regexp.MustCompile(`^make ([a-z]+)`)
+	// There "orrery" is the name of an image or of a container. What "docker exec" runs comes after it.
+	dockerArguments = regexp.MustCompile(`docker (exec (-\w+ )?orrery|[^|]*)`)
+	mentionedTarget = regexp.MustCompile(`^make ([a-z-]+)`)
 )
 
 // TestMentions is for the commands in the pages that no test runs, such as those within a sentence. Each command of
@@ -32,6 +34,7 @@ func TestMentions(t *testing.T) {
 	for _, wrong := range []string{
 		"orrery upp", "orrery up --node 2", "orrery node kill node-1", "orrery step -x", "orrery --verbose step",
 		"kubectl gets pods", "kubectl rollout redo deploy/web", "kubectl get pods --wide", "kubectl apply -f examples/gone.yaml", "make tea",
+		"docker save a | docker exec -i orrery orrery image lode -",
 	} {
 		if helps.checkLine(wrong) == nil {
 			t.Errorf("%s passes", wrong)
@@ -40,6 +43,7 @@ func TestMentions(t *testing.T) {
 }
 
 func (h helpTexts) checkLine(typed string) (errs error) {
+	typed = dockerArguments.ReplaceAllString(typed, "")
 	for _, command := range mentionedCommand.FindAllStringSubmatch(typed, -1) {
 		words := strings.Fields(command[1])
 		errs = errors.Join(errs, h.check(words[0], words[1:]))
