@@ -1,4 +1,7 @@
-// Package memfs is the files of a simulated node. It has files, folders and mounts, and no links, owners or modes.
+// Package memfs is the file system of a simulated node. It has files, directories and mounts, and no links, owners or modes.
+//
+// Every file belongs to a volume, which has a size limit (volume.go) and may be persistent (store.go). A write is stored
+// whole, or it returns an error. A Tree gives the files their paths (tree.go).
 package memfs
 
 import (
@@ -11,74 +14,196 @@ import (
 
 // The errors, in the words of the programs that print them.
 var (
-	ErrNotExist = errors.New("No such file or directory")
-	ErrReadOnly = errors.New("Read-only file system")
-	ErrIsDir    = errors.New("Is a directory")
-	ErrNotDir   = errors.New("Not a directory")
-	ErrBusy     = errors.New("Device or resource busy")
+	ErrNotExist    = errors.New("No such file or directory")
+	ErrExist       = errors.New("File exists")
+	ErrReadOnly    = errors.New("Read-only file system")
+	ErrIsDir       = errors.New("Is a directory")
+	ErrNotDir      = errors.New("Not a directory")
+	ErrBusy        = errors.New("Device or resource busy")
+	ErrNoSpace     = errors.New("No space left on device")
+	ErrCrossDevice = errors.New("Invalid cross-device link")
 )
 
 // One lock guards all files, since mounts share them between trees.
 var mu sync.Mutex
 
-// A File is a file or a folder. Like an inode, it lives on when its name is taken away.
+// A File is a file or a directory. Like an inode, it exists and takes up space for as long as it has a reference:
+// a name, a mount, or a process that has it open.
 type File struct {
-	content  []byte
-	dropped  int              // bytes from before the content
-	children map[string]*File // nil unless it is a folder
-	keeper   *keeper          // nil unless it is in a folder that is kept
+	volume   *volume
+	id       uint64 // unique within the volume; 0 for its root
+	parent   *File  // nil for a volume's root, and once it is deleted
+	refs     int
+	content  []byte           // only appended to or replaced, so a reader may keep a slice of it
+	children map[string]*File // nil unless it is a directory
 }
 
-// NewFile returns a file that has no name yet.
-func NewFile(content string) *File { return &File{content: []byte(content)} }
+// NewFile returns a volume that consists of one file. The caller holds a reference to it.
+func NewFile(content string) *File {
+	f := newVolume().root
+	f.setContent([]byte(content))
+	return f
+}
 
-// NewDir returns a folder that has no name yet.
-func NewDir() *File { return &File{children: map[string]*File{}} }
+// NewDir returns the root directory of an empty volume. The caller holds a reference to it.
+func NewDir() *File {
+	f := newVolume().root
+	f.children = map[string]*File{}
+	return f
+}
 
-// IsDir reports whether it is a folder.
+// Retain adds a reference. It returns false if the file no longer exists.
+func (f *File) Retain() bool {
+	mu.Lock()
+	defer mu.Unlock()
+	if f.refs == 0 {
+		return false
+	}
+	f.refs++
+	return true
+}
+
+// Release drops a reference. Dropping the last one frees the file's space.
+func (f *File) Release() {
+	mu.Lock()
+	defer mu.Unlock()
+	f.release()
+}
+
+func (f *File) release() {
+	f.refs--
+	if f.refs > 0 {
+		return
+	}
+	for name := range f.children {
+		f.removeEntry(name)
+	}
+	f.setContent(nil)
+	f.volume.charge(0, -1)
+	delete(f.volume.byID, f.id)
+}
+
+// IsDir reports whether it is a directory.
 func (f *File) IsDir() bool {
-	defer f.lock(false)()
+	mu.Lock()
+	defer mu.Unlock()
 	return f.children != nil
 }
 
-// Names returns what is in a folder.
+// Names returns the names in a directory, sorted.
 func (f *File) Names() []string {
-	defer f.lock(false)()
+	mu.Lock()
+	defer mu.Unlock()
+	f.volume.refresh()
 	return slices.Sorted(maps.Keys(f.children))
-}
-
-// Become gives a file or a folder the content of another.
-func (f *File) Become(other *File) {
-	defer f.lock(true)()
-	f.content, f.dropped, f.children = other.content, other.dropped, other.children
-}
-
-// Append adds to a file, of which only the last bytes are kept if it grows past a limit.
-func (f *File) Append(data []byte, limit int) {
-	defer f.lock(true)()
-	f.content = append(f.content, data...)
-	excess := max(len(f.content)-limit, 0)
-	f.content, f.dropped = f.content[excess:], f.dropped+excess
-}
-
-// Since returns what has been appended after an offset, and the offset of the end.
-func (f *File) Since(offset int) (data []byte, end int) {
-	defer f.lock(false)()
-	return f.content[min(max(offset-f.dropped, 0), len(f.content)):], f.dropped + len(f.content)
 }
 
 // Bytes returns the content, which must not be changed.
 func (f *File) Bytes() []byte {
-	defer f.lock(false)()
+	mu.Lock()
+	defer mu.Unlock()
+	f.volume.refresh()
 	return f.content
 }
 
-// Open returns a reader that also sees what is appended later.
-func (f *File) Open() io.ReadSeekCloser { return &reader{file: f} }
+// Write appends to a file. If the data does not fit, it appends what does and returns ErrNoSpace, as Linux does.
+func (f *File) Write(data []byte) (written int, err error) {
+	mu.Lock()
+	defer mu.Unlock()
+	err = f.volume.update(func() error {
+		fits := min(int64(len(data)), f.volume.available())
+		if fits > 0 {
+			if err := f.commit(Change{Op: opAppend, Data: data[:fits]}); err != nil {
+				return err
+			}
+		}
+		written = int(fits)
+		if written < len(data) {
+			return ErrNoSpace
+		}
+		return nil
+	})
+	return written, err
+}
+
+// Append appends all of the data or none of it. The file may grow to maxSize bytes.
+func (f *File) Append(data []byte, maxSize int) error {
+	mu.Lock()
+	defer mu.Unlock()
+	return f.volume.update(func() error {
+		if len(f.content)+len(data) > maxSize || int64(len(data)) > f.volume.available() {
+			return ErrNoSpace
+		}
+		return f.commit(Change{Op: opAppend, Data: data})
+	})
+}
+
+// Truncate empties a file.
+func (f *File) Truncate() error {
+	mu.Lock()
+	defer mu.Unlock()
+	return f.volume.update(func() error {
+		if len(f.content) == 0 {
+			return nil
+		}
+		return f.commit(Change{Op: opTruncate})
+	})
+}
+
+// Replace gives a file the content of another, or a directory the entries of another, in one step and whatever the limits.
+// It is for the files that the kubelet provides, which are not persistent.
+func (f *File) Replace(other *File) {
+	mu.Lock()
+	defer mu.Unlock()
+	f.setContent(slices.Clip(other.content))
+	for name := range f.children {
+		f.removeEntry(name)
+	}
+	for name, child := range other.children {
+		f.addEntry(name, child)
+	}
+}
+
+func (f *File) setContent(content []byte) {
+	f.volume.charge(int64(len(content)-len(f.content)), 0)
+	f.content = content
+}
+
+func (f *File) addEntry(name string, child *File) {
+	child.refs++
+	f.children[name] = child
+}
+
+func (f *File) removeEntry(name string) {
+	child := f.children[name]
+	delete(f.children, name)
+	child.release()
+}
+
+// unlink deletes a name and everything under it. A file that is only bound there loses that name and nothing else.
+func (f *File) unlink(name string) {
+	child := f.children[name]
+	if child == nil {
+		return
+	}
+	if child.parent == f {
+		for inner := range child.children {
+			child.unlink(inner)
+		}
+		child.parent = nil
+	}
+	f.removeEntry(name)
+}
+
+func (f *File) deleted() bool { return f.refs == 0 || f.parent == nil && f != f.volume.root }
+
+// Open returns a reader that also sees what is appended later. It holds a reference until it is closed.
+func (f *File) Open() io.ReadSeekCloser { return &reader{file: f, retained: f.Retain()} }
 
 type reader struct {
-	file   *File
-	offset int64
+	file     *File
+	offset   int64
+	retained bool
 }
 
 func (r *reader) Read(p []byte) (int, error) {
@@ -96,4 +221,10 @@ func (r *reader) Seek(offset int64, whence int) (int64, error) {
 	return r.offset, nil
 }
 
-func (r *reader) Close() error { return nil }
+func (r *reader) Close() error {
+	if r.retained {
+		r.retained = false
+		r.file.Release()
+	}
+	return nil
+}

@@ -1,6 +1,8 @@
 package memfs
 
 import (
+	"math"
+	"math/rand/v2"
 	"path"
 	"strings"
 )
@@ -13,74 +15,179 @@ type mount struct {
 	readOnly bool
 }
 
-// NewTree returns a tree that has only a root.
+// NewTree returns a tree that has only a root. It takes over the caller's reference to that.
 func NewTree(root *File) Tree { return Tree{map[string]mount{"/": {File: root}}} }
 
-// Mount shows a file at a path. All mounts must be made before the tree is used.
+// Mount shows a file at a path, and takes over the caller's reference to it. All mounts must be made before the tree is used.
 func (t Tree) Mount(at string, file *File, readOnly bool) {
-	_, _ = t.Make(at, NewDir()) // only so that it is listed
-	t.mounts[path.Join("/", at)] = mount{file, readOnly}
+	_, _ = t.MkdirAll(at) // only so that it is listed
+	at = path.Join("/", at)
+	if hidden := t.mounts[at].File; hidden != nil {
+		hidden.Release()
+	}
+	t.mounts[at] = mount{file, readOnly}
+}
+
+// Close releases the root and the mounts. It must be called only once.
+func (t Tree) Close() {
+	for _, m := range t.mounts {
+		m.Release()
+	}
+}
+
+// InRootMount reports whether a path is outside all the mounts but the root.
+func (t Tree) InRootMount(name string) bool {
+	within, _ := t.split(name)
+	return within == t.mounts["/"]
 }
 
 // Find returns the file at a path, or nil.
 func (t Tree) Find(name string) *File {
-	defer t.lock(name, false)()
+	mu.Lock()
+	defer mu.Unlock()
 	within, names := t.split(name)
 	return within.walk(names)
 }
 
-// Make returns the file at a path, to be written to. If there is none, it puts "fresh" there, and makes the folders above.
-func (t Tree) Make(name string, fresh *File) (*File, error) {
-	defer t.lock(name, true)()
+// Create returns the file or directory at a path, to be written to. If there is none, it creates an empty file.
+func (t Tree) Create(name string) (*File, error) {
+	file, _, err := t.ensure(name, false)
+	return file, err
+}
+
+// Mkdir creates a directory, in one that exists.
+func (t Tree) Mkdir(name string) error {
+	_, created, err := t.ensure(name, true)
+	if err == nil && !created {
+		return ErrExist
+	}
+	return err
+}
+
+// MkdirAll returns the file or directory at a path. If there is none, it creates a directory, and those above it.
+func (t Tree) MkdirAll(name string) (*File, error) {
+	name = path.Join("/", name)
+	if file := t.Find(name); file != nil {
+		return file, nil
+	}
+	if _, err := t.MkdirAll(path.Dir(name)); err != nil {
+		return nil, err
+	}
+	dir, _, err := t.ensure(name, true)
+	return dir, err
+}
+
+func (t Tree) ensure(name string, isDir bool) (file *File, created bool, err error) {
+	mu.Lock()
+	defer mu.Unlock()
+	if within, names := t.split(name); len(names) == 0 && !within.readOnly {
+		return within.File, false, nil
+	}
+	dir, base, err := t.writableParent(name)
+	if err != nil {
+		return nil, false, err
+	}
+	err = dir.volume.update(func() error {
+		switch {
+		case dir.children[base] != nil:
+			return nil
+		case dir.deleted():
+			return ErrNotExist
+		case !dir.volume.hasRoomForFile():
+			return ErrNoSpace
+		}
+		created = true
+		return dir.commit(NewEntry(dir.id, base, 1+rand.Uint64N(math.MaxInt64), isDir))
+	})
+	if err != nil {
+		return nil, false, err
+	}
+	return dir.children[base], created, nil
+}
+
+// Bind gives a file of any volume another name, like a bind mount that all trees see. It replaces what had that name.
+// The name must not be in a persistent volume.
+func (t Tree) Bind(name string, file *File) error {
+	if _, err := t.MkdirAll(path.Dir(name)); err != nil {
+		return err
+	}
+	mu.Lock()
+	defer mu.Unlock()
+	dir, base, err := t.writableParent(name)
+	if err != nil {
+		return err
+	}
+	if file.refs == 0 || dir.deleted() {
+		return ErrNotExist
+	}
+	if dir.children[base] != file {
+		file.refs++ // before the unlink, which might drop its last reference
+		dir.unlink(base)
+		dir.children[base] = file
+	}
+	return nil
+}
+
+// Remove deletes a file, or a directory with everything in it.
+func (t Tree) Remove(name string) error {
+	mu.Lock()
+	defer mu.Unlock()
+	if within, names := t.split(name); within.walk(names) == nil {
+		return ErrNotExist
+	}
+	dir, base, err := t.writableParent(name)
+	if err != nil {
+		return err
+	}
+	return dir.volume.update(func() error { return dir.commit(Change{Op: opRemove, Name: []byte(base)}) })
+}
+
+// Rename moves a file, but not a directory, within its volume. It replaces a file that has the new name.
+func (t Tree) Rename(from, to string) error {
+	mu.Lock()
+	defer mu.Unlock()
+	oldDir, oldName, err := t.writableParent(from)
+	if err != nil {
+		return err
+	}
+	newDir, newName, err := t.writableParent(to)
+	if err != nil {
+		return err
+	}
+	if oldDir.volume != newDir.volume {
+		return ErrCrossDevice
+	}
+	return newDir.volume.update(func() error {
+		file, replaced := oldDir.children[oldName], newDir.children[newName]
+		switch {
+		case file == nil || newDir.deleted():
+			return ErrNotExist
+		case file.parent != oldDir:
+			return ErrBusy
+		case file.children != nil || replaced != nil && replaced.children != nil:
+			return ErrIsDir
+		}
+		return newDir.commit(Change{Op: opRename, Name: []byte(newName), ID: file.id})
+	})
+}
+
+// writableParent returns the directory that a path is in, and the path's last element.
+func (t Tree) writableParent(name string) (dir *File, base string, err error) {
 	within, names := t.split(name)
 	if within.readOnly {
-		return nil, ErrReadOnly
+		return nil, "", ErrReadOnly
 	}
-	at := within.File
-	for i, name := range names {
-		switch {
-		case at.children == nil:
-			return nil, ErrNotDir
-		case at.keeper != nil && at.keeper.Refusal() != nil:
-			return nil, at.keeper.Refusal()
-		case at.children[name] == nil && i == len(names)-1:
-			at.children[name] = fresh
-		case at.children[name] == nil:
-			at.children[name] = NewDir()
-		}
-		if at.keeper != nil {
-			at.children[name].adopt(at.keeper)
-		}
-		at = at.children[name]
+	if len(names) == 0 {
+		return nil, "", ErrBusy
 	}
-	return at, nil
-}
-
-// Remove takes a name away.
-func (t Tree) Remove(name string) error {
-	defer t.lock(name, true)()
-	switch within, names := t.split(name); {
-	case within.walk(names) == nil:
-		return ErrNotExist
-	case within.readOnly:
-		return ErrReadOnly
-	case len(names) == 0:
-		return ErrBusy
-	default:
-		delete(within.walk(names[:len(names)-1]).children, names[len(names)-1])
-		return nil
+	dir = within.walk(names[:len(names)-1])
+	if dir == nil {
+		return nil, "", ErrNotExist
 	}
-}
-
-// lock is that of the last file on a path that exists.
-func (t Tree) lock(name string, changes bool) (unlock func()) {
-	mu.Lock()
-	within, names := t.split(name)
-	last := within.File
-	for i := 0; i < len(names) && last.children[names[i]] != nil; i++ {
-		last = last.children[names[i]]
+	if dir.children == nil {
+		return nil, "", ErrNotDir
 	}
-	return last.keeper.begin(changes)
+	return dir, names[len(names)-1], nil
 }
 
 // split returns the innermost mount that a path is in, and the rest of the way.
@@ -94,7 +201,12 @@ func (t Tree) split(name string) (mount, []string) {
 }
 
 func (f *File) walk(names []string) *File {
+	var refreshed *volume
 	for i := 0; i < len(names) && f != nil; i++ {
+		if f.volume != refreshed {
+			refreshed = f.volume
+			refreshed.refresh()
+		}
 		f = f.children[names[i]]
 	}
 	return f

@@ -9,7 +9,6 @@ package shell
 import (
 	"context"
 	"io"
-	"maps"
 	"path"
 	"sync"
 	"sync/atomic"
@@ -17,17 +16,33 @@ import (
 	"github.com/orrery-k8s/orrery/kubelet/internal/memfs"
 )
 
-// Limits on a script. One that passes a limit on size ends as if it had been killed.
+// Limits on a script. One that passes a limit on size is killed, with a message. Files have their limits in package memfs.
 const (
-	maxText  = 64 << 10 // bytes of a script, a variable, a file, or a line
-	maxNames = 256      // variables, and files
-	maxDepth = 32       // nested statements and shells
-	maxJobs  = 16       // background jobs and pipes at once
-	maxBurst = 1000     // statements in a row, after which a script is made to rest for 100 ms
+	maxScript        = 256 << 10 // bytes
+	maxLine          = 1 << 20   // bytes, for the programs that need whole lines
+	maxExpansion     = 1 << 20   // bytes in one statement
+	maxVariableBytes = 1 << 20   // in all that a script has set
+	maxVariables     = 256
+	maxPath          = 255 // bytes
+	maxDepth         = 32  // nested statements and shells
+	maxJobs          = 16  // background jobs and pipes at once
+	maxFinishedJobs  = 256 // whose exit codes are kept for wait
+)
 
-	// An exit code of 128 and more names a signal.
+// What a script's work costs, where reading or writing a byte costs 1. After each burst, it is made to rest for 100 ms.
+const (
+	burstCost     = 8 << 20
+	statementCost = burstCost / 1000
+	callCost      = 256 // of each read and write
+	logByteCost   = 128 // a log stays in memory until the kubelet rotates it
+)
+
+// An exit code of 128 and more names a signal.
+const (
 	interrupted = 130
 	killed      = 137
+	brokenPipe  = 141
+	terminated  = 143
 )
 
 // Settings are what all the processes of a container share.
@@ -49,8 +64,8 @@ type Container struct {
 	term      chan struct{} // closed by SIGTERM
 	terminate func()
 
-	work, jobs, files atomic.Int64
-	outOfMemory       atomic.Bool
+	work, jobs, pids atomic.Int64
+	outOfMemory      atomic.Bool
 }
 
 // Stdio is a process's three streams. In may be nil, and must end some time after the process has.
@@ -83,13 +98,17 @@ func (c *Container) Exec(ctx context.Context, command []string, stdio Stdio) int
 
 func (c *Container) spawn(alive context.Context, kill context.CancelFunc, command []string, stdio Stdio, pid1 bool) int {
 	s := &shell{
-		Container: c, alive: alive, kill: kill, vars: maps.Clone(c.Env), dir: path.Join("/", c.Dir),
-		main: pid1, pid1: pid1, background: new(sync.WaitGroup),
+		Container: c, alive: alive, kill: kill, vars: map[string]variable{}, args: []string{"sh"}, dir: path.Join("/", c.Dir),
+		main: pid1, pid1: pid1,
+	}
+	for name, value := range c.Env {
+		s.vars[name] = variable{value, true}
 	}
 	done := make(chan struct{})
 	s.connect(stdio, done)
 	go func() { // a stream that nobody reads may hold it up, and SIGKILL does not wait
 		defer close(done)
+		defer s.closeFiles(0)
 		if pid1 || isShell(command[0]) && len(command) == 1 { // these two are not ended by Ctrl-C
 			s.status = s.exec(command)
 		} else {

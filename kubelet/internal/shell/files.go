@@ -1,81 +1,14 @@
 package shell
 
 import (
-	"cmp"
 	"errors"
-	"io"
 	"path"
-	"strconv"
+	"regexp"
+	"slices"
+	"strings"
 
 	"github.com/orrery-k8s/orrery/kubelet/internal/memfs"
 )
-
-func (s *shell) path(name string) string {
-	if path.IsAbs(name) {
-		return path.Clean(name)
-	}
-	return path.Join(s.dir, name)
-}
-
-func (s *shell) find(name string) *memfs.File { return s.Files.Find(s.path(name)) }
-
-// The three functions below complain in a program's name when they fail.
-
-func (s *shell) readFile(program, name string) ([]byte, bool) {
-	switch file := s.find(name); {
-	case s.path(name) == "/dev/null":
-		return nil, true
-	case file == nil:
-		s.fail(1, "%s: can't open '%s': %v", program, name, memfs.ErrNotExist)
-	case file.IsDir():
-		s.fail(1, "%s: %s: %v", program, name, memfs.ErrIsDir)
-	default:
-		return file.Bytes(), true
-	}
-	return nil, false
-}
-
-func (s *shell) make(program, name string, fresh *memfs.File) *memfs.File {
-	if len(s.path(name)) > 255 {
-		s.fail(1, "%s: %s: File name too long", program, name)
-		return nil
-	}
-	file, err := s.Files.Make(s.path(name), fresh)
-	if err != nil {
-		s.fail(1, "%s: %s: %v", program, name, err)
-	} else if file == fresh && s.files.Add(1) > maxNames {
-		s.kill()
-	}
-	return file
-}
-
-func (s *shell) create(program, name string, keep bool) io.Writer {
-	if device := map[string]io.Writer{"/dev/null": io.Discard, "/dev/stdout": s.out, "/dev/stderr": s.err}[s.path(name)]; device != nil {
-		return device
-	}
-	switch file := s.make(program, name, memfs.NewFile("")); {
-	case file == nil:
-	case file.IsDir():
-		s.fail(1, "%s: %s: %v", program, name, memfs.ErrIsDir)
-	default:
-		if !keep {
-			file.Become(memfs.NewFile(""))
-		}
-		return File{file}
-	}
-	return nil
-}
-
-// A File is one that is open for writing. It keeps its last 64 KiB, so a loop may write to it for ever.
-type File struct{ *memfs.File }
-
-// NewFile returns one without a name, to collect output in.
-func NewFile() File { return File{memfs.NewFile("")} }
-
-func (f File) Write(data []byte) (int, error) {
-	f.Append(data, maxText)
-	return len(data), nil
-}
 
 // onEach does something to each operand, and fails if any of that does.
 func onEach(operands []string, do func(name string) bool) (status int) {
@@ -85,87 +18,158 @@ func onEach(operands []string, do func(name string) bool) (status int) {
 	return status
 }
 
+// report prints a program's error about a file, if there is one, and returns whether there was none.
+func (s *shell) report(program, name string, err error) bool {
+	if err != nil {
+		s.fail(1, "%s: %s: %v", program, name, err)
+	}
+	return err == nil
+}
+
 func (s *shell) touch(c call) int {
-	return onEach(c.operands, func(name string) bool { return s.make("touch", name, memfs.NewFile("")) != nil })
+	return onEach(c.operands, func(name string) bool {
+		_, err := s.createFile(name)
+		return s.report("touch", name, err)
+	})
 }
 
 func (s *shell) mkdir(c call) int {
-	return onEach(c.operands, func(name string) bool { return s.make("mkdir", name, memfs.NewDir()) != nil })
+	return onEach(c.operands, func(name string) bool { return s.report("mkdir", name, s.makeDir(name, c.has('p'))) })
+}
+
+func (s *shell) makeDir(name string, parents bool) error {
+	if err := s.prepareName(name); err != nil {
+		return err
+	}
+	if !parents {
+		return s.Files.Mkdir(s.path(name))
+	}
+	dir, err := s.Files.MkdirAll(s.path(name))
+	if err == nil && !dir.IsDir() {
+		return memfs.ErrExist
+	}
+	return err
 }
 
 func (s *shell) rm(c call) int {
+	if len(c.operands) == 0 && !c.has('f') {
+		return s.fail(1, "rm: needs a file")
+	}
 	return onEach(c.operands, func(name string) bool {
-		err := s.Files.Remove(s.path(name))
-		switch {
-		case err == nil:
-			s.files.Add(-1)
-		case c.has('f') && errors.Is(err, memfs.ErrNotExist):
-		default:
-			return s.fail(1, "%s: can't remove '%s': %v", c.name, name, err) == 0
+		err := s.remove(name, c.has('r') || c.has('R'))
+		if err == nil || c.has('f') && errors.Is(err, memfs.ErrNotExist) {
+			return true
 		}
-		return true
+		s.fail(1, "rm: can't remove '%s': %v", name, err)
+		return false
 	})
+}
+
+// remove goes through a directory name by name, so that it meets the mounts in it.
+func (s *shell) remove(name string, recursive bool) error {
+	file := s.find(name)
+	if file == nil {
+		return memfs.ErrNotExist
+	}
+	if base := path.Base(name); file.IsDir() && (!recursive || base == "." || base == "..") {
+		return memfs.ErrIsDir
+	}
+	var first error
+	for _, child := range file.Names() {
+		if err := s.remove(path.Join(name, child), true); err != nil && first == nil {
+			first = err
+		}
+	}
+	if first != nil {
+		return first
+	}
+	return s.Files.Remove(s.path(name))
 }
 
 func (s *shell) ls(c call) int {
 	if len(c.operands) == 0 {
 		c.operands = []string{"."}
 	}
+	slices.Sort(c.operands)
+	if len(c.operands) > 1 && slices.ContainsFunc(c.operands, s.isDir) {
+		return s.unsupported("ls of a directory and another operand")
+	}
 	return onEach(c.operands, func(name string) bool {
-		file, names := s.find(name), []string{name}
+		file := s.find(name)
 		if file == nil {
-			return s.fail(1, "ls: %s: %v", name, memfs.ErrNotExist) == 0
-		} else if file.IsDir() {
-			names = file.Names()
+			return s.report("ls", name, memfs.ErrNotExist)
 		}
-		return onEach(names, func(name string) bool { return s.print(name+"\n") == 0 }) == 0
+		if !file.IsDir() {
+			return s.print(name+"\n") == 0
+		}
+		names := file.Names()
+		if c.has('a') {
+			names = append([]string{".", ".."}, names...)
+		} else if !c.has('A') {
+			names = slices.DeleteFunc(names, func(name string) bool { return strings.HasPrefix(name, ".") })
+		}
+		return len(names) == 0 || s.print(strings.Join(names, "\n")+"\n") == 0
 	})
 }
 
 // cp is also mv. Both know only files.
 func (s *shell) cp(c call) int {
-	if len(c.operands) < 2 {
-		return s.fail(1, "%s: needs a source and a destination", c.name)
+	sources, target := c.operands[:len(c.operands)-1], c.operands[len(c.operands)-1]
+	if slices.ContainsFunc(sources, s.isDir) {
+		return s.unsupported("%s of a directory", c.name)
 	}
-	last := len(c.operands) - 1
-	return onEach(c.operands[:last], func(name string) bool {
-		to := c.operands[last]
-		if dir := s.find(to); dir != nil && dir.IsDir() {
-			to = path.Join(to, path.Base(name))
+	if (len(sources) > 1 || strings.HasSuffix(target, "/")) && !s.isDir(target) {
+		return s.fail(1, "%s: %s: %v", c.name, target, memfs.ErrNotDir)
+	}
+	return onEach(sources, func(from string) bool {
+		to := target
+		if s.isDir(target) {
+			to = path.Join(target, path.Base(from))
 		}
-		if s.path(to) == s.path(name) {
-			return s.fail(1, "%s: '%s' and '%s' are the same file", c.name, name, to) == 0
-		}
-		content, ok := s.readFile(c.name, name)
-		if !ok {
+		if file := s.find(from); file != nil && file == s.find(to) { // also if two mounts show it
+			s.fail(1, "%s: '%s' and '%s' are the same file", c.name, from, to)
 			return false
 		}
-		file := s.create(c.name, to, false)
-		return file != nil && s.write(file, string(content)) == 0 &&
-			(c.name == "cp" || s.rm(call{name: "mv", operands: []string{name}}) == 0)
+		if c.name == "mv" {
+			return s.moveFile(from, to)
+		}
+		return s.copyFile("cp", from, to)
 	})
 }
 
-func (s *shell) test(operands []string) bool {
-	switch {
-	case len(operands) > 1 && operands[0] == "!":
-		return !s.test(operands[1:])
-	case len(operands) == 1:
-		return operands[0] != ""
-	case len(operands) == 2:
-		file := s.find(operands[1])
-		return map[string]bool{
-			"-e": file != nil, "-r": file != nil, "-f": file != nil && !file.IsDir(), "-d": file != nil && file.IsDir(),
-			"-s": file != nil && len(file.Bytes()) > 0, "-n": operands[1] != "", "-z": operands[1] == "",
-		}[operands[0]]
-	case len(operands) == 3:
-		a, _ := strconv.Atoi(operands[0])
-		b, _ := strconv.Atoi(operands[2])
-		same, order := operands[0] == operands[2], cmp.Compare(a, b)
-		return map[string]bool{
-			"=": same, "==": same, "!=": !same,
-			"-eq": order == 0, "-ne": order != 0, "-lt": order < 0, "-le": order <= 0, "-gt": order > 0, "-ge": order >= 0,
-		}[operands[1]]
+func (s *shell) copyFile(program, from, to string) bool {
+	in := s.openInput(program, from)
+	if in == nil {
+		return false
 	}
-	return false
+	out := s.openOutput(program, to, false)
+	return out != nil && s.copyStream(out, in, unlimited)
+}
+
+func (s *shell) moveFile(from, to string) bool {
+	if s.find(from) == nil {
+		return s.report("mv", from, memfs.ErrNotExist)
+	}
+	if s.isKernelFile(to) {
+		s.unsupported("mv: %s", to)
+		return false
+	}
+	if err := s.prepareName(to); err != nil {
+		return s.report("mv", to, err)
+	}
+	err := s.Files.Rename(s.path(from), s.path(to))
+	if !errors.Is(err, memfs.ErrCrossDevice) {
+		return s.report("mv", from, err)
+	}
+	return s.copyFile("mv", from, to) && s.report("mv", from, s.Files.Remove(s.path(from)))
+}
+
+var grantingMode = regexp.MustCompile(`^([ugoa]*\+[rwxX]+|0?7[0-7][0-7])$`)
+
+// chmod accepts a mode that takes nothing from the file's owner, since a simulated file already allows everything.
+func (s *shell) chmod(c call) int {
+	if !grantingMode.MatchString(c.operands[0]) {
+		return s.unsupported("chmod %s", c.operands[0])
+	}
+	return onEach(c.operands[1:], func(name string) bool { return s.find(name) != nil || s.report("chmod", name, memfs.ErrNotExist) })
 }

@@ -1,143 +1,138 @@
 package shell
 
 import (
-	"cmp"
+	"bytes"
 	"fmt"
 	"io"
-	"math"
-	"regexp"
 	"slices"
 	"strconv"
 	"strings"
-	"time"
 )
 
-// eachLine reads some files, or without any the standard input, for as long as do returns true.
-func (s *shell) eachLine(program string, names []string, do func(line string) bool) (status int) {
-	all := func() {
-		for line := s.readLine(); line != "" && do(line) && !s.over(); {
-			line = s.readLine()
-		}
-	}
+// eachInput opens some files one after the other, or without any the standard input. It fails if that or do does.
+func (s *shell) eachInput(program string, names []string, do func(*input) bool) int {
 	if len(names) == 0 {
-		all()
+		names = []string{"-"}
 	}
-	defer func(in *input) { s.in = in }(s.in)
 	return onEach(names, func(name string) bool {
-		content, ok := s.readFile(program, name)
-		s.in = inputOf(content)
-		all()
-		return ok
+		if s.over() {
+			return false
+		}
+		in := s.in
+		if name != "-" {
+			in = s.openInput(program, name)
+		}
+		return in != nil && do(in)
 	})
 }
 
 func (s *shell) cat(c call) int {
-	return s.eachLine("cat", c.operands, func(line string) bool { return s.print(line) == 0 })
+	return s.eachInput("cat", c.operands, func(in *input) bool { return s.copyStream(s.out, in, unlimited) })
 }
 
+// tee continues with its other outputs when one fails.
 func (s *shell) tee(c call) int {
 	outputs := []io.Writer{s.out}
-	for _, name := range c.operands {
-		outputs = append(outputs, cmp.Or(s.create("tee", name, c.has('a')), io.Discard))
-	}
-	return s.eachLine("tee", nil, func(line string) bool { return s.write(io.MultiWriter(outputs...), line) == 0 })
-}
-
-func (s *shell) grep(c call) int {
-	if len(c.operands) == 0 {
-		return s.fail(2, "grep: needs a pattern")
-	}
-	expression := c.operands[0]
-	if c.has('i') {
-		expression = "(?i)" + expression
-	}
-	pattern, err := regexp.Compile(expression)
-	if err != nil {
-		return s.fail(2, "grep: %v", err)
-	}
-	found := 0
-	status := s.eachLine("grep", c.operands[1:], func(line string) bool {
-		if pattern.MatchString(strings.TrimSuffix(line, "\n")) == c.has('v') {
-			return true
+	status := onEach(c.operands, func(name string) bool {
+		out := s.openOutput("tee", name, c.has('a'))
+		if out != nil {
+			outputs = append(outputs, out)
 		}
-		found++
-		return !c.has('q') && (c.has('c') || s.print(strings.TrimSuffix(line, "\n")+"\n") == 0)
+		return out != nil
 	})
-	if c.has('c') {
-		s.print(fmt.Sprintln(found))
-	}
-	return max(2*status, statusOf(found > 0))
-}
-
-func (s *shell) wc(c call) int {
-	counts := map[byte]int{}
-	status := s.eachLine("wc", c.operands, func(line string) bool {
-		counts['l'] += strings.Count(line, "\n")
-		counts['w'] += len(strings.Fields(line))
-		counts['c'] += len(line)
-		return true
-	})
-	var columns []string
-	for _, flag := range []byte("lwc") {
-		if c.has(flag) || len(c.flags) == 0 {
-			columns = append(columns, strconv.Itoa(counts[flag]))
+	for len(outputs) > 0 && !s.over() {
+		data := s.read(s.in)
+		if len(data) == 0 {
+			break
 		}
+		outputs = slices.DeleteFunc(outputs, func(out io.Writer) bool { return s.writeBytes(out, data) != 0 })
 	}
-	s.print(strings.Join(append(columns, c.operands...), " ") + "\n")
 	return status
 }
 
-func (s *shell) head(c call) int {
-	left := c.number('n', 10)
-	return s.eachLine("head", c.operands, func(line string) bool {
-		left--
-		return left >= 0 && s.print(line) == 0 && left > 0
-	})
-}
-
-func (s *shell) tail(c call) int {
-	name, keep := append(c.operands, "")[0], c.number('n', 10)
-	skip := 0
-	if strings.HasPrefix(c.flags['n'], "+") { // from that line on
-		keep, skip = maxText, keep-1
+func (s *shell) wc(c call) int {
+	if len(c.operands) > 1 {
+		return s.unsupported("wc of several files")
 	}
-	switch follow := c.has('f') || c.has('F'); {
-	case name == "/dev/zero": // it looks for the end of the line, and keeps all that it has read
-		return s.allocate(math.MaxInt64)
-	case name == "/dev/null" && follow:
-		s.sleep(math.MaxInt64)
-		return 0
-	case name != "" && follow:
-		return s.follow(name, keep, c.has('F'))
-	}
-	var text string
-	status := s.eachLine("tail", c.operands, func(line string) bool {
-		skip--
-		if skip < 0 {
-			text = (text + line)[max(len(text)+len(line)-maxText, 0):]
+	counts, inWord := map[byte]int{}, false
+	status := s.eachInput("wc", c.operands, func(in *input) bool {
+		for data := s.read(in); len(data) > 0; data = s.read(in) {
+			words := 0
+			for _, b := range data {
+				blank := b == ' ' || b >= '\t' && b <= '\r'
+				if !blank && !inWord {
+					words++
+				}
+				inWord = !blank
+			}
+			counts['l'] += bytes.Count(data, []byte("\n"))
+			counts['w'] += words
+			counts['c'] += len(data)
 		}
 		return true
 	})
-	return max(status, s.print(lastLines(text, keep)))
+	if status != 0 {
+		return status
+	}
+	var columns []string
+	for _, flag := range []byte("lwc") {
+		if len(c.flags) == 1 && c.has(flag) {
+			columns = append(columns, strconv.Itoa(counts[flag]))
+		} else if c.has(flag) || len(c.flags) == 0 {
+			columns = append(columns, fmt.Sprintf("%9d", counts[flag]))
+		}
+	}
+	return s.print(strings.Join(append(columns, c.operands...), " ") + "\n")
 }
 
-func (s *shell) follow(name string, keep int, patient bool) int {
-	for patient && s.find(name) == nil && !s.over() {
-		s.sleep(200 * time.Millisecond)
+func (s *shell) head(c call) int {
+	if len(c.operands) > 1 {
+		return s.unsupported("head of several files")
 	}
-	file := s.find(name)
-	if _, ok := s.readFile("tail", name); !ok || file == nil {
-		return 1
+	if c.has('c') {
+		size, ok := parseSize(c.flags['c'])
+		if !ok {
+			return s.unsupported("head -c %s", c.flags['c'])
+		}
+		return s.eachInput("head", c.operands, func(in *input) bool { return s.copyStream(s.out, in, size) })
 	}
-	text, read := file.Since(0)
-	for s.print(lastLines(string(text), keep)); !s.over(); s.print(string(text)) {
-		s.sleep(200 * time.Millisecond)
-		text, read = file.Since(read)
+	lines, ok := parseSize(c.valueOr('n', "10"))
+	if !ok {
+		return s.unsupported("head -n %s", c.flags['n'])
 	}
-	return 0
+	return s.eachInput("head", c.operands, func(in *input) bool { return s.copyLines(s.out, in, lines) })
 }
 
-func lastLines(text string, n int) string {
-	lines := slices.Collect(strings.Lines(text))
-	return strings.Join(lines[max(len(lines)-max(n, 0), 0):], "")
+// copyLines copies some lines, however long they are, and reports whether it could write them.
+func (s *shell) copyLines(out io.Writer, in *input, lines int64) bool {
+	for lines > 0 {
+		data := s.read(in)
+		if len(data) == 0 {
+			break
+		}
+		end := 0
+		for ; end < len(data) && lines > 0; end++ {
+			if data[end] == '\n' {
+				lines--
+			}
+		}
+		in.rest = data[end:]
+		if s.writeBytes(out, data[:end]) != 0 {
+			return false
+		}
+	}
+	return true
+}
+
+// parseSize reads a count that is not negative, such as 512, 64k or 10M.
+func parseSize(text string) (int64, bool) {
+	digits := strings.TrimRight(text, "kKmMGB")
+	unit, known := map[string]int64{
+		"": 1, "k": 1 << 10, "K": 1 << 10, "m": 1 << 20, "M": 1 << 20, "G": 1 << 30, "kB": 1e3, "KB": 1e3, "MB": 1e6, "GB": 1e9,
+	}[text[len(digits):]]
+	n, err := strconv.ParseInt(digits, 10, 64)
+	if err != nil || !known || n < 0 || n > unlimited/unit {
+		return 0, false
+	}
+	return n * unit, true
 }

@@ -1,8 +1,6 @@
 package shell
 
 import (
-	"cmp"
-	"fmt"
 	"maps"
 	"math"
 	"path"
@@ -10,6 +8,8 @@ import (
 	"strconv"
 	"strings"
 	"time"
+
+	"github.com/orrery-k8s/orrery/kubelet/internal/memfs"
 )
 
 // SoundsMissing reports whether the name of a program or an image asks not to be found.
@@ -18,55 +18,66 @@ func SoundsMissing(name string) bool {
 		func(word string) bool { return strings.Contains(name, word) })
 }
 
-// These succeed at once and do nothing. The second lot say so, since someone may be waiting for their output.
-var (
-	quiet       = strings.Fields(": true chmod chown sync umask")
-	unsimulated = strings.Fields("ln sed awk cut tr sort ps stat df mount find")
-)
-
 func (s *shell) program(args []string, pid1 bool) int {
 	name, operands := path.Base(args[0]), args[1:]
+	s.name = name
 	if file := s.find(args[0]); file != nil && strings.Contains(args[0], "/") { // a script, as from a ConfigMap
-		return s.sh(args, pid1)
+		return s.runFile(file, args, pid1)
 	}
 	if tool, ok := tools[name]; ok {
-		return tool.run(s, parseCall(name, operands, tool.valued))
+		return s.runTool(tool, args)
 	}
 	switch name {
 	case "busybox":
 		if len(operands) > 0 {
 			return s.program(operands, pid1)
 		}
+	case ":", "true", "sync": // every write is already stored
+		return 0
 	case "false":
 		return 1
 	case "echo":
 		return s.echo(operands)
 	case "printf":
 		return s.printf(operands)
-	case "env", "printenv":
-		return s.printenv(operands)
 	case "seq":
 		return s.seq(operands)
 	case "sleep":
 		return s.sleepFor(operands)
 	case "test", "[":
-		return statusOf(s.test(slices.DeleteFunc(slices.Clone(operands), func(s string) bool { return s == "]" })))
+		return s.test(name, operands)
+	case "kill":
+		return s.signal(operands)
 	case "stress":
 		return s.stress(operands)
-	case "tar", "nslookup", "ping", "nc":
-		return s.fail(1, "%s: not simulated; it needs real containers", name)
 	}
 	switch {
 	case isShell(name):
 		return s.sh(operands, pid1)
-	case slices.Contains(quiet, name):
-		return 0
-	case slices.Contains(unsimulated, name):
-		return s.fail(0, "%s: not simulated", name)
-	case SoundsMissing(args[0]):
+	case slices.Contains(knownCommands, name):
+		return s.unsupported("%s", name)
+	case SoundsMissing(args[0]) || args[0] == "":
 		return s.fail(127, "sh: %s: not found", args[0])
 	}
 	return s.serve(name, pid1)
+}
+
+// runFile runs a file as a script, with the options in its #! line. If that names no shell, it is an unknown program.
+func (s *shell) runFile(file *memfs.File, args []string, pid1 bool) int {
+	content := file.Bytes()
+	firstLine, _, _ := strings.Cut(string(content[:min(len(content), maxPath)]), "\n")
+	text, hasInterpreter := strings.CutPrefix(firstLine, "#!")
+	interpreter := strings.Fields(text)
+	if len(interpreter) > 1 && path.Base(interpreter[0]) == "env" {
+		interpreter = interpreter[1:]
+	}
+	if !hasInterpreter || len(interpreter) == 0 {
+		return s.sh(args, pid1)
+	}
+	if !isShell(interpreter[0]) {
+		return s.serve(path.Base(interpreter[0]), pid1)
+	}
+	return s.sh(slices.Concat(interpreter[1:], args), pid1)
 }
 
 func isShell(name string) bool {
@@ -74,30 +85,50 @@ func isShell(name string) bool {
 }
 
 // sh runs the script that follows -c, or the one in a file, or else what it reads.
-func (s *shell) sh(operands []string, pid1 bool) int {
+func (s *shell) sh(args []string, pid1 bool) int {
 	child := s.fork()
-	child.pid1, child.errexit, child.testing = pid1, false, false
-	inline := false
-	for ; len(operands) > 0 && strings.HasPrefix(operands[0], "-"); operands = operands[1:] {
-		child.errexit, inline = child.errexit || hasFlag(operands[0], "e"), inline || hasFlag(operands[0], "c")
-	}
-	if len(operands) == 0 {
-		return child.converse()
-	}
-	script, parameters := operands[0], operands[1:]
-	if file := s.find(script); !inline && file == nil { // a script in the image, of which nothing is known
-		return s.serve(script, pid1)
-	} else if !inline {
-		script, parameters = string(file.Bytes()), operands
-	}
-	for n, parameter := range parameters {
-		child.store(strconv.Itoa(n), parameter)
-	}
-	return child.script(script)
+	child.pid1, child.testing, child.args = pid1, false, []string{"sh"}
+	child.errexit, child.nounset, child.xtrace, child.pipefail = false, false, false, false
+	maps.DeleteFunc(child.vars, func(_ string, v variable) bool { return !v.exported })
+	child.status = child.runShell(args)
+	s.inheritAbort(child)
+	return child.status
 }
 
-func hasFlag(arg, letter string) bool {
-	return strings.HasPrefix(arg, "-") && strings.Contains(arg, letter)
+func (s *shell) runShell(args []string) int {
+	operands := s.setOptions(args, "cil")
+	if s.over() {
+		return s.status
+	}
+	s.status = 0
+	inline := slices.ContainsFunc(args[:len(args)-len(operands)], func(arg string) bool {
+		return strings.HasPrefix(arg, "-") && strings.Contains(arg, "c")
+	})
+	if len(operands) == 0 && inline {
+		return s.fail(2, "sh: -c requires an argument")
+	}
+	if len(operands) == 0 {
+		return s.converse()
+	}
+	if inline {
+		if len(operands) > 1 {
+			s.args = operands[1:]
+		}
+		return s.script(operands[0])
+	}
+	file := s.find(operands[0])
+	if file == nil && s.Files.InRootMount(s.path(operands[0])) { // a script in the image, of which nothing is known
+		return s.serve(operands[0], s.pid1)
+	}
+	if file == nil {
+		return s.fail(2, "sh: can't open '%s': %v", operands[0], memfs.ErrNotExist)
+	}
+	if file.IsDir() {
+		return s.fail(126, "sh: %s: %v", operands[0], memfs.ErrIsDir)
+	}
+	s.args = operands
+	content := file.Bytes()
+	return s.script(string(content[:min(len(content), maxScript+1)])) // enough to be refused
 }
 
 func (s *shell) sleepFor(operands []string) int {
@@ -121,69 +152,24 @@ func (s *shell) sleep(length time.Duration) {
 	}
 }
 
-var escapes = strings.NewReplacer(`\n`, "\n", `\t`, "\t")
-
-func (s *shell) echo(operands []string) int {
-	switch text := strings.Join(operands[min(len(operands), 1):], " "); append(operands, "")[0] {
-	case "-n":
-		return s.print(text)
-	case "-e":
-		return s.print(escapes.Replace(text) + "\n")
-	}
-	return s.print(strings.Join(operands, " ") + "\n")
-}
-
-func (s *shell) printf(operands []string) int {
-	if len(operands) == 0 {
-		return 1
-	}
-	text := strings.ReplaceAll(escapes.Replace(operands[0]), "%d", "%s")
-	for _, operand := range operands[1:] {
-		text = strings.Replace(text, "%s", operand, 1)
-	}
-	return s.print(text)
-}
-
-func (s *shell) printenv(names []string) (status int) {
-	if len(names) == 0 {
-		for _, name := range slices.Sorted(maps.Keys(s.vars)) {
-			s.print(name + "=" + s.vars[name] + "\n")
-		}
-	}
-	for _, name := range names {
-		if value, set := s.vars[name]; set {
-			s.print(value + "\n")
-		} else {
-			status = 1
-		}
-	}
-	return status
-}
-
-func (s *shell) seq(operands []string) int {
-	bounds := append([]string{"1", "0"}, operands...)
-	first, _ := strconv.Atoi(bounds[min(len(operands)/2*2, 2)])
-	last, _ := strconv.Atoi(bounds[len(bounds)-1])
-	step := 1
-	if len(operands) == 3 {
-		step, _ = strconv.Atoi(operands[1])
-	}
-	for i, n := 0, first; i < 10_000 && cmp.Compare(n, last) != cmp.Compare(step, 0) && !s.over(); i, n = i+1, n+step {
-		s.print(fmt.Sprintln(n))
-	}
-	return 0
-}
-
-// stress is the program that lessons use to fill memory, as in "stress --vm 1 --vm-bytes 250M".
+// stress is the program that tutorials use to fill memory, as in "stress --vm 1 --vm-bytes 250M".
 func (s *shell) stress(args []string) int {
-	var bytes float64
-	if i := slices.Index(args, "--vm-bytes"); i >= 0 && i+1 < len(args) {
-		size := strings.ToUpper(args[i+1])
-		digits := strings.TrimRight(size, "BKMG")
-		bytes, _ = strconv.ParseFloat(digits, 64)
-		bytes *= math.Pow(1024, float64(strings.IndexAny("KMG", size[len(digits):])+1))
+	workers, size := int64(1), int64(256<<20)
+	for i := 0; i < len(args); i++ {
+		if args[i] == "--vm-keep" {
+			continue
+		}
+		value := map[string]*int64{"--vm": &workers, "-m": &workers, "--vm-bytes": &size, "--vm-hang": new(int64)}[args[i]]
+		if value == nil || i+1 == len(args) {
+			return s.unsupported("stress %s", args[i])
+		}
+		i++
+		var ok bool
+		if *value, ok = parseSize(strings.TrimSuffix(strings.ToUpper(args[i]), "B")); !ok {
+			return s.fail(1, "stress: invalid number '%s'", args[i])
+		}
 	}
-	return s.allocate(int64(min(bytes, 1<<62)))
+	return s.allocate(int64(min(float64(workers)*float64(size), 1<<62)))
 }
 
 // allocate holds on to memory, unless that is more than the container may have.

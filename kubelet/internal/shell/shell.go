@@ -7,58 +7,63 @@ import (
 	"maps"
 	"slices"
 	"strings"
-	"sync"
 	"time"
 
 	"mvdan.cc/sh/v3/syntax"
+
+	"github.com/orrery-k8s/orrery/kubelet/internal/memfs"
 )
 
 // A shell is the state of one sh. A subshell or a job gets a copy.
 type shell struct {
 	*Container
-	alive      context.Context
-	kill       context.CancelFunc // ends the whole process
-	vars       map[string]string
-	dir        string
-	in         *input
-	out, err   io.Writer
-	status     int // $?
-	depth      int
-	expanded   int // bytes of variables used by the current statement
-	background *sync.WaitGroup
+	alive        context.Context
+	kill         context.CancelFunc // ends the whole process
+	vars         map[string]variable
+	args         []string // $0, $1 and so on
+	dir          string
+	in           *input
+	inRedirected bool // whether that is a pipe or a file
+	out, err     io.Writer
+	diagnostics  io.Writer     // the standard error before any redirection
+	open         []*memfs.File // by the statements that are running, the outermost first
+	status       int           // $?
+	depth        int
+	background   []*job
+
+	// Of the current statement:
+	expanded    int    // bytes of variables used
+	substituted int    // the exit code of the last $(...)
+	name        string // of the program
+	writeFailed bool
 
 	main    bool // whether it comes from the container's own command, and not from an exec
 	pid1    bool
 	onTerm  string // the trap for SIGTERM
-	errexit bool   // set -e
 	testing bool   // within a condition, where set -e does not apply
-	jump    string // "exit", "break" or "continue", while that is under way
+	jump    string // "exit", "break", "continue" or "abort" (unsupported.go), while that is under way
+
+	errexit, nounset, xtrace, pipefail bool // set -e, -u, -x and -o pipefail
 }
 
 func (s *shell) fork() *shell {
 	child := *s
-	child.vars, child.pid1, child.onTerm, child.background = maps.Clone(s.vars), false, "", new(sync.WaitGroup)
+	child.vars, child.open = maps.Clone(s.vars), slices.Clone(s.open)
+	child.pid1, child.onTerm, child.background = false, "", nil
 	return &child
 }
 
-// store sets a variable, within the limits.
-func (s *shell) store(name, value string) {
-	s.vars[name] = value
-	if len(name)+len(value) > maxText || len(s.vars) > maxNames+len(s.Env) {
-		s.kill()
-	}
-}
-
 // pace counts work, and rests now and then, so that a busy loop costs the host little.
-func (s *shell) pace(work int) {
-	if done := s.work.Add(int64(work)); done/maxBurst != (done-int64(work))/maxBurst {
-		s.sleep(100 * time.Millisecond)
+func (s *shell) pace(cost int) {
+	done := s.work.Add(int64(cost))
+	if bursts := done/burstCost - (done-int64(cost))/burstCost; bursts > 0 {
+		s.sleep(time.Duration(bursts) * 100 * time.Millisecond)
 	}
 }
 
 func parse(script string) (*syntax.File, error) {
-	if len(script) > maxText {
-		return nil, fmt.Errorf("sh: a simulated script may have %d bytes", maxText)
+	if len(script) > maxScript {
+		return nil, fmt.Errorf("sh: a simulated script may have %d bytes", maxScript)
 	}
 	return syntax.NewParser(syntax.Variant(syntax.LangPOSIX)).Parse(strings.NewReader(script), "sh")
 }
@@ -66,7 +71,7 @@ func parse(script string) (*syntax.File, error) {
 func (s *shell) script(text string) int {
 	parsed, err := parse(text)
 	if err != nil {
-		s.status = s.fail(2, "%v", err)
+		s.status, s.jump = s.fail(2, "%v", err), "abort"
 	} else {
 		s.statementList(parsed.Stmts)
 	}
@@ -109,82 +114,63 @@ func (s *shell) trapped() <-chan struct{} {
 	return s.term
 }
 
-func (s *shell) startJob(statement *syntax.Stmt) {
-	job := s.fork()
-	job.in, s.status = inputOf(nil), 0
-	for _, stream := range []*io.Writer{&job.out, &job.err} {
-		if _, captured := (*stream).(metered); captured {
-			*stream = io.Discard // it may outlive the $(...) that it was started in
-		}
-	}
-	s.beside(s.background, func() { job.statement(statement) })
-}
-
-func (s *shell) beside(group *sync.WaitGroup, do func()) {
-	if s.jobs.Add(1) > maxJobs {
-		s.jobs.Add(-1)
-		s.kill()
-		return
-	}
-	group.Go(func() {
-		defer s.jobs.Add(-1)
-		do()
-	})
-}
-
-func (s *shell) pipeline(from, to *syntax.Stmt) {
-	reading, stopReading := context.WithCancel(s.alive)
-	writer, reader := s.fork(), s.fork()
-	in, into := newPipe(reading.Done())
-	writer.out, reader.in, writer.testing = into, in, true
-	if _, captured := writer.err.(metered); captured {
-		writer.err = into // only one at a time may write there
-	}
-	var writing sync.WaitGroup
-	s.beside(&writing, func() {
-		writer.statement(from)
-		into.send(nil)
-	})
-	reader.statement(to)
-	stopReading()
-	writing.Wait()
-	s.status = reader.status
-}
-
 func (s *shell) statement(statement *syntax.Stmt) {
-	s.pace(1)
-	defer func(in *input, out, err io.Writer) { s.in, s.out, s.err, s.depth = in, out, err, s.depth-1 }(s.in, s.out, s.err)
-	s.depth, s.expanded = s.depth+1, 0
+	s.pace(statementCost)
+	in, inRedirected, out, err := s.in, s.inRedirected, s.out, s.err
+	defer func() { s.in, s.inRedirected, s.out, s.err, s.depth = in, inRedirected, out, err, s.depth-1 }()
+	defer s.closeFiles(len(s.open))
+	s.depth++
+	s.expanded, s.substituted = 0, 0
 	if s.depth > maxDepth {
-		s.kill()
+		s.exceed(maxDepth, "levels of nesting")
 	}
 	if s.over() {
 		return
 	}
-	if slices.ContainsFunc(statement.Redirs, func(r *syntax.Redirect) bool { return !s.redirect(r) }) {
-		s.status = 1
-	} else {
+	redirected := true
+	if c, simple := statement.Cmd.(*syntax.CallExpr); simple {
+		args := s.fields(c.Args) // before the redirections, so that "echo $(cat f) >f" keeps what f had
+		if redirected = s.redirectAll(statement.Redirs); redirected {
+			s.call(c.Assigns, args)
+		}
+	} else if redirected = s.redirectAll(statement.Redirs); redirected {
 		s.command(statement.Cmd)
 	}
-	if _, simple := statement.Cmd.(*syntax.CallExpr); statement.Negated {
+	if statement.Negated && s.testing {
+		s.recoverFromAbort()
+	}
+	if s.over() {
+		return
+	}
+	if statement.Negated {
 		s.status = statusOf(s.status != 0)
-	} else if simple && s.status != 0 && s.errexit && !s.testing {
+	} else if s.status != 0 && s.errexit && !s.testing && (!redirected || hasOwnStatus(statement.Cmd)) {
 		s.jump = "exit"
 	}
+}
+
+// hasOwnStatus reports whether set -e applies to a command as a whole. To the others it applies part by part.
+func hasOwnStatus(command syntax.Command) bool {
+	switch c := command.(type) {
+	case *syntax.CallExpr, *syntax.Subshell:
+		return true
+	case *syntax.BinaryCmd:
+		return c.Op == syntax.Pipe
+	}
+	return false
 }
 
 func (s *shell) command(command syntax.Command) {
 	switch c := command.(type) {
 	case nil:
 		s.status = 0
-	case *syntax.CallExpr:
-		s.call(c)
 	case *syntax.Block:
 		s.statementList(c.Stmts)
 	case *syntax.Subshell:
 		child := s.fork()
 		child.statementList(c.Stmts)
 		s.status = child.status
+		s.inheritAbort(child)
 	case *syntax.BinaryCmd:
 		if c.Op == syntax.Pipe {
 			s.pipeline(c.X, c.Y)
@@ -209,21 +195,32 @@ func (s *shell) command(command syntax.Command) {
 		}
 	case *syntax.ForClause:
 		each := c.Loop.(*syntax.WordIter) // POSIX has no other kind
-		for _, item := range s.fields(each.Items) {
+		items := s.args[1:]
+		if each.InPos.IsValid() {
+			items = s.fields(each.Items)
+		}
+		if !s.over() {
+			s.status = 0
+		}
+		for _, item := range items {
 			s.store(each.Name.Value, item)
 			if !s.loopBody(c.Do) {
 				break
 			}
 		}
 	default:
-		s.status, s.jump = s.fail(2, "sh: line %d: the simulator knows no functions and no case", command.Pos().Line()), "exit"
+		s.unsupported("sh: line %d: a function or case", command.Pos().Line())
 	}
 }
 
 func (s *shell) holds(condition ...*syntax.Stmt) bool {
+	if s.over() {
+		return false
+	}
 	defer func(was bool) { s.testing = was }(s.testing)
 	s.testing = true
 	s.statementList(condition)
+	s.recoverFromAbort()
 	return s.status == 0
 }
 
@@ -231,24 +228,38 @@ func (s *shell) holds(condition ...*syntax.Stmt) bool {
 func (s *shell) loopBody(body []*syntax.Stmt) bool {
 	s.statementList(body)
 	jump := s.jump
-	if jump != "exit" {
+	if jump == "break" || jump == "continue" {
 		s.jump = ""
 	}
 	return jump != "break" && !s.over()
 }
 
-func (s *shell) call(c *syntax.CallExpr) {
-	args := s.fields(c.Args)
-	for _, assignment := range c.Assigns {
-		s.store(assignment.Name.Value, s.word(assignment.Value))
+// call runs a simple command. Its assignments are only for that command, unless there is nothing but assignments.
+func (s *shell) call(assignments []*syntax.Assign, args []string) {
+	for _, assignment := range assignments {
+		name, value := assignment.Name.Value, s.word(assignment.Value)
+		if s.over() {
+			return
+		}
+		if len(args) == 0 {
+			s.store(name, value)
+			continue
+		}
+		if old, set := s.vars[name]; set {
+			defer func() { s.vars[name] = old }()
+		} else {
+			defer delete(s.vars, name)
+		}
+		s.export(name, value)
 	}
-	switch {
-	case s.over():
-	case len(args) == 0:
-		s.status = 0
-	default:
-		s.status = s.run(args)
+	if len(args) == 0 {
+		s.status = s.substituted
+		return
 	}
+	if s.xtrace {
+		s.write(s.diagnostics, "+ "+strings.Join(args, " ")+"\n")
+	}
+	s.status = s.run(args)
 }
 
 func statusOf(ok bool) int {

@@ -32,8 +32,12 @@ func (p *ports) Listener(port int) Answer {
 }
 
 func newContainer() *Container {
-	files := memfs.NewTree(memfs.NewDir())
+	root, data, pool := memfs.NewDir(), memfs.NewDir(), memfs.NewPool(64<<20)
+	root.SetLimit(8<<20, pool)
+	data.SetLimit(1<<20, pool)
+	files := memfs.NewTree(root)
 	files.Mount("/config", memfs.NewDir(), true)
+	files.Mount("/mnt/data", data, false)
 	return New(Settings{
 		Env: map[string]string{"HOSTNAME": "web", "A": "1 2"}, Files: files, Network: &ports{}, Groups: []int64{0, 7}, MemoryLimit: 100 << 20,
 	})
@@ -42,7 +46,7 @@ func newContainer() *Container {
 var silent = Stdio{Out: io.Discard, Err: io.Discard}
 
 func runScript(script string) (code int, output string) {
-	out := NewFile()
+	out := memfs.NewFile("")
 	code = newContainer().Run([]string{"/bin/sh", "-c", script}, Stdio{Out: out, Err: out})
 	return code, string(out.Bytes())
 }
@@ -64,14 +68,14 @@ func TestScripts(t *testing.T) {
 		{`seq 12 | grep -v 1 | tail -n 3 | tee f | head -2; wc -l <f`, "7\n8\n3\n", 0},
 		{`while :; do echo y; done | head -n 1; echo a | while read x; do echo $x$x; done`, "y\naa\n", 0},
 		{`echo a 2>/dev/null >&2; cat none 2>&1 | grep -c open; echo b | grep -q c`, "1\n", 1},
-		{"cat >run.sh <<END\necho \\$1 $A\nEND\nmkdir d; mv run.sh d; cd d; ./run.sh 0; pwd; ls /", "0 1 2\n/d\nconfig\nd\n", 0},
+		{"cat >run.sh <<END\necho \\$1 $A\nEND\nmkdir d; mv run.sh d; cd d; ./run.sh 0; pwd; ls /", "0 1 2\n/d\nconfig\nd\nmnt\n", 0},
 		{`touch /config/a || echo b >/config/../../b; cat /b; id`, "touch: /config/a: Read-only file system\nb\nuid=0(root) gid=0(root) groups=0(root),7\n", 0},
 		{`echo a >log; tail -f log & sleep 1; echo b >>log; sleep 1`, "a\nb\n", 0},
 		{`echo hi >w/index.html; httpd -p 81 -h w; wget -qO- localhost:81; curl -sf localhost:81/../config`, "hi\ncurl: server returned error: HTTP/1.1 404\n", 1},
 		{`wget -qO- http://example.com`, "wget: a simulated pod can reach only localhost, since no packets flow\n", 1},
 		{`trap 'exit 4' TERM; kill 1; sleep 1`, "", 4},
 		{`no-such-program`, "sh: no-such-program: not found\n", 127},
-		{`f() { :; }`, "sh: line 1: the simulator knows no functions and no case\n", 2},
+		{`f() { :; }`, "sh: line 1: a function or case: not simulated; it needs real containers\n", 127},
 	} {
 		synctest.Test(t, func(t *testing.T) {
 			if code, output := runScript(c.script); code != c.code || output != c.output {
@@ -122,7 +126,7 @@ func TestATerminal(t *testing.T) {
 				_, _ = io.WriteString(keys, typed)
 			}
 		}()
-		out := NewFile()
+		out := memfs.NewFile("")
 		code := newContainer().Exec(t.Context(), []string{"sh"}, Stdio{In: in, Out: out, Terminal: true})
 		want := "/ # ecx\b \bho a|a|/ # sleep 1h|^C|/ # if true|then echo $?; fi|0|/ # no^C|/ # cat|b|b|/ # exit 3|"
 		if got := strings.ReplaceAll(string(out.Bytes()), "\r\n", "|"); code != 3 || got != want {
@@ -136,8 +140,8 @@ func TestRunawayScriptsAreKilled(t *testing.T) {
 		`x=a; while x=$x$x; do :; done`,
 		`while :; do sleep 1 & done`,
 		`export X='sh -c "$X"'; sh -c "$X"`,
-		`i=0; while i=$((i+1)); do touch $i; done`,
-		`echo $(while :; do echo y; done)`,
+		`i=0; while i=$((i+1)); do touch $i || exit; done`,
+		`echo $(while :; do seq 999; done)`,
 		`echo 'sh run.sh | sh run.sh' >run.sh; sh run.sh`,
 		`echo {1..999}{1..999}{1..999}`,
 		strings.Repeat("(", 5000) + " true " + strings.Repeat(")", 5000),
@@ -168,7 +172,7 @@ func TestNoScriptReachesTheHost(t *testing.T) {
 	if err := errors.Join(err, filesErr); err != nil {
 		t.Fatal(err)
 	}
-	harmless := strings.Fields("cmp context fmt io maps math math/rand/v2 path slices strconv strings sync sync/atomic time errors regexp unicode/utf8 github.com/orrery-k8s/orrery/kubelet/internal/memfs mvdan.cc/sh/v3/expand mvdan.cc/sh/v3/syntax")
+	harmless := strings.Fields("bytes cmp context fmt io io/fs iter maps math math/rand/v2 path slices strconv strings sync sync/atomic time errors regexp unicode/utf8 github.com/orrery-k8s/orrery/kubelet/internal/memfs mvdan.cc/sh/v3/expand mvdan.cc/sh/v3/syntax")
 	for _, name := range slices.Concat(source.Imports, files.Imports) {
 		if !slices.Contains(harmless, name) {
 			t.Errorf("the package imports %s", name)

@@ -50,8 +50,12 @@ func (k *keyboard) Write(keys []byte) (int, error) {
 		case (key == '\x7f' || key == '\b') && len(k.line) > 0:
 			_, size := utf8.DecodeLastRune(k.line)
 			k.line, echo = k.line[:len(k.line)-size], "\b \b"
-		case key >= ' ' && key != '\x7f' && len(k.line) < maxText:
+		case (key >= ' ' || key == '\t') && key != '\x7f':
 			k.line, echo = append(k.line, key), string([]byte{key})
+		}
+		if len(k.line) >= chunkSize { // too long to edit, and it must not be lost
+			k.pipe.send(k.line)
+			k.line = nil
 		}
 		if _, err := io.WriteString(k.screen, echo); err != nil {
 			return 0, err
@@ -92,11 +96,15 @@ func (s *shell) converse() int {
 			ended = line == "" && s.alive.Err() == nil
 		})
 		script += line
-		if _, err := parse(script); line != "" && syntax.IsIncomplete(err) {
+		s.pace(len(script))
+		if line != "" && isIncomplete(script) {
 			continue
 		}
 		if line != "" || ended {
 			s.inForeground(func() { s.script(script) })
+		}
+		if s.in.interrupts != nil { // at a prompt, only the command is given up
+			s.recoverFromAbort()
 		}
 		script = ""
 		if ended {
@@ -104,4 +112,15 @@ func (s *shell) converse() int {
 		}
 	}
 	return s.status
+}
+
+// isIncomplete reports whether a command continues on the next line.
+func isIncomplete(script string) bool {
+	text := strings.TrimSuffix(script, "\n")
+	if backslashes := len(text) - len(strings.TrimRight(text, `\`)); backslashes%2 == 1 && len(script) <= maxScript {
+		return true
+	}
+	_, err := parse(script)
+	// The parser does not call a here-document incomplete if its delimiter is quoted.
+	return syntax.IsIncomplete(err) || err != nil && strings.Contains(err.Error(), "unclosed here-document")
 }

@@ -1,8 +1,8 @@
 package sim
 
 import (
-	"cmp"
 	"context"
+	"fmt"
 	"io"
 	"path"
 	"slices"
@@ -41,6 +41,10 @@ func (r *Runtime) CreateContainer(
 	}
 	config := request.Config
 	settings, err := r.settings(s, config)
+	if err != nil {
+		settings.Files.Close()
+		return nil, err
+	}
 	c := &container{
 		Container: shell.New(settings), sandbox: request.PodSandboxId, config: config,
 		status: &runtimeapi.ContainerStatus{
@@ -50,7 +54,8 @@ func (r *Runtime) CreateContainer(
 		},
 	}
 	c.stdout, c.stderr = output{name: "stdout", log: &c.log}, output{name: "stderr", log: &c.log}
-	if err := cmp.Or(err, r.openLog(c)); err != nil {
+	if err := r.openLog(c); err != nil {
+		settings.Files.Close()
 		return nil, err
 	}
 	r.mu.Lock()
@@ -72,8 +77,7 @@ func (r *Runtime) StartContainer(
 	if len(command) == 0 {
 		command = defaultCommand(c.config.Image.Image)
 	}
-	if shell.SoundsMissing(command[0]) {
-		err := status.Errorf(codes.Unknown, "exec: %q: executable file not found in $PATH (simulated)", command[0])
+	if err := startError(command, c.Env); err != nil {
 		c.end(128, "StartError")
 		c.status.Message = status.Convert(err).Message()
 		return nil, err
@@ -89,7 +93,13 @@ func (r *Runtime) StartContainer(
 }
 
 func (r *Runtime) run(c *container, command []string, stdio shell.Stdio) {
-	code, reason := c.Run(command, stdio), "Error"
+	code, reason := 1, "Error"
+	if err := execError(command, c.Env); err != nil {
+		_, _ = fmt.Fprintln(stdio.Err, err)
+		c.Kill()
+	} else {
+		code = c.Run(command, stdio)
+	}
 	_ = c.stdin.Close()
 	if code == 0 {
 		reason = "Completed"
@@ -158,8 +168,18 @@ func (r *Runtime) RemoveContainer(
 	r.killAll(func(c *container) bool { return c.status.Id == request.ContainerId })
 	r.mu.Lock()
 	defer r.mu.Unlock()
-	delete(r.containers, request.ContainerId)
+	r.removeContainers(func(c *container) bool { return c.status.Id == request.ContainerId })
 	return &runtimeapi.RemoveContainerResponse{}, nil
+}
+
+// removeContainers forgets containers that have ended, and frees their files. It is called with the lock held.
+func (r *Runtime) removeContainers(match func(*container) bool) {
+	for id, c := range r.containers {
+		if match(c) {
+			c.Files.Close()
+			delete(r.containers, id)
+		}
+	}
 }
 
 func (r *Runtime) ListContainers(

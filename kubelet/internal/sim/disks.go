@@ -1,8 +1,6 @@
 package sim
 
 import (
-	"cmp"
-	"crypto/sha256"
 	"fmt"
 	"os"
 	"path"
@@ -13,45 +11,94 @@ import (
 	"github.com/orrery-k8s/orrery/kubelet/internal/memfs"
 )
 
-// A PersistentVolume must outlive the kubelet that simulates its node, and a network disk is shared with others. So
-// its files are also kept in the cluster's folder, all in one file. No name that a script chooses is ever a host's path.
+// What is on a real node's disk must outlive the kubelet that simulates the node, and a network disk is shared with other
+// nodes. So each provisioned disk, each emptyDir (emptydirs.go) and the node's root file system (hostpaths.go) has a
+// volumeLog in the cluster's directory.
 
-// KeepDisks says where that is: the node's own folder, and that of the network disks. Without it, they last as long as the node.
+// KeepDisks says where those are: in the node's own directory, and in that of the network disks. It must be called before
+// the node is used. Without it, files last as long as the process.
 func (r *Runtime) KeepDisks(nodeDir, networkDir string) {
 	r.nodeDir, r.networkDir = nodeDir, networkDir
+	if nodeDir == "" {
+		return
+	}
+	r.disk.Close()
+	r.mountRoot(memfs.NewPersistentDir(&volumeLog{dir: r.rootLogDir()}))
+	r.restoreEmptyDirs()
 }
 
-// home returns the host's folder for a disk, and whether it is a provisioner's to make.
-func (r *Runtime) home(source string) (dir string, provisioned bool) {
-	switch parent, name := path.Split(path.Join("/", source)); path.Clean(parent) {
+// provisionedDir returns the host's directory for a disk that the provisioner makes, or "" for any other path of the node.
+func (r *Runtime) provisionedDir(source string) string {
+	parent, name := path.Split(path.Join("/", source))
+	switch path.Clean(parent) {
 	case volumes.NetworkDir:
-		return filepath.Join(r.networkDir, name), true
+		return filepath.Join(r.networkDir, name)
 	case volumes.LocalDir:
-		return filepath.Join(r.nodeDir, volumes.LocalDir, name), true
+		return filepath.Join(r.nodeDir, volumes.LocalDir, name)
 	}
-	return filepath.Join(r.nodeDir, "volumes", fmt.Sprintf("%x", sha256.Sum256([]byte(path.Join("/", source))))), false
+	return ""
 }
 
 func (r *Runtime) CheckDisk(source string) error {
-	dir, provisioned := r.home(source)
-	if _, err := os.Stat(dir); r.nodeDir != "" && err == nil || !provisioned && r.disk.Find(source) != nil {
+	if dir := r.provisionedDir(source); dir != "" {
+		if _, err := os.Stat(dir); err != nil || r.nodeDir == "" {
+			return host.NoDisk(source)
+		}
 		return nil
 	}
-	return host.NoDisk(source)
+	if err := r.loadHostPath(source); err != nil {
+		return err
+	}
+	if r.disk.Find(source) == nil {
+		return host.NoDisk(source)
+	}
+	return nil
 }
 
 func (r *Runtime) MountDisk(d host.Disk) error {
-	dir, provisioned := r.home(d.Source)
-	if provisioned { // the node keeps nothing of it, since it is not told when the disk is deleted
-		folder, err := r.disk.Make(d.At, memfs.NewDir())
-		if err != nil {
+	if err := r.CheckDisk(d.Source); err != nil {
+		return err
+	}
+	dir := r.provisionedDir(d.Source)
+	if dir == "" {
+		return r.bind(d.Source, d.At)
+	}
+	r.disksMu.Lock()
+	defer r.disksMu.Unlock()
+	r.forgetUnmountedDisks()
+	root := r.disks[dir]
+	if root == nil || !root.Retain() {
+		var err error
+		if root, err = r.loadVolume(dir); err != nil {
 			return err
 		}
-		return keep(folder, dir)
+		r.disks[dir] = root
 	}
-	folder, err := r.disk.Make(d.Source, memfs.NewDir())
-	if err == nil && r.nodeDir != "" && folder.IsDir() {
-		err = cmp.Or(os.MkdirAll(dir, 0o700), keep(folder, dir))
+	defer root.Release()
+	return r.disk.Bind(d.At, root)
+}
+
+func (r *Runtime) forgetUnmountedDisks() {
+	for dir, root := range r.disks {
+		if root.Retain() {
+			root.Release()
+		} else {
+			delete(r.disks, dir)
+		}
 	}
-	return cmp.Or(err, r.link(d.Source, d.At))
+}
+
+// loadVolume reads the volume that is stored in a directory of the host. The caller holds a reference to its root.
+// A node that is full can still load some, since deleting their files is a way to make room.
+func (r *Runtime) loadVolume(dir string) (*memfs.File, error) {
+	if r.podFiles.Used() > maxNodeBytes+maxVolumeBytes {
+		return nil, fmt.Errorf("%w: the volumes on this simulated node hold more than %d MiB", memfs.ErrNoSpace, maxNodeBytes>>20)
+	}
+	root := memfs.NewPersistentDir(&volumeLog{dir: dir})
+	root.SetLimit(maxVolumeBytes, r.podFiles)
+	if err := root.Load(); err != nil {
+		root.Release()
+		return nil, err
+	}
+	return root, nil
 }

@@ -19,5 +19,5 @@ func (r *Runtime) WritableLayerUsage(containerID string) int64 {
 	if c == nil {
 		return 0
 	}
-	return c.Files.Find("/").Usage() // a volume is mounted over the root directory's files, and is not one of them
+	return c.Files.Find("/").Usage() // mounts belong to the tree, and are not entries of its root directory
 }

@@ -3,9 +3,11 @@ package sim
 import (
 	"cmp"
 	"errors"
+	"fmt"
 	"io"
 	"io/fs"
 	"path"
+	"strings"
 	"time"
 
 	corev1 "k8s.io/api/core/v1"
@@ -21,41 +23,89 @@ func (r *Runtime) Machine() host.Machine {
 }
 
 func (r *Runtime) MakeVolume(v host.Volume) error {
-	_, err := r.disk.Make(v.Dir, memfs.NewDir())
-	return err
+	if r.disk.Find(v.Dir) != nil {
+		return nil
+	}
+	if r.nodeDir != "" && v.Memory == 0 && strings.Contains(v.Dir, emptyDirPlugin) {
+		return r.mountEmptyDir(v.Dir)
+	}
+	limit := int64(maxVolumeBytes)
+	if v.Memory > 0 {
+		limit = min(limit, v.Memory)
+	}
+	dir := memfs.NewDir()
+	defer dir.Release()
+	dir.SetLimit(limit, r.podFiles)
+	return r.disk.Bind(v.Dir, dir)
 }
 
 func (r *Runtime) Project(v host.Volume, files map[string]host.File) error {
-	fresh := memfs.NewDir()
+	root := memfs.NewDir()
+	fresh := memfs.NewTree(root)
+	defer fresh.Close()
 	for name, file := range files {
-		if _, err := memfs.NewTree(fresh).Make(name, memfs.NewFile(file.Content)); err != nil {
+		if err := writeFile(fresh, name, []byte(file.Content)); err != nil {
 			return err
 		}
 	}
-	return r.replace(v.Dir, fresh)
+	return r.replace(v.Dir, root)
 }
 
 func (r *Runtime) WriteFile(name string, file host.File) error {
-	return r.replace(name, memfs.NewFile(file.Content))
+	content := memfs.NewFile(file.Content)
+	defer content.Release()
+	return r.replace(name, content)
 }
 
-// replace changes a file for all who have it mounted.
+// replace changes a file for all who have it mounted. It succeeds on a full node too, so that pods can still start.
 func (r *Runtime) replace(name string, content *memfs.File) error {
-	file, err := r.disk.Make(name, content)
-	if err == nil {
-		file.Become(content)
+	content.SetLimit(maxVolumeBytes, r.podFiles)
+	existing := r.disk.Find(name)
+	if existing == nil {
+		return r.disk.Bind(name, content)
 	}
+	if existing.IsDir() != content.IsDir() {
+		return memfs.ErrExist
+	}
+	existing.Replace(content)
+	return nil
+}
+
+// createFile returns the file at a path. If there is none, it creates it, and the directories above it.
+func createFile(tree memfs.Tree, name string) (*memfs.File, error) {
+	if _, err := tree.MkdirAll(path.Dir(name)); err != nil {
+		return nil, err
+	}
+	return tree.Create(name)
+}
+
+func writeFile(tree memfs.Tree, name string, content []byte) error {
+	file, err := createFile(tree, name)
+	if err != nil {
+		return err
+	}
+	if err := file.Truncate(); err != nil {
+		return err
+	}
+	_, err = file.Write(content)
 	return err
 }
 
 func (r *Runtime) CheckHostPath(name string, kind corev1.HostPathType) error {
-	switch kind {
-	case corev1.HostPathDirectoryOrCreate, corev1.HostPathUnset:
-		_, _ = r.disk.Make(name, memfs.NewDir())
-	case corev1.HostPathFileOrCreate:
-		_, _ = r.disk.Make(name, memfs.NewFile(""))
+	if err := r.loadHostPath(name); err != nil {
+		return err
 	}
-	file, mode := r.disk.Find(name), fs.FileMode(0)
+	var err error
+	file := r.disk.Find(name)
+	if file == nil && (kind == corev1.HostPathDirectoryOrCreate || kind == corev1.HostPathUnset) {
+		file, err = r.disk.MkdirAll(name)
+	} else if file == nil && kind == corev1.HostPathFileOrCreate {
+		file, err = createFile(r.disk, name)
+	}
+	if err != nil {
+		return fmt.Errorf("creating %s: %w", name, err)
+	}
+	mode := fs.FileMode(0)
 	if file != nil && file.IsDir() {
 		mode = fs.ModeDir
 	}
@@ -63,30 +113,23 @@ func (r *Runtime) CheckHostPath(name string, kind corev1.HostPathType) error {
 }
 
 func (r *Runtime) MakeSubPath(volume, subPath string) error {
-	_, err := r.disk.Make(path.Join(volume, subPath), memfs.NewDir())
+	_, err := r.disk.MkdirAll(path.Join(volume, subPath))
 	return err
 }
 
 func (r *Runtime) PinSubPath(volume, subPath, at string) error {
-	return r.link(path.Join(volume, subPath), at)
+	return r.bind(path.Join(volume, subPath), at)
 }
 
-func (r *Runtime) Rename(from, to string) error {
-	if err := r.link(from, to); err != nil {
-		return err
-	}
-	return r.RemoveAll(from)
-}
+func (r *Runtime) Rename(from, to string) error { return r.disk.Rename(from, to) }
 
-// link gives a file a second name.
-func (r *Runtime) link(from, to string) error {
+// bind gives a file a second name.
+func (r *Runtime) bind(from, to string) error {
 	file := r.disk.Find(from)
 	if file == nil {
 		return memfs.ErrNotExist
 	}
-	_ = r.RemoveAll(to)
-	_, err := r.disk.Make(to, file)
-	return err
+	return r.disk.Bind(to, file)
 }
 
 func (r *Runtime) Open(name string) (io.ReadSeekCloser, error) {
@@ -99,10 +142,10 @@ func (r *Runtime) Open(name string) (io.ReadSeekCloser, error) {
 func (r *Runtime) List(dir string) []string { return cmp.Or(r.disk.Find(dir), memfs.NewDir()).Names() }
 
 func (r *Runtime) RemoveAll(name string) error {
-	if err := r.disk.Remove(name); !errors.Is(err, memfs.ErrNotExist) {
+	if err := r.disk.Remove(name); err != nil && !errors.Is(err, memfs.ErrNotExist) {
 		return err
 	}
-	return nil
+	return r.removeEmptyDirs(name)
 }
 
 // A simulated container uses no CPU, so there is none to share out.

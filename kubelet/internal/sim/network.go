@@ -2,6 +2,7 @@ package sim
 
 import (
 	"bufio"
+	"bytes"
 	"context"
 	"fmt"
 	"io"
@@ -95,6 +96,6 @@ func serveOne(conn io.ReadWriteCloser, answer shell.Answer) error {
 	status, body := answer(request.URL.Path)
 	return (&http.Response{
 		Request: request, StatusCode: status, ProtoMajor: 1, ProtoMinor: 1, Close: true,
-		ContentLength: int64(len(body)), Body: io.NopCloser(strings.NewReader(body)),
+		ContentLength: int64(len(body)), Body: io.NopCloser(bytes.NewReader(body)),
 	}).Write(conn)
 }

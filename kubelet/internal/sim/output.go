@@ -3,7 +3,6 @@ package sim
 import (
 	"context"
 	"io"
-	"math"
 	"sync"
 	"sync/atomic"
 	"time"
@@ -23,7 +22,15 @@ type output struct {
 }
 
 func (o *output) Write(data []byte) (int, error) {
-	o.log.Load().Append(crilog.Records(time.Now(), o.name, data), math.MaxInt) // the kubelet keeps it from growing
+	records := crilog.Records(time.Now(), o.name, data)
+	log := o.log.Load()
+	err := log.Append(records, maxLogBytes)
+	if reopened := o.log.Load(); err != nil && reopened != log { // the kubelet has just rotated it
+		err = reopened.Append(records, maxLogBytes)
+	}
+	if err != nil {
+		return 0, err
+	}
 	for w := range o.attached.Range {
 		if _, err := w.(io.Writer).Write(data); err != nil {
 			o.attached.Delete(w)
@@ -50,7 +57,7 @@ func (r *Runtime) ReopenContainerLog(
 }
 
 func (r *Runtime) openLog(c *container) error {
-	file, err := r.disk.Make(c.status.LogPath, memfs.NewFile(""))
+	file, err := createFile(r.disk, c.status.LogPath)
 	if err == nil {
 		c.log.Store(file)
 	}

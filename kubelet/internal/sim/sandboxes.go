@@ -2,7 +2,6 @@ package sim
 
 import (
 	"context"
-	"maps"
 	"net/netip"
 	"time"
 
@@ -85,7 +84,7 @@ func (r *Runtime) RemovePodSandbox(
 	r.killAll(func(c *container) bool { return c.sandbox == request.PodSandboxId })
 	r.mu.Lock()
 	defer r.mu.Unlock()
-	maps.DeleteFunc(r.containers, func(_ string, c *container) bool { return c.sandbox == request.PodSandboxId })
+	r.removeContainers(func(c *container) bool { return c.sandbox == request.PodSandboxId })
 	delete(r.sandboxes, request.PodSandboxId)
 	return &runtimeapi.RemovePodSandboxResponse{}, nil
 }

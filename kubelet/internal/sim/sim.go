@@ -26,10 +26,15 @@ type Runtime struct {
 	ip       netip.Addr
 	podRange netip.Prefix
 	loaded   func() []string
-	disk     memfs.Tree
 	network  network
 
-	nodeDir, networkDir string // of the host's
+	disk                memfs.Tree
+	podFiles            *memfs.Pool // the memory for all volumes and writable layers
+	nodeDir, networkDir string      // of the host's
+
+	disksMu   sync.Mutex
+	disks     map[string]*memfs.File // the provisioned disks that have been mounted, by their directory on the host
+	emptyDirs map[string]bool        // the emptyDir volumes that are stored on the host, by their path on the node
 
 	mu         sync.Mutex
 	sandboxes  map[string]*sandbox
@@ -41,11 +46,13 @@ type Runtime struct {
 
 // New returns an empty node whose pods get addresses from a range. loaded names the images put there by hand.
 func New(name string, ip netip.Addr, podRange netip.Prefix, loaded func() []string) *Runtime {
-	return &Runtime{
-		name: name, ip: ip, disk: memfs.NewTree(memfs.NewDir()),
+	r := &Runtime{
+		name: name, ip: ip, podFiles: memfs.NewPool(maxNodeBytes), disks: map[string]*memfs.File{}, emptyDirs: map[string]bool{},
 		podRange: podRange, loaded: loaded, lastIP: podRange.Addr().Next(), exited: func(map[string]string) {},
 		sandboxes: map[string]*sandbox{}, containers: map[string]*container{}, pulled: map[string]bool{},
 	}
+	r.mountRoot(memfs.NewDir())
+	return r
 }
 
 func (r *Runtime) Version(context.Context, *runtimeapi.VersionRequest, ...grpc.CallOption) (*runtimeapi.VersionResponse, error) {

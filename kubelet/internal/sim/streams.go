@@ -15,6 +15,7 @@ import (
 	"k8s.io/cri-streaming/pkg/streaming/remotecommand"
 	"k8s.io/utils/exec"
 
+	"github.com/orrery-k8s/orrery/kubelet/internal/memfs"
 	"github.com/orrery-k8s/orrery/kubelet/internal/shell"
 )
 
@@ -66,12 +67,21 @@ func (r *Runtime) ExecSync(
 		ctx, cancel = context.WithTimeout(ctx, time.Duration(request.Timeout)*time.Second)
 		defer cancel()
 	}
-	output := shell.NewFile()
-	code, err := c.exec(ctx, request.Cmd, shell.Stdio{Out: output, Err: output})
+	output := memfs.NewFile("")
+	code, err := c.exec(ctx, request.Cmd, shell.Stdio{Out: execOutput{output}, Err: execOutput{output}})
 	if ctx.Err() != nil {
 		return nil, status.FromContextError(ctx.Err()).Err()
 	}
 	return &runtimeapi.ExecSyncResponse{ExitCode: int32(code), Stdout: output.Bytes()}, err
+}
+
+// An execOutput keeps the start of what a probe or a hook prints. As in containerd, the rest is discarded without an error.
+type execOutput struct{ file *memfs.File }
+
+func (o execOutput) Write(data []byte) (int, error) {
+	room := max(maxExecOutput-len(o.file.Bytes()), 0)
+	_ = o.file.Append(data[:min(len(data), room)], maxExecOutput)
+	return len(data), nil
 }
 
 func (r *Runtime) ServeAttach(w http.ResponseWriter, request *http.Request, a *runtimeapi.AttachRequest) error {

@@ -1,0 +1,73 @@
+package shell
+
+import (
+	"fmt"
+	"regexp"
+	"strings"
+)
+
+func (s *shell) grep(c call) int {
+	expression, files := c.operands[0], c.operands[1:]
+	if len(files) > 1 && !c.has('q') {
+		return s.unsupported("grep of several files")
+	}
+	pattern, err := compilePattern(expression, c)
+	if err != nil {
+		return s.unsupported("grep: the pattern %q", expression)
+	}
+	found := 0
+	status := s.eachInput("grep", files, func(in *input) bool {
+		for !c.has('q') || found == 0 {
+			line := s.readLineFrom(in)
+			if line == "" {
+				break
+			}
+			line = strings.TrimSuffix(line, "\n")
+			if pattern.MatchString(line) == c.has('v') {
+				continue
+			}
+			found++
+			if !c.has('q') && !c.has('c') && s.print(line+"\n") != 0 {
+				return false
+			}
+		}
+		return true
+	})
+	if c.has('q') && found > 0 {
+		return 0
+	}
+	if c.has('c') && !c.has('q') && status == 0 {
+		s.print(fmt.Sprintln(found))
+	}
+	return max(2*status, statusOf(found > 0))
+}
+
+// patternToken is a bracket expression, an escaped character, or any other character.
+var patternToken = regexp.MustCompile(`(?s)\[\^?\]?(?:\[:\w+:\]|[^\]])*\]|\\.|.`)
+
+// compilePattern translates one of grep's patterns for package regexp. In a basic one, which is the default, the
+// characters +?|(){} are operators only after a backslash.
+func compilePattern(expression string, c call) (*regexp.Regexp, error) {
+	translated := patternToken.ReplaceAllStringFunc(expression, func(token string) string {
+		bare := strings.TrimPrefix(token, `\`)
+		switch {
+		case token == "\n": // each line is a pattern
+			return "|"
+		case c.has('F'):
+			return regexp.QuoteMeta(token)
+		case token[0] == '[':
+			return strings.ReplaceAll(token, `\`, `\\`)
+		case token == `\<` || token == `\>`:
+			return `\b`
+		case c.has('E') || len(bare) != 1 || !strings.Contains("+?|(){}", bare):
+			return token
+		case token == bare:
+			return `\` + token
+		}
+		return bare
+	})
+	if c.has('i') {
+		translated = "(?i)" + translated
+	}
+	return regexp.Compile(translated)
+}

@@ -1,0 +1,16 @@
+package sim
+
+// A simulated node's files are in its kubelet's memory. These limits keep pods from exhausting the host's.
+// A write beyond one of them fails with "No space left on device".
+const (
+	maxVolumeBytes   = 64 << 20  // in one volume, or in a container's writable layer
+	maxHostPathBytes = 128 << 20 // in all of a node's hostPath volumes together
+	maxNodeBytes     = 256 << 20 // in all of those on one node
+
+	// Logs have their own space, so that a container can report that its volume is full.
+	maxLogBytes     = 16 << 20  // in one log, until the kubelet rotates it
+	maxNodeLogBytes = 128 << 20 // in all the logs of one node
+)
+
+// maxExecOutput is more than the kubelet reports of a probe's or a hook's output.
+const maxExecOutput = 64 << 10
