@@ -3,8 +3,12 @@ package kubelet
 import (
 	"cmp"
 	"context"
+	"errors"
 	"fmt"
+	"os"
 	"regexp"
+	"strings"
+	"unicode/utf8"
 
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/utils/ptr"
@@ -39,8 +43,17 @@ func (w *podWorker) environment(ctx context.Context, container *corev1.Container
 			values[variable.Name] = *value
 		}
 	}
+	for _, value := range values {
+		if !utf8.ValidString(value) {
+			return nil, errInvalidUTF8
+		}
+	}
 	return values, nil
 }
+
+// errInvalidUTF8 refuses a Secret's value that is not text, which the runtime would alter. In Kubernetes the request to
+// create the container cannot be encoded, and this is the message that the pod shows.
+var errInvalidUTF8 = errors.New("grpc: error while marshaling: string field contains invalid UTF-8")
 
 // valueOf returns nil for an optional variable whose source is missing.
 func (w *podWorker) valueOf(ctx context.Context, container *corev1.Container, v corev1.EnvVar, before map[string]string) (*string, error) {
@@ -76,8 +89,9 @@ func (w *podWorker) valueOfKey(ctx context.Context, kind string, selector corev1
 
 var variableReference = regexp.MustCompile(`\$\$|\$\([^)]*\)`)
 
-// maxExpansion is the most that Linux takes for one argument. It also stops variables that double each other.
-const maxExpansion = 128 << 10
+// maxExpansion is the length from which Linux refuses an argument or a variable. An expansion that reaches it stops there,
+// so variables that double each other use little memory, and the container fails as it would with the whole text.
+var maxExpansion = 32 * os.Getpagesize()
 
 // expand replaces $(NAME) with its value, and $$ with $. No shell is involved: an unknown name stays as it is.
 func expand(text string, values map[string]string) string {
@@ -87,10 +101,13 @@ func expand(text string, values map[string]string) string {
 			return "$"
 		}
 		value, known := values[reference[2:len(reference)-1]]
-		added += len(value)
-		if !known || added > maxExpansion {
+		if !known {
 			return reference
 		}
+		if room := max(maxExpansion-added, 0); len(value) > room {
+			value = strings.Repeat("?", room) // a part of the value might end within a character
+		}
+		added += len(value)
 		return value
 	})
 }
