@@ -20,8 +20,9 @@ func NewTree(root *File) Tree { return Tree{map[string]mount{"/": {File: root}}}
 
 // Mount shows a file at a path, and takes over the caller's reference to it. All mounts must be made before the tree is used.
 func (t Tree) Mount(at string, file *File, readOnly bool) {
-	_, _ = t.MkdirAll(at) // only so that it is listed
 	at = path.Join("/", at)
+	_, _ = t.MkdirAll(path.Dir(at))
+	_, _, _ = t.ensure(at, file.IsDir()) // only so that it is listed
 	if hidden := t.mounts[at].File; hidden != nil {
 		hidden.Release()
 	}

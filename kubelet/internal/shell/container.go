@@ -35,6 +35,7 @@ const (
 	statementCost = burstCost / 1000
 	callCost      = 256 // of each read and write
 	logByteCost   = 128 // a log stays in memory until the kubelet rotates it
+	logLinePrefix = 40  // the bytes that a log adds to each line
 )
 
 // An exit code of 128 and more names a signal.

@@ -199,7 +199,7 @@ func (s *shell) command(command syntax.Command) {
 		if each.InPos.IsValid() {
 			items = s.fields(each.Items)
 		}
-		if !s.over() {
+		if len(items) == 0 && !s.over() {
 			s.status = 0
 		}
 		for _, item := range items {

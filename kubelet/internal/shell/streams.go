@@ -186,12 +186,12 @@ func (s *shell) writeBytes(to io.Writer, data []byte) int {
 }
 
 func (s *shell) send(to io.Writer, data []byte) error {
-	cost := 1
-	if _, isLog := to.(logStream); isLog {
-		cost = logByteCost
-	}
+	_, isLog := to.(logStream)
 	for chunk := range slices.Chunk(data, chunkSize) {
-		s.pace(callCost + cost*len(chunk))
+		s.pace(callCost + len(chunk))
+		if isLog {
+			s.pace(logByteCost * (len(chunk) + logLinePrefix*bytes.Count(chunk, []byte("\n"))))
+		}
 		if err := s.alive.Err(); err != nil {
 			return err
 		}

@@ -8,7 +8,7 @@ const (
 	maxNodeBytes     = 256 << 20 // in all of those on one node
 
 	// Logs have their own space, so that a container can report that its volume is full.
-	maxLogBytes     = 16 << 20  // in one log, until the kubelet rotates it
+	maxLogBytes     = 32 << 20  // in one log, until the kubelet rotates it
 	maxNodeLogBytes = 128 << 20 // in all the logs of one node
 )
 
