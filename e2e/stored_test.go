@@ -58,6 +58,17 @@ func TestStoredControlPlanesOpenWhole(t *testing.T) {
 		`note: by-three`, `^control-plane-3 +running`, `^node-101 +not connected`)
 }
 
+// Format 2 keeps simulated files in another way. This cluster has a pod "keeper", with a note in each kind of volume.
+func TestStoredVolumesOpenWhole(t *testing.T) {
+	t.Parallel()
+	dir := filepath.Join(t.TempDir(), "cluster")
+	shell(t, `tar -xzof e2e/testdata/stored/format-2.tar.gz -C "$SCRATCH"`, "SCRATCH="+filepath.Dir(dir))
+	lendCredentials(t, dir)
+	t.Cleanup(func() { orrery(t, "down", "--dir", dir) })
+	expect(t, kubectlOn(t, dir, `orrery up; until kubectl exec keeper -- cat /local/note /network/note /host/note /empty/note; do sleep 0.2; done`),
+		`^in local\nin network\nin host\nin empty$`)
+}
+
 // lendCredentials gives a stored cluster an authority, and a port that is free.
 func lendCredentials(t *testing.T, dir string) {
 	ca, err := pki.NewAuthority()

@@ -65,6 +65,8 @@ func OpenToServe(dir string, byHand bool) (f *Folder, lock io.Closer, err error)
 	if err = f.Load(); errors.Is(err, ErrNoCluster) && byHand {
 		f.Settings = Settings{Runtime: Sim, Speed: 1}
 		err = f.Create()
+	} else if err == nil && f.Format < format {
+		err = f.Save()
 	}
 	if err = cmp.Or(err, f.CheckHome()); err == nil && f.ControlPlanes > 0 {
 		err = fmt.Errorf("the cluster in %s has several control planes: say which this is, as in --control-plane %s",

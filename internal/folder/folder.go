@@ -16,7 +16,9 @@ import (
 	"github.com/moby/sys/atomicwriter"
 )
 
-const format = 1
+// format is the newest that this Orrery reads, and the one that it writes. It reads every earlier one too. An Orrery for
+// format 1 must not open a folder of format 2: it would miss simulated volumes' files, and accept revoked certificates.
+const format = 2
 
 // The entries of a folder. Orrery makes and removes these, and touches nothing else there.
 const (
@@ -152,7 +154,7 @@ func (f *Folder) Load() error {
 		return fmt.Errorf("the cluster in %s has format %d and this Orrery reads format %d: use the newer Orrery that made it",
 			f.Dir, mark.Format, format)
 	}
-	if err = json.Unmarshal(data, &f.Settings); err == nil && (f.Format != format || !validID.MatchString(f.ID)) {
+	if err = json.Unmarshal(data, &f.Settings); err == nil && (f.Format < 1 || !validID.MatchString(f.ID)) {
 		err = errors.New("its format or its id is wrong")
 	} else if err == nil && f.Joined != "" && len(f.Nodes) != 1 {
 		err = errors.New("a folder that has joined a cluster has one node")
