@@ -1,22 +1,70 @@
 package cluster
 
 import (
+	"context"
+	"fmt"
+
 	"github.com/orrery-k8s/orrery/internal/datadir"
+	"github.com/orrery-k8s/orrery/internal/disk"
 	"github.com/orrery-k8s/orrery/internal/folder"
 )
 
-// ensureDiskSpace fails if a stopped cluster cannot start because its disk is full.
+// ensureDiskSpace makes room for a stopped cluster to start on a full disk, or fails.
 func ensureDiskSpace(f *folder.Folder) error {
-	if err := datadir.CheckDisk(f.Dir); err != nil {
-		return err
+	if !f.HoldsData() { // a new cluster has objects to create, and no reserve
+		return datadir.CheckDisk(f.Dir)
 	}
-	return datadir.CheckDisk(f.Path(folder.EtcdDir))
+	etcdDirs := []string{f.Path(folder.EtcdDir)}
+	for p := range f.PlanesOnDisk() {
+		etcdDirs = append(etcdDirs, f.Path(folder.PlanesDir, folder.Plane(p+1).DataDir()))
+	}
+	for _, dir := range etcdDirs {
+		if err := datadir.MakeRoomToStart(dir); err != nil {
+			if largest, found := largestConsumer(f, nil); found {
+				return fmt.Errorf("%w\n%s, at %s", err, largest, largest.path)
+			}
+			return err
+		}
+	}
+	return nil
 }
 
 // checkDisk is the part of Doctor that is about a cluster's disk.
-func checkDisk(status Status) []Check {
+func checkDisk(ctx context.Context, status Status) []Check {
+	check := Check{Name: "disk"}
+	capacity, available := disk.Space(status.Dir)
 	if err := datadir.CheckDisk(status.Dir); err != nil {
-		return []Check{{Name: "disk", Found: "nothing can be written", Cure: err.Error()}}
+		check.Found, check.Cure = "no object can be created", err.Error()
+	} else if threshold := disk.EvictionThreshold(capacity); status.Runtime == folder.Containerd && capacity > 0 && available < threshold {
+		check.Found = "no new pod can start"
+		check.Cure = fmt.Sprintf("the disk of %s has %d MiB free, and nodes report DiskPressure below %d: delete other files from it",
+			status.Dir, available>>20, threshold>>20)
+	} else {
+		return nil
 	}
-	return nil
+	return []Check{check, checkConsumers(ctx, status)}
+}
+
+// checkConsumers names the pod that has the most on the disk.
+func checkConsumers(ctx context.Context, status Status) Check {
+	check := Check{Name: "disk usage"}
+	f, err := folder.Open(status.Dir)
+	if err == nil {
+		err = f.CheckOwn()
+	}
+	if err != nil {
+		check.Found, check.Warning = "the pods' files cannot be read", `"sudo orrery doctor" names the pod that has the most`
+		return check
+	}
+	var persistent []diskConsumer
+	if status.Running {
+		persistent = persistentConsumers(ctx, f)
+	}
+	largest, found := largestConsumer(f, persistent)
+	if !found {
+		check.Found = fmt.Sprintf("no pod has more than %d MiB on it", negligibleUsage>>20)
+		return check
+	}
+	check.Found, check.Cure = largest.String(), largest.cure(status.Running)
+	return check
 }

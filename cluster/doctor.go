@@ -32,7 +32,7 @@ func Doctor(ctx context.Context, dir string) (host, cluster []Check) {
 	default:
 		cluster = checkRunning(status)
 	}
-	return host, append(cluster, checkDisk(status)...)
+	return host, append(cluster, checkDisk(ctx, status)...)
 }
 
 // checkRunning counts what the user has stopped or cut off as a fault too, since they may have forgotten it.

@@ -47,7 +47,7 @@ func Open(ctx context.Context, options Options) (*Store, error) {
 		return nil, err
 	}
 	dir, err := filepath.Abs(options.Dir)
-	if err := cmp.Or(err, datadir.CheckDisk(dir), datadir.Prepare(dir)); err != nil {
+	if err := cmp.Or(err, datadir.MakeRoomToStart(dir), datadir.Prepare(dir)); err != nil {
 		return nil, errors.Join(err, lock.Close())
 	}
 	member := datadir.Member{Number: options.Member, Of: options.Members}

@@ -1,6 +1,7 @@
 package store
 
 import (
+	"bytes"
 	"context"
 	"strings"
 
@@ -12,7 +13,7 @@ import (
 
 // At its quota etcd raises an alarm, and refuses every put until an administrator has compacted it, defragmented it and
 // disarmed the alarm. No pod can be deleted meanwhile, since that begins with a put. So the store keeps the quota
-// itself, and leaves the way out open.
+// itself, and leaves the way out open. It does the same on a full disk.
 
 // slack is how much a value may still grow then: enough for a deletion timestamp or a new status.
 const slack = 4 << 10
@@ -21,21 +22,43 @@ func (s *Store) checkRoom(ctx context.Context, w Write) error {
 	if s.etcd == nil {
 		return nil
 	}
-	if err := datadir.CheckDisk(s.dir); err != nil || s.etcd.Backend().SizeInUse() < s.quota {
-		return err
+	diskErr := datadir.CheckDisk(s.dir)
+	if diskErr == nil && s.etcd.Backend().SizeInUse() < s.quota {
+		return nil
 	}
 	old, err := s.Get(ctx, w.Key, 0)
-	isNew := old.Value == nil && w.Value != nil && !strings.HasPrefix(w.Key, "/orrery/")
-	if err == nil && (isNew || len(w.Value) > len(old.Value)+slack) {
-		return datadir.ErrQuota
+	if err != nil {
+		return err
 	}
-	return err
+	isNew := old.Value == nil && w.Value != nil && !strings.HasPrefix(w.Key, "/orrery/")
+	grows := isNew || len(w.Value) > len(old.Value)+slack
+	if strings.HasPrefix(w.Key, "/registry/events/") && len(w.Value) <= slack && s.etcd.Backend().SizeInUse() < s.quota {
+		grows = false // the Events of an eviction tell why the disk is full
+	}
+	switch {
+	case grows && diskErr != nil:
+		return diskErr
+	case grows:
+		return datadir.ErrQuota
+	case diskErr != nil:
+		return datadir.MakeRoomToWrite(s.dir, leadsToDeletion(w))
+	}
+	return nil
+}
+
+// leadsToDeletion reports whether a write is part of a deletion, or resumes the cluster so that one can proceed.
+func leadsToDeletion(w Write) bool {
+	return w.Value == nil || w.Key == "/orrery/gate" || bytes.Contains(w.Value, []byte(`"deletionTimestamp":"`))
 }
 
 // Reclaim is Compact for a store that has used three quarters of its quota, and reports whether this one has. Otherwise
-// it does nothing.
+// it only keeps the disk reserve filled.
 func (s *Store) Reclaim(ctx context.Context, revision int64) (crowded bool, err error) {
-	if s.etcd == nil || s.etcd.Backend().SizeInUse() < s.quota/4*3 {
+	if s.etcd == nil {
+		return false, nil
+	}
+	datadir.FillReserve(s.dir, s.etcd.Backend().Size())
+	if s.etcd.Backend().SizeInUse() < s.quota/4*3 {
 		return false, nil
 	}
 	err = s.compact(ctx, revision, clientv3.WithCompactPhysical())

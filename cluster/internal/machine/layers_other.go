@@ -1,0 +1,5 @@
+//go:build !linux
+
+package machine
+
+func WritableLayers(string) []WritableLayer { return nil }
