@@ -40,6 +40,9 @@ func (n *node) start(ctx context.Context) error {
 	if err := n.configure(); err != nil {
 		return err
 	}
+	if err := machine.LimitPods(machine.CgroupRoot(n.folder)); err != nil {
+		return err
+	}
 	if err := n.run(initName, n.Name(), n.adoptOr(n.boot)); err != nil {
 		return err
 	}
@@ -55,6 +58,7 @@ func (n *node) start(ctx context.Context) error {
 		n.run("kubelet", n.Name(), n.inMachine("orrery", "kubelet", "--node", n.Name(),
 			"--kubeconfig", machine.KubeletConfig, "--container-runtime-endpoint", machine.ContainerdSocket,
 			"--cgroup-root", machine.CgroupParent(n.folder, n.Node), "--pod-manifest-path", folder.ManifestDir,
+			"--shared-cgroup", machine.CgroupRoot(n.folder),
 			"--address", n.IP().String(), "--port", strconv.Itoa(folder.KubeletPort), "--client-ca-file", machine.Authority,
 			"--tls-cert-file", machine.KubeletCert, "--tls-private-key-file", machine.KubeletKey,
 			"--capacity", n.folder.NodeCapacity, "--speed", strconv.FormatFloat(n.folder.Speed, 'f', -1, 64))),

@@ -13,6 +13,7 @@ import (
 
 	"github.com/orrery-k8s/orrery/internal/loop"
 	"github.com/orrery-k8s/orrery/internal/pods"
+	"github.com/orrery-k8s/orrery/kubelet/internal/eviction"
 )
 
 // admit fails a new pod that the node cannot run. The scheduler has usually checked the same, but anyone can write
@@ -35,6 +36,9 @@ func (w *podWorker) admit(ctx context.Context) error {
 		return notes == w.notes || pods.Finished(other) || other.Status.StartTime == nil && (notes == nil || !notes.admitted.Load())
 	})
 	reason, message := rejection(w.pod, node, others)
+	if pressure := eviction.Rejection(w.pod, w.evictor.manager.Conditions()); pressure != "" {
+		reason, message = pods.Evicted, pressure
+	}
 	w.notes.admitted.Store(reason == "")
 	if reason != "" {
 		w.warn("", reason, "%s", message)

@@ -24,6 +24,9 @@ func (w *podWorker) tidy(ctx context.Context) error {
 		return w.removeOldRuns(ctx)
 	}
 	w.notes.retire()
+	if w.pod.DeletionTimestamp == nil && w.evicted() {
+		return w.removeEvicted(ctx)
+	}
 	if w.pod.DeletionTimestamp == nil {
 		return errors.Join(w.removeVolumes(ctx), w.removeOldRuns(ctx))
 	}
@@ -32,6 +35,15 @@ func (w *podWorker) tidy(ctx context.Context) error {
 		return err
 	}
 	return w.deleteAtOnce(ctx, w.pod)
+}
+
+// freeDisk is what of tidy does not wait for a report that has failed. Otherwise a node that is cut off would fill its
+// disk with a crash loop, and a disk that is too full for the API server would stay full.
+func (w *podWorker) freeDisk(ctx context.Context, reportErr error) error {
+	if w.evicted() && pods.Finished(w.pod) && w.state.sandbox() == "" && !apierrors.IsConflict(reportErr) {
+		return w.removeEvicted(ctx)
+	}
+	return w.removeOldRuns(ctx)
 }
 
 func (k *kubelet) deleteAtOnce(ctx context.Context, pod *corev1.Pod) error {
@@ -55,6 +67,7 @@ func (w *podWorker) removeAll(ctx context.Context) error {
 		}
 	}
 	w.removeCgroup()
+	w.notes.removed.Store(true)
 	return nil
 }
 

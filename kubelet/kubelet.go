@@ -6,7 +6,7 @@
 //
 // A pod's way through the other files: admit, volumes (with tokens, claims and attached), start (with images, config,
 // dns, env, mounts, security and resources), probes, stop, cleanup. server.go answers for logs, exec and usage, static.go
-// runs pods from files, and node.go says that the node is alive.
+// runs pods from files, eviction.go ends pods that use too much, and node.go says that the node is alive.
 //
 // Kubernetes' counterpart has the same name. docs/differences.md says what is left out.
 package kubelet
@@ -44,6 +44,8 @@ type Options struct {
 	RuntimeEndpoint string
 	// CgroupParent, PodLogDir and RootDir are where real containers' cgroups, logs and volumes go.
 	CgroupParent, PodLogDir, RootDir string
+	// SharedCgroup is a cgroup above CgroupParent that limits the pods of all nodes on this machine together. It may be empty.
+	SharedCgroup string
 	// SimulatedImages names the images that a simulated node has, beside the built-in ones. It may be nil.
 	SimulatedImages func() []string
 
@@ -75,6 +77,7 @@ type kubelet struct {
 	notes     notebook
 	meter     meter
 	admission sync.Mutex
+	evictor   *evictor
 }
 
 // Run runs a node until the context ends. Real containers outlive it, and simulated ones do not.
@@ -93,6 +96,7 @@ func Run(ctx context.Context, options Options) error {
 	}
 	defer k.runtime.Close()
 	k.Loop, k.notes.byPod = process.NewLoop("kubelet", k.syncPod), map[loop.Key]*podNotes{}
+	k.evictor = newEvictor(k)
 	k.Workers = 4 * maxPods // a pod that takes its 30 s to stop must not hold up another
 	k.pods.OnChange(func(old, now *corev1.Pod, _ int64) { k.notes.interruptIfDeleted(cmp.Or(old, now), now) })
 	loop.For(k.Loop, k.pods) // second, or a deletion could interrupt the very turn that it woke
@@ -104,7 +108,7 @@ func Run(ctx context.Context, options Options) error {
 	}
 	if k.awaitRuntime(ctx) {
 		k.readManifests() // before any turn, which would take a static pod that it did not know for a stray
-		process.Run(ctx, k.followRuntime, k.followManifests, k.heartbeat, k.keepHouse, serve)
+		process.Run(ctx, k.followRuntime, k.followManifests, k.heartbeat, k.keepHouse, k.evictor.run, serve)
 	}
 	return nil
 }
@@ -119,7 +123,7 @@ func (k *kubelet) openRuntime() (err error) {
 	if !filepath.IsAbs(k.options.RootDir) || !filepath.IsAbs(k.options.PodLogDir) {
 		return errors.New("real containers need folders for their volumes and their logs, given as absolute paths")
 	}
-	if k.host, err = host.Real(k.options.RootDir); err == nil {
+	if k.host, err = host.Real(k.options.RootDir, k.options.SharedCgroup); err == nil {
 		k.runtime, err = cri.Containerd(k.options.RuntimeEndpoint)
 	}
 	return err

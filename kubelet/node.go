@@ -30,7 +30,10 @@ func (k *kubelet) heartbeat(ctx context.Context) {
 		return
 	}
 	for k.Insist(ctx, "report that the node is alive", func() error { return k.beat(ctx) }) == nil {
-		if !timing.Sleep(ctx, k.Speed.Of(timing.Heartbeat)) {
+		select {
+		case <-time.After(k.Speed.Of(timing.Heartbeat)):
+		case <-k.evictor.conditionsChanged:
+		case <-ctx.Done():
 			return
 		}
 	}
@@ -58,10 +61,13 @@ func (k *kubelet) register(ctx context.Context) error {
 	return nil
 }
 
-// nodeEvent gives the node's name for its UID, which is what "kubectl describe node" looks for.
 func (k *kubelet) nodeEvent(reason, message string) {
-	name := k.options.NodeName
-	k.Events.Event(&corev1.ObjectReference{Kind: "Node", Name: name, UID: types.UID(name)}, corev1.EventTypeNormal, reason, message)
+	k.Events.Event(k.nodeReference(), corev1.EventTypeNormal, reason, message)
+}
+
+// nodeReference gives the node's name for its UID, which is what "kubectl describe node" looks for.
+func (k *kubelet) nodeReference() *corev1.ObjectReference {
+	return &corev1.ObjectReference{Kind: "Node", Name: k.options.NodeName, UID: types.UID(k.options.NodeName)}
 }
 
 func (k *kubelet) beat(ctx context.Context) error {
@@ -73,11 +79,12 @@ func (k *kubelet) beat(ctx context.Context) error {
 	defer cancel()
 	_, trouble := k.runtime.Version(ctx, &runtimeapi.VersionRequest{})
 	if status := k.nodeStatus(node.Status, trouble, time.Now()); !equality.Semantic.DeepEqual(status, node.Status) {
-		wasReady := pods.NodeReady(node)
+		wasReady, before := pods.NodeReady(node), node.DeepCopy()
 		node.Status = status
 		if node, err = k.Client.CoreV1().Nodes().UpdateStatus(ctx, node, metav1.UpdateOptions{}); err != nil {
 			return err
 		}
+		k.announcePressure(before, node)
 		switch ready := pods.NodeReady(node); {
 		case ready && !wasReady:
 			k.nodeEvent("NodeReady", "Node "+node.Name+" status is now: NodeReady")

@@ -4,7 +4,6 @@ import (
 	"maps"
 	"net/netip"
 	"runtime"
-	"slices"
 	"strings"
 	"time"
 
@@ -23,7 +22,8 @@ func (k *kubelet) nodeStatus(old corev1.NodeStatus, trouble error, now time.Time
 	status.Capacity = corev1.ResourceList{}
 	maps.Copy(status.Capacity, old.Capacity) // an administrator may have added resources of their own
 	maps.Copy(status.Capacity, k.capacity())
-	status.Allocatable, status.VolumesInUse = status.Capacity, k.disksInUse()
+	status.Allocatable, status.VolumesInUse = maps.Clone(status.Capacity), k.disksInUse()
+	maps.Copy(status.Allocatable, k.allocatable())
 	status.Addresses = []corev1.NodeAddress{
 		{Type: corev1.NodeInternalIP, Address: k.options.NodeIP.String()}, {Type: corev1.NodeHostName, Address: k.options.NodeName},
 	}
@@ -49,18 +49,10 @@ func (k *kubelet) nodeStatus(old corev1.NodeStatus, trouble error, now time.Time
 	if trouble != nil {
 		ready = nodeCondition(corev1.NodeReady, corev1.ConditionFalse, "KubeletNotReady", "container runtime is down")
 	}
-	for _, condition := range slices.Concat(noPressure, []corev1.NodeCondition{ready}) {
+	for _, condition := range append(k.pressureConditions(), ready) {
 		setNodeCondition(&status, condition, now, k.Speed.Of(timing.NodeStatus))
 	}
 	return status
-}
-
-// Pressure means that an eviction threshold has been crossed, and this kubelet has none.
-var noPressure = []corev1.NodeCondition{
-	nodeCondition(corev1.NodeMemoryPressure, corev1.ConditionFalse, "KubeletHasSufficientMemory",
-		"kubelet has sufficient memory available"),
-	nodeCondition(corev1.NodeDiskPressure, corev1.ConditionFalse, "KubeletHasNoDiskPressure", "kubelet has no disk pressure"),
-	nodeCondition(corev1.NodePIDPressure, corev1.ConditionFalse, "KubeletHasSufficientPID", "kubelet has sufficient PID available"),
 }
 
 func nodeCondition(kind corev1.NodeConditionType, status corev1.ConditionStatus, reason, message string) corev1.NodeCondition {
@@ -94,4 +86,13 @@ func (k *kubelet) capacity() corev1.ResourceList {
 	}
 	maps.Copy(capacity, k.options.Capacity)
 	return capacity
+}
+
+// allocatable is the part of the capacity that pods may use. The rest of the memory is for the host and the control plane.
+func (k *kubelet) allocatable() corev1.ResourceList {
+	allocatable := k.capacity()
+	if _, given := k.options.Capacity[corev1.ResourceMemory]; !given {
+		allocatable[corev1.ResourceMemory] = *resource.NewQuantity(k.host.Machine().PodMemory, resource.BinarySI)
+	}
+	return allocatable
 }

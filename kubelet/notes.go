@@ -2,6 +2,8 @@ package kubelet
 
 import (
 	"context"
+	"maps"
+	"slices"
 	"sync"
 	"sync/atomic"
 	"time"
@@ -22,6 +24,8 @@ type podNotes struct {
 	last     atomic.Pointer[corev1.Pod] // with its newest status, whether or not that has reached the API server
 	admitted atomic.Bool
 	news     chan struct{} // a probe has changed its mind
+	eviction atomic.Pointer[podEviction]
+	removed  atomic.Bool // the node has nothing of it any more
 
 	// These are for the pod's own turn.
 	overdue  bool                                    // its deadline has passed
@@ -71,6 +75,19 @@ func (n *notebook) of(key loop.Key) *podNotes {
 	n.mu.Lock()
 	defer n.mu.Unlock()
 	return n.byPod[key]
+}
+
+func (n *notebook) all() []*podNotes {
+	n.mu.Lock()
+	defer n.mu.Unlock()
+	return slices.Collect(maps.Values(n.byPod))
+}
+
+// interrupt cuts short whatever a pod's worker is waiting for.
+func (n *notebook) interrupt(notes *podNotes) {
+	n.mu.Lock()
+	defer n.mu.Unlock()
+	notes.interrupt()
 }
 
 // last returns the pod that was last worked on under a name, or nil.

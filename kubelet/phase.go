@@ -2,6 +2,7 @@ package kubelet
 
 import (
 	"slices"
+	"strings"
 
 	corev1 "k8s.io/api/core/v1"
 
@@ -22,10 +23,11 @@ func getPhase(pod *corev1.Pod, state podState) corev1.PodPhase {
 		failed = failed || last.GetExitCode() != 0
 	}
 	over := ending(pod, state) != "" && !state.alive()
+	endedByKubelet := pod.Status.Reason == deadlineExceeded || pod.Status.Reason == pods.Evicted
 	switch {
 	case pods.Finished(pod):
 		return pod.Status.Phase
-	case over && (unstarted || failed || pod.Status.Reason == deadlineExceeded || initFailed(pod, state)):
+	case over && (unstarted || failed || endedByKubelet || initFailed(pod, state)):
 		return corev1.PodFailed
 	case over:
 		return corev1.PodSucceeded
@@ -39,6 +41,8 @@ func getPhase(pod *corev1.Pod, state podState) corev1.PodPhase {
 func ending(pod *corev1.Pod, state podState) string {
 	unfinished := func(container corev1.Container) bool { return !finished(pod, &container, state.latest(container.Name)) }
 	switch {
+	case pod.Status.Reason == pods.Evicted:
+		return "the pod is evicted: " + strings.TrimRight(pod.Status.Message, ". ")
 	case pod.DeletionTimestamp != nil:
 		return "the pod is being deleted"
 	case pods.Finished(pod):

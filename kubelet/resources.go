@@ -98,6 +98,19 @@ func (w *podWorker) weighCgroups() {
 	}
 }
 
+// limitProcesses keeps a fork bomb in one pod from taking the process IDs that all pods share, as Kubernetes'
+// podPidsLimit does. It is done before any of the pod's own containers starts.
+func (w *podWorker) limitProcesses() {
+	const most = 4096
+	shared := w.host.Machine().PodProcesses
+	if w.cgroup() == "" || shared == 0 {
+		return
+	}
+	if err := w.host.LimitProcesses(w.cgroup(), min(shared/2, most)); err != nil {
+		w.Log.Tell(w.Name, "cannot limit the processes of Pod %s: %v", w.key, err)
+	}
+}
+
 // removeCgroup looks in every class, because a stray's spec is not known.
 func (w *podWorker) removeCgroup() {
 	for _, class := range []corev1.PodQOSClass{corev1.PodQOSGuaranteed, corev1.PodQOSBurstable, corev1.PodQOSBestEffort} {
@@ -115,7 +128,7 @@ func (w *podWorker) resourceValue(container string, field *corev1.ResourceFieldS
 	quantity := resources.Requests[name]
 	if list == "limits" {
 		if quantity = resources.Limits[name]; quantity.IsZero() {
-			quantity = w.capacity()[name]
+			quantity = w.allocatable()[name]
 		}
 	}
 	divisor := max(cmp.Or(amount(name, field.Divisor), amount(name, resource.MustParse("1"))), 1)

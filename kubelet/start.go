@@ -27,6 +27,7 @@ func (w *podWorker) createSandbox(ctx context.Context) error {
 			return err
 		}
 		w.weighCgroups()
+		w.limitProcesses()
 		return nil
 	})
 	return cmp.Or(err, w.look(ctx))

@@ -129,7 +129,7 @@ func unknownEnd() *corev1.ContainerStateTerminated {
 func describe(status corev1.PodStatus) string {
 	parts := []string{string(status.Phase)}
 	if status.Message != "" {
-		parts = append(parts, status.Message)
+		parts = append(parts, strings.TrimSuffix(status.Message, ". "))
 	}
 	for i, container := range pods.Statuses(&status) {
 		switch state := container.State; {

@@ -13,6 +13,7 @@ import (
 
 	"github.com/orrery-k8s/orrery/internal/cause"
 	"github.com/orrery-k8s/orrery/internal/loop"
+	"github.com/orrery-k8s/orrery/internal/pods"
 	"github.com/orrery-k8s/orrery/internal/timing"
 )
 
@@ -57,6 +58,10 @@ func (w *podWorker) killContainers(ctx context.Context, doomed []killing) error 
 func (w *podWorker) killContainer(ctx context.Context, doomed killing, began time.Time, again bool, before []chan struct{}) error {
 	container := specOf(w.pod, doomed.Metadata.Name)
 	grace := timing.Felt(*cmp.Or(w.pod.DeletionGracePeriodSeconds, doomed.grace, w.pod.Spec.TerminationGracePeriodSeconds))
+	leastSeconds := int64(minimumGraceSeconds)
+	if w.pod.Status.Reason == pods.Evicted {
+		grace, leastSeconds = w.evictionGrace()
+	}
 	left := func() time.Duration { return time.Until(w.Clock().Deadline(began, grace, time.Now())) }
 	announce := sync.OnceFunc(func() { w.event(container.Name, "Killing", "%s", doomed.event) })
 
@@ -80,7 +85,7 @@ func (w *podWorker) killContainer(ctx context.Context, doomed killing, began tim
 	}
 	return w.call(ctx, "StopContainer", cause.Stopped, "container "+container.Name, func() error {
 		announce()
-		seconds := max(int64(math.Ceil(left().Seconds())), minimumGraceSeconds)
+		seconds := max(int64(math.Ceil(left().Seconds())), leastSeconds)
 		_, err := w.runtime.StopContainer(w.patient, &runtimeapi.StopContainerRequest{ContainerId: doomed.Id, Timeout: seconds})
 		return err
 	})

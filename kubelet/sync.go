@@ -49,6 +49,7 @@ func (w *podWorker) sync(ctx context.Context) error {
 		return err
 	}
 	w.enforceDeadline()
+	w.enforceEviction()
 	// Without the API server the kubelet cannot report, but it still keeps its pods running.
 	if err := w.report(ctx); apierrors.IsConflict(err) || apierrors.IsNotFound(err) {
 		return err
@@ -65,7 +66,7 @@ func (w *podWorker) sync(ctx context.Context) error {
 		w.Wake(w.key, 0) // what was stopped may have to start again
 	}
 	if err := errors.Join(actErr, w.report(ctx)); err != nil {
-		return errors.Join(err, w.removeOldRuns(ctx)) // or a crash loop on a node that is cut off would fill its disk
+		return errors.Join(err, w.freeDisk(ctx, err))
 	}
 	return w.tidy(ctx)
 }

@@ -121,10 +121,11 @@ func (w *podWorker) folderOf(volume *corev1.Volume) host.Volume {
 	folder := host.Volume{Dir: w.volumeDir(volume), Group: w.pod.Spec.SecurityContext.FSGroup}
 	empty := volume.EmptyDir
 	if volume.ConfigMap == nil && (empty == nil || empty.Medium == corev1.StorageMediumMemory) { // a Secret must never reach a disk
-		folder.Memory = w.host.Machine().Memory
+		// The kernel cannot free a file's memory by killing its writer, so one volume must not be able to take all of it.
+		folder.Memory = w.host.Machine().PodMemory / 2
 	}
-	if empty != nil && empty.SizeLimit != nil && empty.SizeLimit.Sign() > 0 {
-		folder.Memory = min(folder.Memory, empty.SizeLimit.Value())
+	if folder.Memory > 0 && empty != nil && empty.SizeLimit != nil && empty.SizeLimit.Sign() > 0 {
+		folder.Memory = min(w.host.Machine().PodMemory, empty.SizeLimit.Value())
 	}
 	for container := range pods.Containers(&w.pod.Spec) {
 		for _, outer := range container.VolumeMounts {

@@ -24,6 +24,7 @@ func kubeletCommand() *cobra.Command {
 	flags.StringVar(&options.NodeName, "node", "node-1", "the node's name, whose number also gives its addresses")
 	flags.StringVar(&options.RuntimeEndpoint, "container-runtime-endpoint", "", "containerd's socket (default: simulate the containers)")
 	flags.StringVar(&options.CgroupParent, "cgroup-root", "", "the cgroup to put real containers under")
+	flags.StringVar(&options.SharedCgroup, "shared-cgroup", "", "a cgroup above that one, which limits the pods of all nodes together")
 	flags.StringVar(&options.RootDir, "root-dir", "", "the folder for real containers' volumes (default: the node's "+folder.KubeletDir+")")
 	flags.StringVar(&options.PodLogDir, "pod-logs-dir", "", "the folder for their output (default: the node's "+folder.PodLogDir+")")
 	flags.StringVar(&options.ManifestDir, "pod-manifest-path", "", "the folder of static pods (default: the node's in --dir)")

@@ -12,11 +12,15 @@ import (
 // plainAmounts leave out the exponents that a Quantity may have, with which a few characters can overflow any sum.
 var plainAmounts = map[corev1.ResourceName]*regexp.Regexp{
 	corev1.ResourceCPU:    regexp.MustCompile(`^\d{1,6}(\.\d{1,3})?m?$`),
-	corev1.ResourceMemory: regexp.MustCompile(`^\d{1,12}$|^\d{1,6}(\.\d{1,3})?(k|M|G|Ki|Mi|Gi)$`),
+	corev1.ResourceMemory: plainBytes,
 	corev1.ResourcePods:   regexp.MustCompile(`^(\d{1,2}|10\d|110)$`),
+
+	corev1.ResourceEphemeralStorage: plainBytes,
 }
 
-// ParseAmount reads an amount of CPU, memory or pods from text that the API server has not checked.
+var plainBytes = regexp.MustCompile(`^\d{1,12}$|^\d{1,6}(\.\d{1,3})?(k|M|G|Ki|Mi|Gi)$`)
+
+// ParseAmount reads an amount of CPU, memory, ephemeral storage or pods from text that the API server has not checked.
 func ParseAmount(name corev1.ResourceName, text string) (_ resource.Quantity, ok bool) {
 	if form := plainAmounts[name]; form == nil || !form.MatchString(text) {
 		return resource.Quantity{}, false

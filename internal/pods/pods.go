@@ -99,6 +99,9 @@ func Disrupted(reason, message string) corev1.PodCondition {
 	return corev1.PodCondition{Type: corev1.DisruptionTarget, Status: corev1.ConditionTrue, Reason: reason, Message: message}
 }
 
+// Evicted is the status.reason of a pod that its kubelet has evicted, or has rejected under pressure.
+const Evicted = "Evicted"
+
 // QOSClass is Guaranteed if every container requests exactly its limits of CPU and memory, BestEffort if none has
 // any of either, and Burstable in between.
 func QOSClass(spec *corev1.PodSpec) corev1.PodQOSClass {

@@ -26,6 +26,10 @@ var (
 
 	Housekeeping = Wait{10 * time.Second, time.Second} // between a kubelet's looks at the size of logs
 
+	EvictionCheck          = Wait{2 * time.Second, 500 * time.Millisecond} // between a kubelet's measurements; Kubernetes has 10 s
+	PressureTransition     = Wait{5 * time.Minute, 5 * time.Second}        // that a node reports pressure after it has ended
+	HostPressureTransition = Wait{10 * time.Second, time.Second}           // the same, if the node's own pods were not the cause
+
 	FirstBackOff = Wait{10 * time.Second, 100 * time.Millisecond} // after a crash or a failed pull; it then doubles
 	MaxBackOff   = Wait{5 * time.Minute, time.Second}
 	HealthyRun   = Wait{10 * time.Minute, 2 * time.Second} // a container that ran this long has its crashes forgiven

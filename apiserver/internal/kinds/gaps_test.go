@@ -50,14 +50,14 @@ func TestWarningsNameTheField(t *testing.T) {
 	}
 }
 
-func TestWarningsReachIntoVolumesProbesAndLimits(t *testing.T) {
+func TestWarningsReachIntoVolumesProbesAndResources(t *testing.T) {
 	for spec, want := range map[string]string{
 		`volumes: [{secret: {defaultUser: 0}}]`:                                  "spec.volumes[0].secret.defaultUser: ",
 		`volumes: [{downwardAPI: {items: [{}, {user: 1}]}}]`:                     "spec.volumes[0].downwardAPI.items[1].user: ",
 		`volumes: [{projected: {sources: [{configMap: {items: [{user: 1}]}}]}}]`: "spec.volumes[0].projected.sources[0].configMap.items[0].user: ",
 		`containers: [{startupProbe: {httpGet: {protocol: HTTP2}}}]`:             "spec.containers[0].startupProbe.httpGet.protocol: ",
 		`initContainers: [{livenessProbe: {grpc: {mode: TLS}}}]`:                 "spec.initContainers[0].livenessProbe.grpc.mode: ",
-		`containers: [{resources: {limits: {ephemeral-storage: 1Gi}}}]`:          "spec.containers[0].resources.limits[ephemeral-storage]: ",
+		`containers: [{resources: {claims: [{name: gpu}]}}]`:                     "spec.containers[0].resources.claims: ",
 	} {
 		pod := &corev1.Pod{}
 		if err := yaml.UnmarshalStrict([]byte(spec), &pod.Spec); err != nil {

@@ -11,7 +11,6 @@ import (
 
 // podGaps are those of a pod's spec. What it says of containers holds for init containers too.
 var podGaps = gaps{
-	{"volumes.emptyDir.sizeLimit", "it holds only with medium: Memory, and no pod is evicted for passing it"},
 	{"volumes.projected.sources.clusterTrustBundle", "the file is left out"},
 	{"volumes.projected.sources.podCertificate", "the files are left out"},
 	{"volumes.*.defaultUser", "the files belong to root"},
@@ -21,7 +20,6 @@ var podGaps = gaps{
 	{"containers.*.httpGet.protocol", "the probe speaks HTTP/1.1"},
 	{"containers.*.grpc.mode", "the probe does not use TLS"},
 	{"containers.lifecycle.*.httpGet.protocol", "the hook speaks HTTP/1.1"},
-	{"containers.resources.limits.ephemeral-storage", "no pod is evicted for passing it"},
 	{"containers.env.valueFrom.fileKeyRef", "the container is not started"},
 	{"containers.lifecycle.stopSignal", "the container gets its image's stop signal"},
 	{"containers.resizePolicy", "containers cannot be resized"},

@@ -42,6 +42,9 @@ type Runtime interface {
 	ServeAttach(http.ResponseWriter, *http.Request, *runtimeapi.AttachRequest) error
 	ServePortForward(http.ResponseWriter, *http.Request, *runtimeapi.PortForwardRequest) error
 
+	// LayerUsage returns the disk space that a container's writable layer takes at this moment.
+	LayerUsage(ctx context.Context, containerID string) (int64, error)
+
 	// WatchExits calls exited with the labels of each container or sandbox that stops, until the runtime or the
 	// context ends. It calls watching first, as soon as no exit can be missed.
 	WatchExits(ctx context.Context, watching func() error, exited func(labels map[string]string)) error

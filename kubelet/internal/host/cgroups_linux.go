@@ -4,6 +4,8 @@ import (
 	"os"
 	"path/filepath"
 	"strconv"
+
+	"github.com/orrery-k8s/orrery/internal/cgroups"
 )
 
 // The runtime makes the cgroups above a container's on its way down, but it neither sets nor removes them. Version 2
@@ -17,6 +19,20 @@ func (linux) WeighCgroup(path string, shares int64) error {
 		file, value = filepath.Join(cgroupMount, path, "cpu.weight"), 1+(shares-2)*9999/262142 // 2..262144 becomes 1..10000
 	}
 	return os.WriteFile(file, []byte(strconv.FormatInt(value, 10)), 0)
+}
+
+func (linux) WorkingSet(cgroup string) int64 { return cgroups.System.WorkingSet(cgroup) }
+
+func (linux) LimitProcesses(cgroup string, limit int64) error {
+	return cgroups.System.SetProcessLimit(cgroup, limit)
+}
+
+// sharedLimit returns a limit of all pods together, or 0.
+func (l linux) sharedLimit(read func(cgroups.Mount, string) int64) int64 {
+	if l.sharedCgroup == "" {
+		return 0
+	}
+	return read(cgroups.System, l.sharedCgroup)
 }
 
 func (linux) CgroupHasFile(path, file string) bool {

@@ -46,6 +46,21 @@ type Host interface {
 	// RemoveAll removes a folder, but not what is only mounted in it.
 	RemoveAll(path string) error
 
+	// DirUsage returns the disk space that the files under a path take. What is kept in memory is not counted.
+	DirUsage(path string) int64
+	// WrittenSince is DirUsage for the files that have been modified after some time.
+	WrittenSince(path string, since time.Time) int64
+	// SharedDisk and SharedMemory measure what the node shares with other nodes and programs. The capacity is 0 for nothing.
+	SharedDisk() (capacity, available int64)
+	SharedMemory() (capacity, available int64)
+	// FillDiskReserve sets a little disk space aside, if there is room. ReleaseDiskReserve gives some back, if there is none.
+	FillDiskReserve()
+	ReleaseDiskReserve()
+
+	// WorkingSet returns the memory of a cgroup that the kernel cannot simply drop, or 0 if there is no such cgroup.
+	WorkingSet(cgroup string) int64
+	// LimitProcesses sets how many processes and threads a cgroup may have.
+	LimitProcesses(cgroup string, limit int64) error
 	// WeighCgroup sets a cgroup's claim to the CPU, against its siblings.
 	WeighCgroup(path string, shares int64) error
 	// CgroupHasFile reports whether a cgroup of version 2 has a setting. That depends on how the kernel was built.
@@ -57,6 +72,9 @@ type Host interface {
 type Machine struct {
 	CPUs, Memory, Disk int64
 	OS, Kernel         string
+
+	PodMemory    int64 // the part of Memory that all pods together may use
+	PodProcesses int64 // how many processes they may have, or 0 for no limit
 }
 
 // A Volume is a folder that belongs to one pod.

@@ -13,12 +13,17 @@ import (
 	"github.com/moby/sys/mount"
 	"github.com/moby/sys/mountinfo"
 	"golang.org/x/sys/unix"
+
+	"github.com/orrery-k8s/orrery/internal/cgroups"
 )
 
-type linux struct{ rootDir string }
+type linux struct{ rootDir, sharedCgroup string }
 
-// Real returns the machine that this process runs on. Its disk is the one that holds rootDir.
-func Real(rootDir string) (Host, error) { return linux{rootDir}, os.MkdirAll(rootDir, 0o700) }
+// Real returns the machine that this process runs on. Its disk is the one that holds rootDir. The limits of sharedCgroup,
+// which may be empty, are those of all pods together.
+func Real(rootDir, sharedCgroup string) (Host, error) {
+	return linux{rootDir, sharedCgroup}, os.MkdirAll(rootDir, 0o700)
+}
 
 // Machine reports as 0 what cannot be measured.
 func (l linux) Machine() Machine {
@@ -28,8 +33,10 @@ func (l linux) Machine() Machine {
 		name   unix.Utsname
 	)
 	_, _, _ = unix.Sysinfo(&system), unix.Statfs(l.rootDir, &disk), unix.Uname(&name)
+	memory := int64(system.Totalram) * int64(system.Unit)
 	return Machine{
-		CPUs: int64(runtime.NumCPU()), Memory: int64(system.Totalram) * int64(system.Unit), Disk: int64(disk.Blocks) * disk.Bsize,
+		PodMemory: min(cmp.Or(l.sharedLimit(cgroups.Mount.MemoryLimit), memory), memory), PodProcesses: l.sharedLimit(cgroups.Mount.ProcessLimit),
+		CPUs: int64(runtime.NumCPU()), Memory: memory, Disk: int64(disk.Blocks) * disk.Bsize,
 		OS: "Orrery", Kernel: unix.ByteSliceToString(name.Release[:]),
 	}
 }

@@ -5,4 +5,4 @@ package host
 import "errors"
 
 // Real fails: real containers need Linux.
-func Real(string) (Host, error) { return nil, errors.New("real containers need Linux") }
+func Real(string, string) (Host, error) { return nil, errors.New("real containers need Linux") }

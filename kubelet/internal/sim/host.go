@@ -17,7 +17,7 @@ import (
 // This file is host.Host for a node whose disk is in memory.
 
 func (r *Runtime) Machine() host.Machine {
-	return host.Machine{CPUs: 4, Memory: 8 << 30, Disk: 100 << 30, OS: "Orrery (simulated)", Kernel: "simulated"}
+	return host.Machine{CPUs: 4, Memory: 8 << 30, PodMemory: 8 << 30, Disk: 100 << 30, OS: "Orrery (simulated)", Kernel: "simulated"}
 }
 
 func (r *Runtime) MakeVolume(v host.Volume) error {
