@@ -34,6 +34,8 @@ func (q *inquiry) node(name string) error {
 	case ready.Status == corev1.ConditionFalse:
 		q.state("Node", name, "is not ready")
 		return q.conclude("orrery logs kubelet --node "+name, "Its kubelet is heard from, and says: %s", cmp.Or(ready.Message, "not ready"))
+	case pressureOf(node) != "":
+		return q.underPressure(node)
 	case node.Spec.Unschedulable:
 		q.state("Node", name, "is ready, but takes no new pods")
 		return q.conclude("kubectl uncordon "+name, "It is cordoned. The pods that it has stay until they are drained.")

@@ -51,6 +51,9 @@ func (q *inquiry) podCause(pod *corev1.Pod) error {
 	switch {
 	case pod.Spec.NodeName == "":
 		return q.unscheduled(pod)
+	case pod.Status.Reason == pods.Evicted && !pods.Finished(pod):
+		q.Details = append(q.Details, "Its kubelet is evicting it: "+strings.TrimSpace(pod.Status.Message))
+		return q.awaitsKubelet(pod, "stop its containers")
 	case pod.DeletionTimestamp != nil:
 		return q.terminating(pod)
 	case pod.Status.Phase == corev1.PodSucceeded:
@@ -97,7 +100,7 @@ func (q *inquiry) unscheduled(pod *corev1.Pod) error {
 		if name == corev1.DefaultSchedulerName && !q.gate.Watches(pki.Scheduler, "pods") {
 			q.Details = append(q.Details, "That was its last word. No scheduler is running and connected now.")
 		}
-		return q.conclude("kubectl describe nodes", "The scheduler found no node for it: %s", scheduled.Message)
+		return q.conclude(q.tryForPressure("kubectl describe nodes"), "The scheduler found no node for it: %s", scheduled.Message)
 	case name != corev1.DefaultSchedulerName:
 		return q.conclude("kubectl get -o yaml "+self,
 			"It asks for the scheduler %q, so the default one leaves it alone, and no other has bound it.", name)
@@ -131,6 +134,9 @@ func (q *inquiry) terminating(pod *corev1.Pod) error {
 // failed explains a pod that its kubelet has ended as a whole.
 func (q *inquiry) failed(pod *corev1.Pod) error {
 	describe := "kubectl describe " + ref("Pod", pod.Name)
+	if pod.Status.Reason == pods.Evicted {
+		return q.evicted(pod)
+	}
 	if rejection, rejected := strings.CutPrefix(pod.Status.Message, "Pod was rejected: "); rejected {
 		q.Details = append(q.Details, "A kubelet checks each pod again, since nodeName or a binding can put one on any node.", fate(pod))
 		return q.conclude(describe, "Its kubelet has rejected it (%s): %s", pod.Status.Reason, rejection)

@@ -74,6 +74,7 @@ func (a Asker) Explain(ctx context.Context, resource schema.GroupVersionResource
 		q.state(object.Kind, object.Name, "exists")
 		err = q.firstOf(object, q.wakesItself, q.well)
 	}
+	q.noteEvictions()
 	if held := q.held(); held != "" && !strings.Contains(q.Cause, held) {
 		q.Details = append(q.Details, "Meanwhile the cluster is paused, and "+held+".")
 	}
