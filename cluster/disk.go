@@ -56,11 +56,11 @@ func checkConsumers(ctx context.Context, status Status) Check {
 		check.Found, check.Warning = "the pods' files cannot be read", `"sudo orrery doctor" names the pod that has the most`
 		return check
 	}
-	var persistent []diskConsumer
+	var named []diskConsumer
 	if status.Running {
-		persistent = persistentConsumers(ctx, f)
+		named = volumeConsumers(ctx, f)
 	}
-	largest, found := largestConsumer(f, persistent)
+	largest, found := largestConsumer(f, named)
 	if !found {
 		check.Found = fmt.Sprintf("no pod has more than %d MiB on it", negligibleUsage>>20)
 		return check

@@ -3,6 +3,7 @@ package cluster
 import (
 	"context"
 	"fmt"
+	"net/url"
 	"os"
 	"path/filepath"
 	"slices"
@@ -24,9 +25,15 @@ import (
 // negligibleUsage is too little to be worth naming.
 const negligibleUsage = 16 << 20
 
+// emptyDirs is where in a pod's directory the kubelet has those.
+const emptyDirs = "volumes/kubernetes.io~empty-dir"
+
+// simulatedEmptyDirs is where in its directory a simulated node stores emptyDirs, each under its escaped path.
+const simulatedEmptyDirs = "volumes/empty-dirs"
+
 // A diskConsumer is a directory that a pod writes to.
 type diskConsumer struct {
-	namespace, pod string // empty for a PersistentVolume whose pod is not known
+	namespace, pod string // empty if only the API server knows them, and it is stopped
 	what           string // such as "its emptyDir cache"
 	path           string // on the host
 	persistent     bool
@@ -44,6 +51,9 @@ func (c diskConsumer) cure(running bool) string {
 	if c.persistent {
 		return "those files outlive their pod, so delete what is not needed from " + c.path
 	}
+	if c.pod == "" {
+		return `with the cluster running, "orrery doctor" names its pod`
+	}
 	deletion := fmt.Sprintf(`"kubectl delete pod %s -n %s"`, c.pod, c.namespace)
 	if running {
 		return "run " + deletion
@@ -57,6 +67,9 @@ func largestConsumer(f *folder.Folder, more []diskConsumer) (largest diskConsume
 	for _, dir := range subdirectories(f.NodesDir()) {
 		all = append(all, ephemeralConsumers(dir)...)
 		all = append(all, provisionedDisks(filepath.Join(dir, volumes.LocalDir))...)
+		for _, emptyDir := range subdirectories(filepath.Join(dir, simulatedEmptyDirs)) {
+			all = append(all, diskConsumer{what: "a simulated emptyDir on " + filepath.Base(dir), path: emptyDir})
+		}
 	}
 	measured := map[string]bool{}
 	for _, c := range append(all, provisionedDisks(f.NetworkDiskDir())...) {
@@ -79,7 +92,7 @@ func ephemeralConsumers(nodeDir string) (all []diskConsumer) {
 			continue
 		}
 		all = append(all, diskConsumer{namespace: parts[0], pod: parts[1], what: "its logs", path: logs})
-		for _, dir := range subdirectories(filepath.Join(nodeDir, folder.KubeletDir, "pods", parts[2], "volumes/kubernetes.io~empty-dir")) {
+		for _, dir := range subdirectories(filepath.Join(nodeDir, folder.KubeletDir, "pods", parts[2], emptyDirs)) {
 			all = append(all, diskConsumer{namespace: parts[0], pod: parts[1], what: "its emptyDir " + filepath.Base(dir), path: dir})
 		}
 	}
@@ -97,8 +110,9 @@ func provisionedDisks(parent string) (all []diskConsumer) {
 	return all
 }
 
-// persistentConsumers asks the API server which pod has which PersistentVolume or hostPath. It returns what it can find.
-func persistentConsumers(ctx context.Context, f *folder.Folder) (all []diskConsumer) {
+// volumeConsumers asks the API server which pod has which PersistentVolume, hostPath or simulated emptyDir. It returns
+// what it can find.
+func volumeConsumers(ctx context.Context, f *folder.Folder) (all []diskConsumer) {
 	ctx, cancel := context.WithTimeout(ctx, 5*time.Second)
 	defer cancel()
 	client, err := kubernetes.NewForConfig(f.AdminConfig())
@@ -127,6 +141,10 @@ func persistentConsumers(ctx context.Context, f *folder.Folder) (all []diskConsu
 				c.what, c.path = "its PersistentVolumeClaim "+claim, pathOnHost(f, nodeDir, byClaim[pod.Namespace+"/"+claim])
 			} else if volume.HostPath != nil && !containsPodFiles(volume.HostPath.Path) {
 				c.what, c.path = "its hostPath "+volume.HostPath.Path, below(nodeDir, volume.HostPath.Path)
+			} else if volume.EmptyDir != nil && f.Runtime == folder.Sim {
+				onNode := filepath.Join(folder.KubeletDir, "pods", string(pod.UID), emptyDirs, volume.Name)
+				c.what, c.persistent = "its emptyDir "+volume.Name, false
+				c.path = filepath.Join(nodeDir, simulatedEmptyDirs, url.PathEscape(onNode))
 			}
 			if c.path != "" {
 				all = append(all, c)

@@ -52,6 +52,7 @@ type monitor struct {
 	baseline      baseline
 	pressureUntil time.Time
 	hasEvicted    bool // during the current pressure
+	urgent        bool // the pressure is new, has grown, or has outlasted an eviction, so the throttle does not apply
 }
 
 // NewManager returns a manager that does nothing until it is run.
@@ -86,7 +87,7 @@ func (m *Manager) Synchronize(ctx context.Context, now time.Time) time.Duration 
 
 func (m *Manager) enforceLimits(ctx context.Context, now time.Time) {
 	limited := slices.DeleteFunc(m.node.Pods(), func(pod *corev1.Pod) bool { return !hasLimits(pod) })
-	if len(limited) == 0 || !m.limits.due(now) {
+	if len(limited) == 0 || !m.limits.due(now, m.speed) {
 		return
 	}
 	for _, pod := range m.limits.measure(ctx, m.node, corev1.ResourceEphemeralStorage, limited, now) {
@@ -99,7 +100,7 @@ func (m *Manager) enforceLimits(ctx context.Context, now time.Time) {
 // checkOwn follows a resource that only this node's pods use.
 func (m *Manager) checkOwn(ctx context.Context, monitor *monitor, now time.Time) {
 	monitor.capacity = m.node.OwnCapacity(monitor.resource)
-	if monitor.capacity == 0 || !monitor.due(now) {
+	if monitor.capacity == 0 || !monitor.due(now, m.speed) {
 		return
 	}
 	evicting := m.node.Evicting()
@@ -118,19 +119,22 @@ func (m *Manager) checkOwn(ctx context.Context, monitor *monitor, now time.Time)
 // measured only under pressure, and for a new baseline when the available amount has changed.
 func (m *Manager) checkHost(ctx context.Context, monitor *monitor, now time.Time) {
 	evicting := m.node.Evicting() // first, or the signal could be from before the last eviction had its effect
+	before := monitor.available
 	monitor.capacity, monitor.available = m.node.HostSupply(monitor.resource)
 	if monitor.capacity == 0 {
 		return
 	}
 	if monitor.thresholdMet() {
-		if !evicting && monitor.dueUrgently(now) {
+		monitor.urgent = monitor.urgent || evicting || monitor.available < before-mebibyte || before >= monitor.threshold()
+		if !evicting && (monitor.urgent || monitor.due(now, m.speed)) {
+			monitor.urgent = false
 			m.evictOne(monitor, monitor.measure(ctx, m.node, monitor.resource, m.node.Pods(), now))
 		}
 		return
 	}
 	change := monitor.available - monitor.baseline.available
 	recent := now.Sub(monitor.last) < m.speed.Of(timing.Housekeeping)
-	if recent || max(change, -change) < monitor.threshold()/16 || !monitor.due(now) {
+	if recent || max(change, -change) < monitor.threshold()/16 || !monitor.due(now, m.speed) {
 		return
 	}
 	usage := map[types.UID]Usage{}

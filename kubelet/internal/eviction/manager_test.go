@@ -86,3 +86,16 @@ func TestAnotherProgramFillsTheDisk(t *testing.T) {
 	node.available = 9 * gibibyte
 	step(10*time.Second, false)
 }
+
+func TestASlowMeasurementDoesNotDelayAnEviction(t *testing.T) {
+	node := &fakeNode{available: 9 * gibibyte}
+	manager, now := NewManager(node, 1), time.Now()
+	manager.Synchronize(t.Context(), now)
+	for _, monitor := range manager.monitors {
+		monitor.took = time.Minute
+	}
+	node.pods, node.available = []Pod{using("a", 9000)}, 0
+	if manager.Synchronize(t.Context(), now.Add(time.Second)); node.evicted == nil {
+		t.Error("nothing was evicted")
+	}
+}

@@ -5,6 +5,8 @@ import (
 	"time"
 
 	corev1 "k8s.io/api/core/v1"
+
+	"github.com/orrery-k8s/orrery/internal/timing"
 )
 
 // A throttle spaces measurements out by how long they take, so that a pod with a million files costs little CPU.
@@ -13,13 +15,11 @@ type throttle struct {
 	took time.Duration
 }
 
-// due aims at half a percent of a CPU. It takes more rather than wait for over ten seconds.
-func (t *throttle) due(now time.Time) bool {
-	return t.dueUrgently(now) && now.Sub(t.last) >= min(200*t.took, 10*time.Second)
+// due aims at half a percent of a CPU. The pause has an upper bound, because a measurement is also slow when a pod keeps
+// the disk busy, and that is when the next one is needed.
+func (t *throttle) due(now time.Time, speed timing.Speed) bool {
+	return now.Sub(t.last) >= t.took+min(200*t.took, speed.Of(timing.Housekeeping))
 }
-
-// dueUrgently allows a tenth of a CPU.
-func (t *throttle) dueUrgently(now time.Time) bool { return now.Sub(t.last) >= 10*t.took }
 
 func (t *throttle) measure(ctx context.Context, node Node, name corev1.ResourceName, pods []*corev1.Pod, now time.Time) []Pod {
 	began := time.Now()
