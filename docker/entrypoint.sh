@@ -12,7 +12,6 @@ if [ -f $cgroup/cgroup.type ] && [ -w $cgroup ]; then
     xargs -rn1 <$cgroup/cgroup.procs >$cgroup/init/cgroup.procs 2>/dev/null || true
     if echo +cpu +memory >$cgroup/cgroup.subtree_control; then break; fi
   done
-  if grep -qw pids $cgroup/cgroup.controllers; then echo +pids >$cgroup/cgroup.subtree_control; fi
 fi
 
 # Docker publishes ports from the container's own address, so these two listen on more than 127.0.0.1.

@@ -18,7 +18,8 @@ func (q *inquiry) evicted(pod *corev1.Pod) error {
 	message, askNode := strings.TrimSpace(pod.Status.Message), "orrery why node "+pod.Spec.NodeName
 	q.Details = append(q.Details, fate(pod))
 	if rejection, rejected := strings.CutPrefix(message, "Pod was rejected: "); rejected {
-		return q.conclude(askNode, "Its kubelet has rejected it, because the node was short of memory or disk space (Evicted): %s", rejection)
+		return q.conclude(askNode,
+			"Its kubelet has rejected it, because the node was short of memory or disk space (Evicted): %s", rejection)
 	}
 	q.Details = append(q.Details, "Its containers, logs and emptyDirs are removed. The Pod stays until it is deleted.")
 	if pods.Condition(&pod.Status, corev1.DisruptionTarget).Reason != corev1.PodReasonTerminationByKubelet {
@@ -51,12 +52,14 @@ func (q *inquiry) underPressure(node *corev1.Node) error {
 		q.Details = append(q.Details, fmt.Sprintf("It has evicted %s, most recently %s/%s: %s",
 			story.Count(len(evicted), "pod"), latest.Namespace, latest.Name, strings.TrimSpace(latest.Status.Message)))
 	}
-	q.Details = append(q.Details, fmt.Sprintf("After an eviction the condition stays for %.0f minutes at speed 1, so that it does not flap.",
+	q.Details = append(q.Details, fmt.Sprintf(
+		"After an eviction the condition stays for %.0f minutes at speed 1, so that it does not flap.",
 		timing.PressureTransition.Default.Minutes()))
 	if pressure == corev1.NodeDiskPressure {
 		return q.conclude("orrery doctor", "Its available disk space is, or has just been, below the kubelet's eviction threshold.")
 	}
-	return q.conclude("kubectl top pods --all-namespaces", "Its available memory is, or has just been, below the kubelet's eviction threshold.")
+	return q.conclude("kubectl top pods --all-namespaces",
+		"Its available memory is, or has just been, below the kubelet's eviction threshold.")
 }
 
 // tryForPressure returns the command that explains a node under pressure, if there is one, and otherwise another.

@@ -23,7 +23,9 @@ func WritableLayers(nodeDir string) (layers []WritableLayer) {
 		func(id string, container *bbolt.Bucket) {
 			if labels := container.Bucket([]byte("labels")); labels != nil {
 				label := func(name string) string { return string(labels.Get([]byte("io.kubernetes." + name))) }
-				containers[id] = WritableLayer{Namespace: label("pod.namespace"), Pod: label("pod.name"), Container: label("container.name")}
+				containers[id] = WritableLayer{
+					Namespace: label("pod.namespace"), Pod: label("pod.name"), Container: label("container.name"),
+				}
 			}
 		})
 	for _, snapshotter := range []string{"overlayfs", "native"} {

@@ -35,9 +35,10 @@ func (l linux) Machine() Machine {
 	_, _, _ = unix.Sysinfo(&system), unix.Statfs(l.rootDir, &disk), unix.Uname(&name)
 	memory := int64(system.Totalram) * int64(system.Unit)
 	return Machine{
-		PodMemory: min(cmp.Or(l.sharedLimit(cgroups.Mount.MemoryLimit), memory), memory), PodProcesses: l.sharedLimit(cgroups.Mount.ProcessLimit),
 		CPUs: int64(runtime.NumCPU()), Memory: memory, Disk: int64(disk.Blocks) * disk.Bsize,
 		OS: "Orrery", Kernel: unix.ByteSliceToString(name.Release[:]),
+		PodMemory:    min(cmp.Or(l.sharedLimit(cgroups.Mount.MemoryLimit), memory), memory),
+		PodProcesses: l.sharedLimit(cgroups.Mount.ProcessLimit),
 	}
 }
 
