@@ -1,0 +1,29 @@
+package eviction
+
+import (
+	"context"
+	"time"
+
+	corev1 "k8s.io/api/core/v1"
+
+	"github.com/orrery-k8s/orrery/internal/timing"
+)
+
+// A throttle spaces measurements out by how long they take, so that a pod with a million files costs little CPU.
+type throttle struct {
+	last time.Time
+	took time.Duration
+}
+
+// due aims at half a percent of a CPU. The pause has an upper bound, because a measurement is also slow when a pod keeps
+// the disk busy, and that is when the next one is needed.
+func (t *throttle) due(now time.Time, speed timing.Speed) bool {
+	return now.Sub(t.last) >= t.took+min(200*t.took, speed.Of(timing.Housekeeping))
+}
+
+func (t *throttle) measure(ctx context.Context, node Node, name corev1.ResourceName, pods []*corev1.Pod, now time.Time) []Pod {
+	began := time.Now()
+	measured := node.Measure(ctx, name, pods)
+	t.last, t.took = now, time.Since(began)
+	return measured
+}
