@@ -7,6 +7,7 @@ import (
 	"strings"
 
 	"github.com/orrery-k8s/orrery/cluster/internal/machine"
+	"github.com/orrery-k8s/orrery/internal/datadir"
 	"github.com/orrery-k8s/orrery/internal/folder"
 	"github.com/orrery-k8s/orrery/proxy"
 	"github.com/orrery-k8s/orrery/proxy/cloud"
@@ -73,6 +74,9 @@ func checkHost(ctx context.Context, f *folder.Folder, mode checkMode) machine.Ho
 		return host
 	}
 	dir := trialParent(f)
+	if full := datadir.CheckDisk(dir); full != nil {
+		return withoutTrial(host, dir, full, mode == reuseEarlierSuccess && f.Runtime == folder.Containerd)
+	}
 	result, found := loadTrialResult(host, dir)
 	if !found || mode == alwaysTry {
 		var pod machine.Check
@@ -81,6 +85,17 @@ func checkHost(ctx context.Context, f *folder.Folder, mode checkMode) machine.Ho
 		saveTrialResult(host, dir, result)
 	}
 	host.Snapshotter, host.Checks = result.Snapshotter, append(host.Checks, result.Checks...)
+	return host
+}
+
+// withoutTrial is checkHost's result on a disk that has no room for a test pod. A cluster that has real containers
+// must start all the same, since that is how its pods are deleted.
+func withoutTrial(host machine.Host, dir string, full error, resuming bool) machine.Host {
+	if resuming {
+		host.Snapshotter = machine.ChooseSnapshotter(dir)
+	} else {
+		host.Checks = append(host.Checks, machine.Check{Name: "test pod", Found: "there is no room for a test pod", Cure: full.Error()})
+	}
 	return host
 }
 

@@ -17,9 +17,8 @@ import (
 
 // A log that has grown past the limit gets another name, and takes the place of the one that had that name.
 const (
-	maxLog          = 10 << 20
-	maxSimulatedLog = 1 << 20 // which is kept in memory
-	rotated         = ".1"
+	maxLog  = 10 << 20
+	rotated = ".1"
 )
 
 // keepHouse does what no event calls for.
@@ -32,15 +31,11 @@ func (k *kubelet) keepHouse(ctx context.Context) {
 }
 
 func (k *kubelet) rotateLogs(ctx context.Context) error {
-	limit := int64(maxLog)
-	if k.simulated() {
-		limit = maxSimulatedLog
-	}
 	list, err := k.runtime.ListContainers(ctx, &runtimeapi.ListContainersRequest{})
 	for _, container := range list.GetContainers() {
 		dir := k.logDir(keyOf(container.Labels), types.UID(container.Labels[podUIDLabel]))
 		log := path.Join(dir, logFile(container.Metadata))
-		if container.State != runtimeapi.ContainerState_CONTAINER_RUNNING || k.sizeOf(log) < limit ||
+		if container.State != runtimeapi.ContainerState_CONTAINER_RUNNING || k.sizeOf(log) < maxLog ||
 			k.host.Rename(log, log+rotated) != nil {
 			continue
 		}

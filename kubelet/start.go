@@ -3,6 +3,7 @@ package kubelet
 import (
 	"cmp"
 	"context"
+	"errors"
 
 	corev1 "k8s.io/api/core/v1"
 	runtimeapi "k8s.io/cri-api/pkg/apis/runtime/v1"
@@ -43,7 +44,11 @@ func (w *podWorker) startContainer(ctx context.Context, next starting) error {
 		}
 		config, err := w.containerConfig(ctx, next, image)
 		if err != nil {
-			w.cannotStart(next.Name, "CreateContainerConfigError", err)
+			reason := "CreateContainerConfigError"
+			if errors.Is(err, errInvalidUTF8) { // Kubernetes finds this only when it calls the runtime
+				reason = "CreateContainerError"
+			}
+			w.cannotStart(next.Name, reason, err)
 			w.WakeAfter(w.key, w.Speed.Of(timing.FirstBackOff))
 			return nil
 		}

@@ -38,6 +38,8 @@ var (
 	FirstDaemonBackOff = Wait{time.Second, 100 * time.Millisecond} // before a DaemonSet replaces a second failed pod on a node
 	MaxDaemonBackOff   = Wait{15 * time.Minute, 3 * time.Second}
 
+	FirstReplacementBackOff = Wait{time.Second, 100 * time.Millisecond} // the same for a ReplicaSet or a StatefulSet
+
 	AutoscalerSync = Wait{15 * time.Second, time.Second}     // between an autoscaler's looks at its metrics
 	CPUWarmUp      = Wait{5 * time.Minute, 3 * time.Second}  // after a pod's start, in which its use of CPU may mislead
 	FirstReadiness = Wait{30 * time.Second, 3 * time.Second} // a pod that turns unready this early has never been ready

@@ -57,7 +57,7 @@ func (c *terminatedCollector) reconcile(ctx context.Context, _ loop.Key) error {
 func excess(all []*corev1.Pod, threshold int) []*corev1.Pod {
 	terminated := slices.DeleteFunc(all, func(pod *corev1.Pod) bool { return !isTerminated(pod) })
 	rank := func(pod *corev1.Pod) int {
-		if pod.Status.Reason == "Evicted" {
+		if pod.Status.Reason == pods.Evicted {
 			return 0
 		}
 		return 1

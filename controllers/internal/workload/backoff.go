@@ -47,7 +47,7 @@ func (b *ReplacementBackOff) Wait(owner metav1.Object, owned []*corev1.Pod, spee
 		return 0 // no pod has failed since the last round
 	}
 
-	nextRound := state.lastRound.Add(speed.Doubling(timing.FirstDaemonBackOff, timing.MaxBackOff, state.rounds))
+	nextRound := state.lastRound.Add(speed.Doubling(timing.FirstReplacementBackOff, timing.MaxBackOff, state.rounds))
 	switch {
 	case state.generation != owner.GetGeneration(): // the user may have fixed it
 		state.rounds = 0
