@@ -109,7 +109,9 @@ func (s *server) history(r *request, kind *kinds.Kind, object inside.Object) (in
 		return inside.History{}, apierrors.NewBadRequest("no history is listed for Leases and Events")
 	}
 	history := inside.History{Key: kind.Key(object.Namespace, object.Name), Versions: []inside.Version{}}
-	writes := slices.DeleteFunc(slices.Clone(records.Items), func(record cause.Record) bool { return !object.Is(record) || record.Part != "" })
+	writes := slices.DeleteFunc(slices.Clone(records.Items), func(record cause.Record) bool {
+		return !object.Is(record) || record.Part != ""
+	})
 	for _, record := range s.readable(r, writes) {
 		history.Versions = append(history.Versions, inside.Version{Record: record, Changes: s.changesAt(ctx, kind, object, record)})
 	}

@@ -182,7 +182,10 @@ func below(dir, path string) string {
 // containsPodFiles reports whether a path of a node's, such as /var, has the files of other pods below it.
 func containsPodFiles(path string) bool {
 	above := strings.TrimSuffix(filepath.Clean(path), "/") + "/"
-	return strings.HasPrefix(folder.KubeletDir+"/", above) || strings.HasPrefix(folder.PodLogDir+"/", above)
+	return slices.ContainsFunc(
+		[]string{folder.KubeletDir, folder.PodLogDir},
+		func(dir string) bool { return strings.HasPrefix(dir+"/", above) },
+	)
 }
 
 func subdirectories(dir string) (paths []string) {

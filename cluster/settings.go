@@ -35,9 +35,8 @@ func (o Options) validate() error {
 		return fmt.Errorf("cannot listen at %q: choose one of this machine's IP addresses, or 0.0.0.0 for all, with or without a port",
 			*o.Listen)
 	case o.APIAddress != nil && !validAPIAddress(*o.APIAddress):
-		return fmt.Errorf("the API server cannot listen at %q: choose 127.0.0.1:PORT, or 0.0.0.0:PORT for all of this machine's addresses, "+
-			"with a port from 256 on",
-			*o.APIAddress)
+		return fmt.Errorf("the API server cannot listen at %q: choose 127.0.0.1:PORT, "+
+			"or 0.0.0.0:PORT for all of this machine's addresses, with a port from 256 on", *o.APIAddress)
 	case o.ControlPlanes != nil && !slices.Contains([]int{1, 3, maxControlPlanes}, *o.ControlPlanes):
 		return fmt.Errorf("a cluster cannot have %d control planes: choose 1, 3 or 5, since an even number outlasts no more losses "+
 			"than the odd one below it", *o.ControlPlanes)

@@ -33,7 +33,7 @@ func fingerprint(host machine.Host, dir string) string {
 	var directory syscall.Stat_t
 	var fileSystem syscall.Statfs_t
 	_, _ = syscall.Stat(dir, &directory), syscall.Statfs(dir, &fileSystem)
-	fmt.Fprintln(hash, bootID, directory.Dev, fileSystem.Type, fileSystem.Flags)
+	fmt.Fprintln(hash, string(bootID), directory.Dev, fileSystem.Type, fileSystem.Flags)
 
 	var files []string
 	for _, program := range slices.AppendSeq(slices.Collect(maps.Values(host.Programs)), maps.Values(host.CNIPlugins)) {

@@ -148,7 +148,8 @@ func TestHostContainer(t *testing.T) {
 	log := asLearner(t, strings.Replace(start, " -p", " -p 127.0.0.1:8080:80 -p", 1)+" --publish 0.0.0.0"+awaitContainer(1))
 	expect(t, asLearner(t, inHome+use), `successfully rolled out`, `^Deployment web wants 3 pods`)
 	page := regexp.MustCompile(`http://127.0.0.1:8800/\S+`).FindString(log)
-	expect(t, asRoot(t, "curl -sS "+page+"; curl -sS "+page+"api/scene; curl -sS 127.0.0.1:8800/api/scene"), `main\.js`, `"web-\w+-\w+"`, `lacks its secret`)
+	expect(t, asRoot(t, "curl -sS "+page+"; curl -sS "+page+"api/now?after=0; curl -sS 127.0.0.1:8800/api/now"),
+		`main\.js`, `web-\w+-\w+`, `lacks its secret`)
 	expect(t, asLearner(t, inHome+`export KUBECONFIG=orrery.kubeconfig; kubectl expose deploy/web --port 80
 		kubectl create ingress web --rule='/*=web:80'; until curl -sf 127.0.0.1:8080; do sleep 1; done`), `^Hello from web-`)
 

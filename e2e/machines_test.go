@@ -18,10 +18,10 @@ import (
 )
 
 // joinMachine returns the directory of a simulated machine that has joined a cluster.
-func joinMachine(t *testing.T, home, flags string) string {
+func joinMachine(t *testing.T, home string) string {
 	away := filepath.Join(t.TempDir(), "away")
 	t.Cleanup(func() { orrery(t, "down", "--purge", "--dir", away) })
-	kubectlOn(t, home, `eval "$(orrery token | tail -1) --dir `+away+` `+flags+`"`)
+	kubectlOn(t, home, `eval "$(orrery token | tail -1) --dir `+away+`"`)
 	return away
 }
 
@@ -72,7 +72,7 @@ func expectRefused(t *testing.T, want bool, credentials ...credential) {
 func TestRemovedNodesAreRefused(t *testing.T) {
 	t.Parallel()
 	home := up(t, "sim", "--nodes", "1", "--listen", freeAddress(t))
-	away, snapshot := joinMachine(t, home, ""), filepath.Join(t.TempDir(), "before.db")
+	away, snapshot := joinMachine(t, home), filepath.Join(t.TempDir(), "before.db")
 	kubectlOn(t, home, `orrery snapshot save `+snapshot+`
 		kubectl run far --image orrery/hello:v1 --overrides '{"spec":{"nodeName":"node-101"},"metadata":{"finalizers":["test/keep"]}}'`)
 	token := kubectlOn(t, home, "kubectl create token default --bound-object-kind Pod --bound-object-name far")
@@ -112,7 +112,7 @@ func TestRemovedNodesAreRefused(t *testing.T) {
 func TestMachinesWithASharedProxyCertificate(t *testing.T) {
 	t.Parallel()
 	home := up(t, "sim", "--nodes", "0", "--listen", freeAddress(t))
-	kept, gone := joinMachine(t, home, ""), joinMachine(t, home, "")
+	kept, gone := joinMachine(t, home), joinMachine(t, home)
 	kubectlOn(t, home, `orrery down --dir `+kept+`; orrery down --dir `+gone+`; orrery down
 		cd $ORRERY_DIR/private/pki; rm -f revoked.json node-102* node-101-proxy*
 		cp `+gone+`/private/pki/kube-proxy.* .; cp kube-proxy.* `+kept+`/private/pki`)
@@ -129,7 +129,7 @@ func TestMachinesWithASharedProxyCertificate(t *testing.T) {
 func TestAJoinedMachineFollowsItsCluster(t *testing.T) {
 	t.Parallel()
 	home := up(t, "sim", "--nodes", "0", "--listen", freeAddress(t), "--node-capacity", "pods=7")
-	away := joinMachine(t, home, "")
+	away := joinMachine(t, home)
 	const capacityIs = `capacity() { until [ "$(kubectl get node node-101 -o jsonpath={.status.capacity.pods})" = $1 ]; do sleep 0.2; done; }; `
 
 	t.Run("settings while it runs", func(t *testing.T) {

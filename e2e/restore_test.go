@@ -16,8 +16,11 @@ import (
 func killRestore(t *testing.T, dir, snapshot string, when func() bool) {
 	cmd := exec.Command(filepath.Join(bin, "orrery"), "snapshot", "restore", snapshot, "--dir", dir)
 	apitest.Check(t, cmd.Start())
-	ended := make(chan error, 1)
-	go func() { ended <- cmd.Wait() }()
+	ended := make(chan struct{}, 1)
+	go func() {
+		_ = cmd.Wait() // it fails if it is killed
+		ended <- struct{}{}
+	}()
 	for !when() && len(ended) == 0 {
 		time.Sleep(50 * time.Microsecond)
 	}

@@ -129,8 +129,8 @@ func interPodAffinity(pod *podInfo, node *nodeInfo) []objection {
 	}
 	for _, where := range s.domains(node) {
 		if foe := s.shuns[where]; foe != "" {
-			return node.objects("node(s) didn't match pod anti-affinity rules", "has %s within %s, which matches this pod's required anti-affinity",
-				foe, where)
+			return node.objects("node(s) didn't match pod anti-affinity rules",
+				"has %s within %s, which matches this pod's required anti-affinity", foe, where)
 		}
 	}
 	for _, where := range s.domains(node) {

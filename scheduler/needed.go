@@ -94,7 +94,8 @@ func (w world) tie(pod *corev1.Pod, draining bool) string {
 	})
 	switch safe := pod.Annotations[safeToEvict]; {
 	case spent >= 0 && !draining:
-		return fmt.Sprintf("is under the %s, which can spare none", cause.Mention("PodDisruptionBudget", pod.Namespace, w.budgets[spent].Name))
+		budget := cause.Mention("PodDisruptionBudget", pod.Namespace, w.budgets[spent].Name)
+		return fmt.Sprintf("is under the %s, which can spare none", budget)
 	case safe == "true":
 	case safe == "false":
 		return "is annotated as not safe to evict"

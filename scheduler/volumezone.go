@@ -16,14 +16,17 @@ var zoneLabels = [][2]string{
 // volumeZone keeps a pod in the zone and the region that its bound volumes are labelled with. A node without any such
 // label counts as being everywhere, as in a cluster that has just one zone.
 func volumeZone(pod *podInfo, node *nodeInfo) []objection {
-	if len(pod.storage.bound) == 0 || !slices.ContainsFunc(zoneLabels, func(keys [2]string) bool { return location(node.Labels, keys) != "" }) {
+	isOnNode := func(keys [2]string) bool { return location(node.Labels, keys) != "" }
+	if len(pod.storage.bound) == 0 || !slices.ContainsFunc(zoneLabels, isOnNode) {
 		return nil
 	}
 	for _, volume := range pod.storage.bound {
 		for _, keys := range zoneLabels {
 			// A volume that is in several zones has them all in one value, with "__" between them.
-			if wanted := location(volume.Labels, keys); wanted != "" && !slices.Contains(strings.Split(wanted, "__"), location(node.Labels, keys)) {
-				return node.objects("node(s) had no available volume zone", "lacks the label %s=%s, which the volume %s has", keys[0], wanted, volume.Name)
+			wanted := location(volume.Labels, keys)
+			if wanted != "" && !slices.Contains(strings.Split(wanted, "__"), location(node.Labels, keys)) {
+				return node.objects("node(s) had no available volume zone",
+					"lacks the label %s=%s, which the volume %s has", keys[0], wanted, volume.Name)
 			}
 		}
 	}

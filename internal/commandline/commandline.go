@@ -19,7 +19,9 @@ import (
 )
 
 // ProxyVariables are the environment variables that image pulls need behind a proxy.
-var ProxyVariables = []string{"HTTPS_PROXY", "https_proxy", "HTTP_PROXY", "http_proxy", "NO_PROXY", "no_proxy", "SSL_CERT_FILE", "SSL_CERT_DIR"}
+var ProxyVariables = []string{
+	"HTTPS_PROXY", "https_proxy", "HTTP_PROXY", "http_proxy", "NO_PROXY", "no_proxy", "SSL_CERT_FILE", "SSL_CERT_DIR",
+}
 
 // A Shell is where the user types commands.
 type Shell struct {
@@ -80,7 +82,8 @@ func (s Shell) sudoWords() []string {
 		words = append(words, "--preserve-env="+strings.Join(s.Variables, ","))
 	}
 	if len(s.ExtraPath) > 0 {
-		words = append(words, "env", Quote("PATH="+strings.Join(s.ExtraPath, ":")+":/usr/local/sbin:/usr/local/bin:/usr/sbin:/usr/bin:/sbin:/bin"))
+		path := strings.Join(s.ExtraPath, ":") + ":/usr/local/sbin:/usr/local/bin:/usr/sbin:/usr/bin:/sbin:/bin"
+		words = append(words, "env", Quote("PATH="+path))
 	}
 	return append(words, Quote(s.Executable))
 }

@@ -73,8 +73,8 @@ func (d *desk) findPrograms(programs []string) error {
 		switch {
 		case onPath(d.search, name) || standIns[name] != nil:
 		case name == "kubectl":
-			return fmt.Errorf(`the lessons need kubectl, and there is none on your PATH: put orrery-kubectl, which comes with Orrery, into %s`,
-				filepath.Dir(d.self))
+			return fmt.Errorf("the lessons need kubectl, and there is none on your PATH: "+
+				"put orrery-kubectl, which comes with Orrery, into %s", filepath.Dir(d.self))
 		default:
 			return fmt.Errorf(`this lesson needs %s, and there is none on your PATH: install it, or take another from "orrery learn list"`,
 				name)

@@ -14,7 +14,8 @@ const ServiceProxyNameLabel = "service.kubernetes.io/service-proxy-name"
 // precedence over the annotation that came before it. A range that cannot be parsed contains no address.
 func SourceRanges(service *corev1.Service) (ranges []netip.Prefix) {
 	texts := service.Spec.LoadBalancerSourceRanges
-	if annotation := strings.TrimSpace(service.Annotations[corev1.AnnotationLoadBalancerSourceRangesKey]); len(texts) == 0 && annotation != "" {
+	annotation := strings.TrimSpace(service.Annotations[corev1.AnnotationLoadBalancerSourceRangesKey])
+	if len(texts) == 0 && annotation != "" {
 		texts = strings.Split(annotation, ",")
 	}
 	for _, text := range texts {

@@ -75,7 +75,8 @@ func (q *inquiry) turnedDown(try, message string) error {
 		q.Details, q.Try = append(q.Details, MissingRule(action)), Remedy(user, action)
 	}
 	if strings.Contains(message, "violates PodSecurity") { // Kubernetes' own words, and all that a condition or an Event keeps
-		q.Details = append(q.Details, fmt.Sprintf("The label pod-security.kubernetes.io/enforce of the namespace %s sets that standard.", q.namespace),
+		q.Details = append(q.Details,
+			fmt.Sprintf("The label pod-security.kubernetes.io/enforce of the namespace %s sets that standard.", q.namespace),
 			"Give the pod template the settings that the message names. Only an administrator can change the label.")
 		q.Try = "kubectl get namespace " + q.namespace + " --show-labels"
 	}

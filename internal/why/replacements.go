@@ -17,7 +17,8 @@ func (q *inquiry) failedReplacement(rs *appsv1.ReplicaSet) (explained bool, err 
 	}
 	newest := slices.MaxFunc(all, func(a, b corev1.Pod) int { return a.CreationTimestamp.Compare(b.CreationTimestamp.Time) })
 	i := slices.IndexFunc(all, func(pod corev1.Pod) bool {
-		return pod.Status.Phase == corev1.PodFailed && pod.DeletionTimestamp == nil && pod.CreationTimestamp.Equal(&newest.CreationTimestamp)
+		return pod.Status.Phase == corev1.PodFailed && pod.DeletionTimestamp == nil &&
+			pod.CreationTimestamp.Equal(&newest.CreationTimestamp)
 	})
 	if i < 0 {
 		return false, nil

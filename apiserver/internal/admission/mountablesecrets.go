@@ -31,8 +31,8 @@ func mountableSecrets(w *Write, pod *corev1.Pod) error {
 	}
 	for i, secret := range pod.Spec.ImagePullSecrets {
 		if !slices.Contains(account.ImagePullSecrets, secret) {
-			return fmt.Errorf("imagePullSecrets[%d].name=%q is not allowed because service account %s does not reference that imagePullSecret",
-				i, secret.Name, account.Name)
+			return fmt.Errorf("imagePullSecrets[%d].name=%q is not allowed because service account %s "+
+				"does not reference that imagePullSecret", i, secret.Name, account.Name)
 		}
 	}
 	return nil

@@ -76,7 +76,8 @@ func keyWarnings(path, noun, kind string, gaps []metadataGap, values map[string]
 		prefix, isPattern := strings.CutSuffix(gap.key, "*")
 		matches := func(key string) bool { return key == gap.key || isPattern && strings.HasPrefix(key, prefix) }
 		if i := slices.IndexFunc(keys, matches); i >= 0 {
-			warnings = append(warnings, fmt.Sprintf("%s.%ss[%s]: Orrery does not act on this %[2]s: %[4]s", path, noun, keys[i], gap.effect))
+			warning := fmt.Sprintf("%s.%ss[%s]: Orrery does not act on this %[2]s: %[4]s", path, noun, keys[i], gap.effect)
+			warnings = append(warnings, warning)
 		}
 	}
 	return warnings

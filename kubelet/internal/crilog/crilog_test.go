@@ -15,12 +15,18 @@ import (
 	"github.com/orrery-k8s/orrery/kubelet/internal/memfs"
 )
 
+func appendTo(t *testing.T, file *memfs.File, data []byte) {
+	if err := file.Append(data, math.MaxInt); err != nil {
+		t.Fatal(err)
+	}
+}
+
 func TestOptions(t *testing.T) {
 	file, noon := memfs.NewFile(""), time.Date(2026, 1, 2, 12, 0, 0, 0, time.UTC)
-	file.Append(Records(noon, "stdout", []byte(strings.Repeat("old\n", 5000))), math.MaxInt)
-	file.Append([]byte("torn\n"), math.MaxInt)
-	file.Append(Records(noon.Add(time.Hour), "stderr", []byte("a\n\nb ")), math.MaxInt)
-	file.Append(Records(noon.Add(2*time.Hour), "stdout", []byte("c\n")), math.MaxInt)
+	appendTo(t, file, Records(noon, "stdout", []byte(strings.Repeat("old\n", 5000))))
+	appendTo(t, file, []byte("torn\n"))
+	appendTo(t, file, Records(noon.Add(time.Hour), "stderr", []byte("a\n\nb ")))
+	appendTo(t, file, Records(noon.Add(2*time.Hour), "stdout", []byte("c\n")))
 	for want, options := range map[string]corev1.PodLogOptions{
 		"":                                     {TailLines: new(int64(0))},
 		"\nb c\n":                              {TailLines: new(int64(3))},
@@ -40,7 +46,7 @@ func TestOptions(t *testing.T) {
 func TestFollowingGoesOnAcrossARotationAndEndsWithTheContainer(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		file, running := memfs.NewFile(""), true
-		write := func(text string) { file.Append(Records(time.Now(), "stdout", []byte(text)), math.MaxInt) }
+		write := func(text string) { appendTo(t, file, Records(time.Now(), "stdout", []byte(text))) }
 		meanwhile := []func(){
 			func() { write("one\ntwo\n") },
 			func() { write("three\n"); file = memfs.NewFile(""); write("four\n") },

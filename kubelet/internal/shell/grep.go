@@ -59,7 +59,7 @@ func compilePattern(expression string, c call) (*regexp.Regexp, error) {
 			return strings.ReplaceAll(token, `\`, `\\`)
 		case token == `\<` || token == `\>`:
 			return `\b`
-		case c.has('E') || len(bare) != 1 || !strings.Contains("+?|(){}", bare):
+		case c.has('E') || len(bare) != 1 || !strings.ContainsAny(bare, "+?|(){}"):
 			return token
 		case token == bare:
 			return `\` + token

@@ -127,7 +127,7 @@ func (s *shell) statement(statement *syntax.Stmt) {
 	if s.over() {
 		return
 	}
-	redirected := true
+	var redirected bool
 	if c, simple := statement.Cmd.(*syntax.CallExpr); simple {
 		args := s.fields(c.Args) // before the redirections, so that "echo $(cat f) >f" keeps what f had
 		if redirected = s.redirectAll(statement.Redirs); redirected {
