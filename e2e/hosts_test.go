@@ -53,8 +53,9 @@ const (
 )
 
 // loadImage gives Docker one of the images of hosts/make-images, unless it has it. That takes minutes.
+// It waits until the image is on the disk, because etcd's writes would time out behind it.
 func loadImage(t *testing.T, name string) {
-	asLearner(t, fmt.Sprintf("docker image inspect %s >/dev/null 2>&1 || docker load -i /payload/%[1]s.tar", name))
+	asLearner(t, fmt.Sprintf("docker image inspect %s >/dev/null 2>&1 || docker load -i /payload/%[1]s.tar; sync", name))
 }
 
 func TestHostAdvice(t *testing.T) {
