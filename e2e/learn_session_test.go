@@ -64,7 +64,7 @@ func TestASitting(t *testing.T) {
 	refused(t, onSim(home, "scaling.md"), `open in another terminal`)
 	l.see("kubectl scale deploy/web \\\n--replicas 2", `scaled`)
 	l.see("", `✓ web has two`, `1/1  Second`, `No \\x1b\[2J tricks`)
-	l.see("echo mine >note.yaml; exit", `your place is kept.*orrery learn scaling.md`)
+	l.see("echo mine >note.yaml; exit", `your place is kept.*\s.*orrery learn scaling.md`)
 
 	l, shown = sit()
 	expect(t, shown, `1/1  Second`, `now note.yaml.1`)
