@@ -71,9 +71,9 @@ func (r Reserve) canWrite(bytes int64) bool {
 	return syscall.Stat(probe, &stat) == nil && stat.Blocks*512 >= bytes // not every file system allocates in advance
 }
 
-// allocate replaces a file with one that occupies some bytes.
+// allocate makes a file occupy some bytes. The file keeps what it has meanwhile, which a pod could otherwise take.
 func allocate(path string, bytes int64) error {
-	file, err := os.OpenFile(path, os.O_WRONLY|os.O_CREATE|os.O_TRUNC|syscall.O_NOFOLLOW, 0o600)
+	file, err := os.OpenFile(path, os.O_WRONLY|os.O_CREATE|syscall.O_NOFOLLOW, 0o600)
 	if err != nil {
 		return err
 	}
