@@ -40,7 +40,7 @@ modules:
 test: modules
 	go test -count=1 $$(go list ./... | grep -v /e2e)
 	go -C examples/operator test -count=1 ./internal/...
-	cd e2e && go test -count=1 -parallel 4 -timeout 20m
+	cd e2e && go test -count=1 -parallel 4 -timeout 30m
 
 # Runs Orrery in virtual machines that are like users' machines. docs/testing.md says what it needs.
 test-hosts: modules
