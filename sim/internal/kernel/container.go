@@ -1,0 +1,172 @@
+package kernel
+
+import (
+	"context"
+	"io"
+	"maps"
+	"path"
+	"slices"
+	"sync"
+
+	"github.com/orrery-k8s/orrery/sim/memfs"
+)
+
+// A Config is what all the processes of a container share.
+type Config struct {
+	Node     *Node
+	Hostname string
+	Env      []string // each as NAME=value
+	Files    memfs.Tree
+	Dir      string // the working directory
+	User     memfs.User
+	Network  Network
+
+	// Programs has the function behind each program file. See [ProgramFile].
+	Programs func(name string) Program
+	// Fallback is asked for a program that the container's files lack. It may be nil, or return nil.
+	Fallback func(name string) Program
+
+	MemoryLimit int64   // in bytes, or 0 for no limit
+	CPULimit    float64 // in CPUs, or 0 for no limit
+}
+
+// A Container is a main process (PID 1), and the processes that run beside it.
+type Container struct {
+	Config
+	cpu cpuMeter
+
+	mu          sync.Mutex // guards the fields below, and those of each Process that say so
+	processes   map[int]*Process
+	lastPID     int
+	stopped     bool // whether PID 1 has exited, after which no process can start
+	memory      int64
+	held        int64 // the part of memory that really is the host's
+	outOfMemory bool
+}
+
+// Stdio is the standard input, output and error of a process that the runtime starts.
+type Stdio struct {
+	In       io.Reader // may be nil; a goroutine reads it until it ends, so it must end some time after the process
+	Out, Err io.Writer
+	Terminal *Terminal // if set, it is used in place of the three streams
+}
+
+// NewContainer returns a container in which nothing runs yet.
+func NewContainer(config Config) *Container {
+	c := &Container{Config: config, processes: map[int]*Process{}}
+	c.cpu.rate = config.CPULimit
+	if c.cpu.rate == 0 {
+		c.cpu.rate = config.Node.cpu.rate
+	}
+	return c
+}
+
+// Start starts a command. The first one gets PID 1. As in Linux, all other processes are killed when that one exits.
+// The error is a [StartError].
+func (c *Container) Start(command []string, stdio Stdio) (*Process, error) {
+	view := memfs.View{Tree: c.Files, User: c.User, Dir: path.Join("/", c.Dir), Umask: 0o022}
+	p := c.newProcess(view, slices.Clone(c.Env), &cpuMeter{rate: 1})
+	program, args, err := p.load(command)
+	if err != nil {
+		return nil, &StartError{Command: command[0], Err: err}
+	}
+	p.Args = args
+	if err := c.add(p, nil, true); err != nil {
+		return nil, &StartError{Command: command[0], Err: err}
+	}
+	p.inMainCommand = p.PID == 1
+	p.connect(stdio)
+	go p.run(program)
+	return p, nil
+}
+
+// A StartError says why a command could not be started.
+type StartError struct {
+	Command string
+	Err     error
+}
+
+func (e *StartError) Error() string { return e.Command + ": " + e.Err.Error() }
+func (e *StartError) Unwrap() error { return e.Err }
+
+// Exec runs a command beside PID 1, and returns its exit code. The command's process group is killed if ctx ends first.
+// Otherwise the background jobs that it has started keep running.
+func (c *Container) Exec(ctx context.Context, command []string, stdio Stdio) (int, error) {
+	p, err := c.Start(command, stdio)
+	if err != nil {
+		return 0, err
+	}
+	stop := context.AfterFunc(ctx, func() { c.signalGroup(p.PID, SIGKILL) })
+	defer stop()
+	<-p.Done()
+	return p.ExitCode(), nil
+}
+
+// connect gives a process that the runtime has started its three streams.
+func (p *Process) connect(stdio Stdio) {
+	var in, out, errOut stream
+	if stdio.Terminal != nil {
+		stdio.Terminal.attach(p)
+		in, out, errOut = stdio.Terminal, stdio.Terminal, stdio.Terminal
+	} else {
+		in = pipeFrom(stdio.In)
+		out = outsideWriter{stdio.Out, p.inMainCommand}
+		errOut = outsideWriter{stdio.Err, p.inMainCommand}
+	}
+	p.notices = errOut
+	for number, s := range []stream{in, out, errOut} {
+		p.setDescriptor(number, &openFile{stream: s})
+	}
+}
+
+// add gives a process its PID.
+func (c *Container) add(p, parent *Process, newGroup bool) error {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	if c.stopped || (parent != nil && parent.exited) {
+		return ErrNoProcess
+	}
+	if len(c.processes) >= MaxProcesses {
+		return ErrTooManyProcesses
+	}
+	c.lastPID++
+	p.PID = c.lastPID
+	p.group = p.PID
+	if parent != nil {
+		p.ParentPID = parent.PID
+		if !newGroup {
+			p.group = parent.group
+		}
+	}
+	p.shownArgs, p.shownUID = p.Args, p.User.UID
+	c.processes[p.PID] = p
+	return nil
+}
+
+// processList returns the running processes, in the order of their PIDs.
+func (c *Container) processList() []*Process {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	return slices.SortedFunc(maps.Values(c.processes), func(a, b *Process) int { return a.PID - b.PID })
+}
+
+// SendSignal sends a signal to PID 1 from outside the container. The kernel does not end PID 1 for a signal that it has
+// no handler for. So on SIGTERM a server or a script with a trap exits, but a plain "sleep" or script does not. That is
+// why some pods take their whole grace period of 30 seconds to terminate.
+func (c *Container) SendSignal(signal Signal) {
+	for _, p := range c.processList() {
+		if p.PID == 1 {
+			p.deliver(signal)
+		}
+	}
+}
+
+// Kill ends all the container's processes with SIGKILL.
+func (c *Container) Kill() {
+	c.mu.Lock()
+	c.stopped = true
+	c.mu.Unlock()
+	for _, p := range c.processList() {
+		p.finish(SIGKILL.ExitCode(), SIGKILL)
+	}
+}

@@ -1,0 +1,129 @@
+package kernel
+
+import (
+	"bytes"
+	"sync"
+	"time"
+)
+
+// All simulated containers of a node run inside its kubelet, and must not take the host's CPU. So every piece of work has
+// a cost in simulated CPU time, which is far above what it costs the host. A process pays by sleeping. A busy loop
+// therefore sleeps nearly all the time, and "kubectl top" still shows that it uses a whole CPU.
+
+// The costs of work.
+const (
+	StatementCost = 100 * time.Microsecond // of one command of a script
+
+	startCost      = 500 * time.Microsecond // of starting a process
+	connectionCost = 2 * time.Millisecond
+	callCost       = 3 * time.Microsecond // of each read and write
+	byteCost       = 12 * time.Nanosecond
+	logByteCost    = 128 * byteCost // high, because a log stays in memory until the kubelet rotates it
+	logLinePrefix  = 40             // the bytes that the log format adds to each line
+)
+
+const (
+	timeSlice = 10 * time.Millisecond  // how much work is paid for at once
+	burst     = 100 * time.Millisecond // how much work is free after a pause, so that short commands never sleep
+)
+
+// A Node is the CPUs and the memory that the containers of one node share.
+type Node struct {
+	Memory int64 // in bytes
+	Booted time.Time
+
+	cpu  cpuMeter
+	mu   sync.Mutex
+	held int64
+}
+
+// NewNode returns a node that has just booted.
+func NewNode(cpus int, memory int64) *Node {
+	return &Node{Memory: memory, Booted: time.Now(), cpu: cpuMeter{rate: float64(cpus)}}
+}
+
+// CPUs returns how many CPUs the node has.
+func (n *Node) CPUs() int { return int(n.cpu.rate) }
+
+// A cpuMeter hands out CPU time at a fixed rate.
+type cpuMeter struct {
+	rate float64 // in CPUs
+
+	mu        sync.Mutex
+	busyUntil time.Time // when the work so far will have been done
+	total     time.Duration
+}
+
+// reserve adds work, and returns how long it takes until that is done. Up to credit of the idle time before it counts.
+func (m *cpuMeter) reserve(work, credit time.Duration) time.Duration {
+	m.mu.Lock()
+	defer m.mu.Unlock()
+	now := time.Now()
+	if earliest := now.Add(-credit); m.busyUntil.Before(earliest) {
+		m.busyUntil = earliest
+	}
+	m.busyUntil = m.busyUntil.Add(time.Duration(float64(work) / m.rate))
+	m.total += work
+	return m.busyUntil.Sub(now)
+}
+
+// backlog returns how long the work so far will still take.
+func (m *cpuMeter) backlog() time.Duration {
+	m.mu.Lock()
+	defer m.mu.Unlock()
+	return time.Until(m.busyUntil)
+}
+
+// used returns the CPU time that has been used until now.
+func (m *cpuMeter) used() time.Duration {
+	m.mu.Lock()
+	defer m.mu.Unlock()
+	return m.total - time.Duration(float64(max(time.Until(m.busyUntil), 0))*m.rate)
+}
+
+// CPUTime returns the CPU time that the container has used since it started.
+func (c *Container) CPUTime() time.Duration { return c.cpu.used() }
+
+// Work pays for work that the host really does, such as interpreting a command.
+//
+// These costs are much higher than on a real machine. So the container's CPU limit does not slow such work any further.
+// It only limits the usage that is reported.
+func (p *Process) Work(cost time.Duration) {
+	p.checkAlive()
+	if p.unpaidWork.Add(int64(cost)) < int64(timeSlice) {
+		return
+	}
+	p.payForWork()
+}
+
+func (p *Process) payForWork() {
+	c := p.Container
+	cost := time.Duration(p.unpaidWork.Swap(0))
+	if c.cpu.backlog() < burst {
+		c.cpu.reserve(cost, timeSlice)
+		p.cpuTime.Add(int64(cost))
+	}
+	if wait := p.pace.reserve(cost, burst); wait > 0 {
+		p.Sleep(max(wait, c.Node.cpu.reserve(cost, 0)))
+	}
+}
+
+// Compute pretends to calculate for some CPU time. That takes longer if the container has a CPU limit, or if its other
+// threads, or the node's other containers, are busy too.
+func (p *Process) Compute(cost time.Duration) {
+	c := p.Container
+	for cost > 0 {
+		slice := min(cost, 5*timeSlice)
+		cost -= slice
+		p.cpuTime.Add(int64(slice))
+		p.Sleep(max(slice, c.cpu.reserve(slice, timeSlice), c.Node.cpu.reserve(slice, timeSlice)))
+	}
+}
+
+// writeCost returns the cost of writing data to a stream.
+func writeCost(to stream, data []byte) time.Duration {
+	if isLog(to) {
+		return callCost + time.Duration(len(data)+logLinePrefix*(1+bytes.Count(data, []byte("\n"))))*logByteCost
+	}
+	return callCost + time.Duration(len(data))*byteCost
+}

@@ -1,0 +1,93 @@
+package kernel
+
+import "fmt"
+
+// A process has two kinds of memory. What it allocates is only a number. What it holds, such as the lines that sort has
+// read, really is in the kubelet's memory, and so has limits of its own. Both count toward the container's limit.
+
+const (
+	baseMemory = 200 << 10 // what every process has allocated when it starts
+
+	maxHeldByContainer = 16 << 20
+	maxHeldByNode      = 128 << 20
+)
+
+// Allocate pretends to allocate memory, or with a negative size to free it. If the container exceeds its limit, or the
+// node's memory, all its processes are killed. The kernel's OOM killer does the same.
+func (p *Process) Allocate(size int64) {
+	c := p.Container
+	c.mu.Lock()
+	if !p.exited {
+		size = max(min(size, 1<<50), -p.memory)
+		p.memory += size
+		c.memory += size
+	}
+	isOver := c.memory > c.Node.Memory || (c.MemoryLimit > 0 && c.memory > c.MemoryLimit)
+	c.outOfMemory = c.outOfMemory || isOver
+	c.mu.Unlock()
+	if isOver {
+		c.Kill()
+	}
+	p.checkAlive()
+}
+
+// Hold must be called before a program keeps data whose size a user controls. A negative size gives memory back.
+func (p *Process) Hold(size int64) {
+	p.Allocate(size)
+	c := p.Container
+	c.mu.Lock()
+	if p.exited {
+		size = 0
+	}
+	size = max(size, -p.held)
+	p.held += size
+	c.held += size
+	containerIsFull := c.held > maxHeldByContainer
+	nodeIsFull := c.Node.hold(size) > maxHeldByNode
+	c.mu.Unlock()
+	if size > 0 && containerIsFull {
+		p.KillForLimit(maxHeldByContainer>>20, "MiB of data in the programs of one container")
+	}
+	if size > 0 && nodeIsFull {
+		p.KillForLimit(maxHeldByNode>>20, "MiB of data in the programs of one node")
+	}
+}
+
+// hold adds to what the node's processes hold, and returns the sum.
+func (n *Node) hold(size int64) int64 {
+	n.mu.Lock()
+	defer n.mu.Unlock()
+	n.held += size
+	return n.held
+}
+
+// releaseMemory frees all the memory of a process. The caller holds the container's mu.
+func (p *Process) releaseMemory() {
+	c := p.Container
+	c.memory -= p.memory
+	c.held -= p.held
+	c.Node.hold(-p.held)
+	p.memory, p.held = 0, 0
+}
+
+// KillForLimit kills a process that has exceeded one of the simulator's limits, and prints which. It does not return.
+func (p *Process) KillForLimit(limit int, unit string) {
+	p.notice(fmt.Sprintf("%s: killed: the simulator allows %d %s\n", p.Name(), limit, unit))
+	p.notSimulated.Store(true)
+	p.finish(SIGKILL.ExitCode(), SIGKILL)
+	p.WaitUntilKilled()
+}
+
+// Memory returns the memory that the container's processes have.
+func (c *Container) Memory() int64 {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	return c.memory
+}
+
+// OutOfMemory reports whether the container was killed for exceeding its memory limit.
+func (c *Container) OutOfMemory() bool {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	return c.outOfMemory
+}

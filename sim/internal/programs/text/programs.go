@@ -1,0 +1,7 @@
+// Package text has the programs that print and transform text.
+package text
+
+import "github.com/orrery-k8s/orrery/sim/internal/kernel"
+
+// Programs has the package's programs, by name.
+var Programs = map[string]kernel.Program{}
