@@ -11,15 +11,15 @@ import (
 	"github.com/orrery-k8s/orrery/sim/internal/kernel"
 )
 
-// requestCost is the CPU time of a simple request.
-const requestCost = 500 * time.Microsecond
+// RequestCost is the CPU time of a simple request.
+const RequestCost = 500 * time.Microsecond
 
 // Start serves HTTP/1 and unencrypted HTTP/2 in a new thread of a process. The server ends with the process, or when
 // the caller shuts it down.
 func Start(p *kernel.Process, listener net.Listener, handler http.Handler) *http.Server {
 	server := &http.Server{
 		Handler: http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
-			p.Work(requestCost)
+			p.Work(RequestCost)
 			handler.ServeHTTP(w, r)
 		}),
 		Protocols:      new(http.Protocols),
