@@ -1,0 +1,149 @@
+package catalog
+
+import (
+	"bytes"
+	"errors"
+	"fmt"
+	"io"
+	"reflect"
+	"regexp"
+	"strings"
+
+	"go.yaml.in/yaml/v3"
+)
+
+// MaxFileSize is the size of the largest file of entries.
+const MaxFileSize = 1 << 20
+
+// A source is where an entry was written, for error messages.
+type source struct {
+	file string
+	node *yaml.Node
+}
+
+// Parse returns the entries in a YAML file. An error names the file, the line and the field. Whether the bases exist is
+// checked by [Catalog.With].
+func Parse(file string, data []byte) ([]*Entry, error) {
+	if len(data) > MaxFileSize {
+		return nil, fmt.Errorf("%s is larger than %d MiB", file, MaxFileSize>>20)
+	}
+	// Only a Decoder can reject unknown fields, and only a Node knows its line. So each document is read twice.
+	nodes, values := yaml.NewDecoder(bytes.NewReader(data)), yaml.NewDecoder(bytes.NewReader(data))
+	values.KnownFields(true)
+	var entries []*Entry
+	for {
+		var document yaml.Node
+		err := nodes.Decode(&document)
+		if errors.Is(err, io.EOF) {
+			return entries, nil
+		}
+		if err != nil {
+			return nil, fmt.Errorf("%s: %s", file, strings.TrimPrefix(err.Error(), "yaml: "))
+		}
+		var entry *Entry
+		if err := values.Decode(&entry); err != nil {
+			return nil, fmt.Errorf("%s: %s", file, describeDecodeError(err, &document))
+		}
+		if entry == nil {
+			continue // an empty document
+		}
+		entry.source = source{file, document.Content[0]}
+		if err := entry.validate(); err != nil {
+			return nil, err
+		}
+		entries = append(entries, entry)
+	}
+}
+
+// describeDecodeError rewords the library's first error, which names Go's types.
+func describeDecodeError(err error, document *yaml.Node) string {
+	var typeError *yaml.TypeError
+	if !errors.As(err, &typeError) {
+		return strings.TrimPrefix(err.Error(), "yaml: ")
+	}
+	message := typeError.Errors[0]
+	if match := regexp.MustCompile(`^(line \d+): field (.*) not found in type catalog\.(\w+)`).FindStringSubmatch(message); match != nil {
+		return fmt.Sprintf("%s: unknown field %q; the fields here are %s", match[1], match[2], strings.Join(fieldsOf(match[3]), ", "))
+	}
+	var line int
+	if _, err := fmt.Sscanf(message, "line %d: cannot unmarshal", &line); err != nil {
+		return message
+	}
+	goType := message[strings.LastIndex(message, " ")+1:]
+	return fmt.Sprintf("line %d: %s: must be %s", line, fieldAt(document, line, "the document"), describeType(goType))
+}
+
+func describeType(goType string) string {
+	switch {
+	case strings.HasPrefix(goType, "[]"):
+		return "a list, such as [a, b]"
+	case goType == "string":
+		return "a string; put it in quotes if it begins with { or ["
+	case goType == "bool":
+		return "true or false"
+	case goType == "uint16":
+		return "a number from 0 to 65535"
+	case goType == "int":
+		return "a whole number"
+	case goType == "time.Duration":
+		return "a duration, such as 50ms or 10s"
+	}
+	return "a mapping of names to values"
+}
+
+// fieldAt returns the name of the last field that begins on or before a line.
+func fieldAt(node *yaml.Node, line int, name string) string {
+	for i, child := range node.Content {
+		if child.Line > line {
+			break
+		}
+		if node.Kind == yaml.MappingNode && i%2 == 0 {
+			name = child.Value
+		}
+		name = fieldAt(child, line, name)
+	}
+	return name
+}
+
+// fieldsOf returns the YAML names of the fields of one of this package's types.
+func fieldsOf(typeName string) []string {
+	var names []string
+	for _, value := range []any{Entry{}, File{}, Server{}} {
+		if t := reflect.TypeOf(value); t.Name() == typeName {
+			for _, field := range reflect.VisibleFields(t) {
+				if field.IsExported() && !field.Anonymous {
+					names = append(names, field.Tag.Get("yaml"))
+				}
+			}
+		}
+	}
+	return names
+}
+
+// errorAt returns an error that names a field of the entry, and its line. The path has names and indexes, such as
+// "files", 2, "mode".
+func (e *Entry) errorAt(err error, path ...any) error {
+	node, line, field := e.source.node, e.source.node.Line, ""
+	for _, step := range path {
+		var next *yaml.Node
+		switch step := step.(type) {
+		case int:
+			field += fmt.Sprintf("[%d]", step)
+			if step < len(node.Content) {
+				next = node.Content[step]
+				line = next.Line
+			}
+		case string:
+			field += "." + step
+			for i := 0; i+1 < len(node.Content); i += 2 {
+				if node.Content[i].Value == step {
+					next, line = node.Content[i+1], node.Content[i].Line
+				}
+			}
+		}
+		if next != nil {
+			node = next
+		}
+	}
+	return fmt.Errorf("%s: line %d: %s: %w", e.source.file, line, strings.TrimPrefix(field, "."), err)
+}

@@ -1,0 +1,6 @@
+package catalog
+
+// A Server is a program that answers requests.
+type Server struct {
+	Path string `yaml:"path"`
+}

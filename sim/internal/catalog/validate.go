@@ -1,0 +1,151 @@
+package catalog
+
+import (
+	"errors"
+	"fmt"
+	"io/fs"
+	"maps"
+	"path"
+	"slices"
+	"strconv"
+	"strings"
+
+	"github.com/distribution/reference"
+
+	"github.com/orrery-k8s/orrery/sim/internal/kernel"
+)
+
+// validate checks what can be checked without the entry's bases.
+func (e *Entry) validate() error {
+	for _, check := range []func() error{e.validateNames, e.validateConfig, e.validateFiles} {
+		if err := check(); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+func (e *Entry) validateNames() error {
+	if len(e.Names) == 0 && (e.ID == "" || len(e.Tags) > 0) {
+		return e.errorAt(errors.New("is required, such as [example.com/shop]"), "names")
+	}
+	if len(e.Names) > 0 && len(e.Tags) == 0 {
+		return e.errorAt(errors.New("is required, such as [latest, v1]"), "tags")
+	}
+	for i, name := range e.Names {
+		named, err := reference.ParseNormalizedNamed(name)
+		if err != nil {
+			return e.errorAt(fmt.Errorf("%q: %w", name, err), "names", i)
+		}
+		if !reference.IsNameOnly(named) {
+			return e.errorAt(fmt.Errorf("%q has a tag or a digest; list the tags under tags", name), "names", i)
+		}
+	}
+	for i, pattern := range e.Tags {
+		if _, err := compileTags(pattern); err != nil {
+			return e.errorAt(err, "tags", i)
+		}
+	}
+	return nil
+}
+
+func (e *Entry) validateConfig() error {
+	for i, variable := range e.Env {
+		if strings.Index(variable, "=") < 1 {
+			return e.errorAt(fmt.Errorf("%q must have the form NAME=value", variable), "env", i)
+		}
+	}
+	if _, isSignal := kernel.ParseSignal(e.StopSignal); e.StopSignal != "" && !isSignal {
+		return e.errorAt(fmt.Errorf("%q is not a signal, such as SIGQUIT", e.StopSignal), "stopSignal")
+	}
+	if e.WorkingDir != "" && !path.IsAbs(e.WorkingDir) {
+		return e.errorAt(errNotAbsolute, "workingDir")
+	}
+	return nil
+}
+
+var errNotAbsolute = errors.New("must be a path that begins with /")
+
+func (e *Entry) validateFiles() error {
+	for i, name := range e.Remove {
+		if !path.IsAbs(name) {
+			return e.errorAt(errNotAbsolute, "remove", i)
+		}
+	}
+	for _, dir := range slices.Sorted(maps.Keys(e.Programs)) {
+		if !path.IsAbs(dir) {
+			return e.errorAt(errNotAbsolute, "programs", dir)
+		}
+		for _, program := range e.Programs[dir] {
+			if name, _, _ := strings.Cut(program, "="); strings.Trim(name, ".") == "" || strings.ContainsAny(name, "/, ") {
+				return e.errorAt(fmt.Errorf("%q is not the name of a program", program), "programs", dir)
+			}
+		}
+	}
+	for i, file := range e.Files {
+		if field, err := file.validate(); err != nil {
+			return e.errorAt(err, "files", i, field)
+		}
+	}
+	return nil
+}
+
+// validate returns the first field that is wrong, and why.
+func (f File) validate() (string, error) {
+	if !path.IsAbs(f.Path) || path.Clean(f.Path) == "/" {
+		return "path", errors.New("must be a path below /")
+	}
+	if f.Content != "" && (f.isDir() || f.Link != "") {
+		return "content", errors.New("must be empty for a directory or a symbolic link")
+	}
+	if f.isDir() && f.Link != "" {
+		return "path", errors.New("must not end with / for a symbolic link")
+	}
+	if _, err := f.mode(); err != nil {
+		return "mode", err
+	}
+	_, _, err := f.owner()
+	return "owner", err
+}
+
+func (f File) isDir() bool { return strings.HasSuffix(f.Path, "/") }
+
+// mode returns the file's type and permissions.
+func (f File) mode() (fs.FileMode, error) {
+	var mode fs.FileMode
+	text := "644"
+	switch {
+	case f.Link != "":
+		return fs.ModeSymlink | 0o777, nil
+	case f.isDir():
+		mode, text = fs.ModeDir, "755"
+	case strings.HasPrefix(f.Content, "#!"):
+		text = "755"
+	}
+	if f.Mode != "" {
+		text = strings.TrimPrefix(f.Mode, "0o")
+	}
+	bits, err := strconv.ParseUint(text, 8, 12)
+	if err != nil {
+		return 0, fmt.Errorf("%q is not an octal mode, such as 644", f.Mode)
+	}
+	for i, special := range []fs.FileMode{fs.ModeSticky, fs.ModeSetgid, fs.ModeSetuid} {
+		if bits&(0o1000<<i) != 0 {
+			mode |= special
+		}
+	}
+	return mode | fs.FileMode(bits).Perm(), nil
+}
+
+func (f File) owner() (uid, gid uint32, err error) {
+	if f.Owner == "" {
+		return 0, 0, nil
+	}
+	user, group, _ := strings.Cut(f.Owner, ":")
+	parsedUID, uidErr := strconv.ParseUint(user, 10, 32)
+	parsedGID, gidErr := strconv.ParseUint(group, 10, 32)
+	if uidErr != nil || gidErr != nil {
+		return 0, 0, fmt.Errorf("%q is not the numbers of a user and a group, such as 1000:1000", f.Owner)
+	}
+	return uint32(parsedUID), uint32(parsedGID), nil
+}
