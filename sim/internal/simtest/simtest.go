@@ -49,6 +49,7 @@ func Config(extra ...memfs.Entry) kernel.Config {
 		Files:    memfs.NewTree(root),
 		Dir:      "/tmp",
 		User:     memfs.Root,
+		Network:  new(Network).AddPod("10.244.1.2"),
 		Programs: programs.Find,
 	}
 }

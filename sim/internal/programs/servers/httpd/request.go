@@ -153,7 +153,9 @@ func (s *server) typeOf(name string) string {
 	return httpserver.TypeByExtension(extension)
 }
 
-func (e *exchange) sendNotFound() { e.sendError(http.StatusNotFound, "The requested URL was not found") }
+func (e *exchange) sendNotFound() {
+	e.sendError(http.StatusNotFound, "The requested URL was not found")
+}
 
 func (e *exchange) sendError(status int, explanation string, header ...string) {
 	e.sendHeader(status, append([]string{"Content-type: text/html"}, header...)...)
