@@ -1,8 +1,9 @@
 package memfs
 
 import (
-	"fmt"
+	"io/fs"
 	"iter"
+	"maps"
 	"slices"
 )
 
@@ -23,30 +24,12 @@ type Store interface {
 	Compact(size int64, changes iter.Seq[Change])
 }
 
-// A Change is one entry of a log. Its JSON is part of the cluster directory's format.
-type Change struct {
-	Op   string `json:"op"`
-	File uint64 `json:"file"`           // the file that is written, or the directory whose entry changes
-	Name []byte `json:"name,omitempty"` // the entry's name; not a string, because JSON alters invalid UTF-8
-	ID   uint64 `json:"id,omitempty"`   // the file that gets the name
-	Data []byte `json:"data,omitempty"`
-}
-
-// The values of Change.Op.
-const (
-	opCreate   = "create"
-	opMkdir    = "mkdir"
-	opAppend   = "append"
-	opTruncate = "truncate"
-	opRename   = "rename"
-	opRemove   = "remove"
-)
-
-// NewPersistentDir returns the root directory of the volume that is in a store. The caller holds a reference to it.
+// NewPersistentDir returns the root directory of the volume that is in a store. Its mode is 777, unless the log says
+// otherwise. The caller holds a reference to it.
 func NewPersistentDir(store Store) *File {
-	root := NewDir()
-	root.volume.store = store
-	return root
+	v := newVolume(fs.ModeDir | fs.ModePerm)
+	v.store = store
+	return v.root
 }
 
 // Load reads the log of the file's volume. If it returns an error, writes to the volume would fail too.
@@ -58,8 +41,8 @@ func (f *File) Load() error {
 
 // refresh brings a volume up to date before a read. If the log cannot be read, the volume keeps its last known state.
 func (v *volume) refresh() {
-	if v.store != nil && v.lockStore() == nil {
-		v.store.Unlock()
+	if v.store != nil && !v.isLocked && v.lockStore() == nil {
+		v.unlockStore()
 	}
 }
 
@@ -72,11 +55,11 @@ func (v *volume) update(change func() error) error {
 	if err := v.lockStore(); err != nil {
 		return err
 	}
-	defer v.store.Unlock()
+	defer v.unlockStore()
 	if err := change(); err != nil {
 		return err
 	}
-	v.store.Compact(v.size(), func(yield func(Change) bool) { v.root.yieldChanges(yield) })
+	v.store.Compact(v.size(), func(yield func(Change) bool) { v.root.yieldChanges(map[*File]bool{}, yield) })
 	return nil
 }
 
@@ -85,116 +68,59 @@ func (v *volume) lockStore() error {
 	if v.root.refs == 0 { // the volume is unmounted, and its files have been freed
 		return ErrNotExist
 	}
-	// A file that is open or mounted outlives a reset, and the replay gives it its name back.
+	// A reset takes away all names, and the replay gives them back. The files are kept in between, because a system
+	// call may have looked one up already.
+	var kept []*File
 	reset := func() {
-		for name := range v.root.children {
-			v.root.unlink(name)
+		for file := range maps.Values(v.byID) {
+			file.refs++
+			kept = append(kept, file)
+		}
+		v.root.removeEntries()
+	}
+	err := v.store.Lock(reset, v.replay)
+	for _, file := range kept {
+		file.release()
+	}
+	v.isLocked = err == nil
+	return err
+}
+
+func (v *volume) unlockStore() {
+	v.isLocked = false
+	v.store.Unlock()
+}
+
+// yieldChanges yields the changes that would rebuild this file, once it has been created. created has the files that
+// already have a name. It returns false if yield has asked to stop.
+func (f *File) yieldChanges(created map[*File]bool, yield func(Change) bool) bool {
+	created[f] = true
+	if f == f.volume.root && !yield(Change{Op: opSetAttributes, Attributes: &f.Attributes}) {
+		return false
+	}
+	if f.Mode.IsRegular() {
+		for data := range slices.Chunk(f.content, 64<<10) {
+			if !yield(AppendChange(f.id, data)) {
+				return false
+			}
 		}
 	}
-	return v.store.Lock(reset, v.apply)
-}
-
-// commit appends a change of this file to the log, and then applies it. Changes of a deleted file are not logged.
-func (f *File) commit(c Change) error {
-	if f.refs == 0 {
-		return ErrNotExist
-	}
-	if f.children != nil && c.Name == nil {
-		return ErrIsDir
-	}
-	c.File = f.id
-	if f.volume.store != nil && !f.deleted() {
-		if err := f.volume.store.Append(c); err != nil {
-			return err
-		}
-	}
-	return f.volume.apply(c)
-}
-
-// apply makes a change in memory. Both new writes and replayed ones come here.
-func (v *volume) apply(c Change) error {
-	f := v.byID[c.File]
-	name := string(c.Name)
-	// A change of a directory must name an entry, and a change of a file must not.
-	if f == nil || (f.children != nil) != (name != "") {
-		return fmt.Errorf("cannot apply %q to file %d", c.Op, c.File)
-	}
-	switch c.Op {
-	case opAppend:
-		f.setContent(append(f.content, c.Data...))
-	case opTruncate:
-		f.setContent(nil)
-	case opCreate, opMkdir:
-		f.create(name, c.ID, c.Op == opMkdir)
-	case opRemove:
-		f.unlink(name)
-	case opRename:
-		return f.moveHere(name, v.byID[c.ID])
-	default:
-		return fmt.Errorf("unknown operation %q", c.Op)
-	}
-	return nil
-}
-
-// create adds an empty file or directory to the directory f.
-func (f *File) create(name string, id uint64, isDir bool) {
-	child := f.volume.byID[id] // exists only after a reset, if the file is still open or mounted
-	if child == nil {
-		child = &File{volume: f.volume, id: id}
-		f.volume.byID[id] = child
-		f.volume.addUsage(0, 1)
-	}
-	child.parent = f
-	child.setContent(nil)
-	if isDir {
-		child.children = map[string]*File{}
-	}
-	f.addEntry(name, child)
-}
-
-// moveHere moves a file into the directory f, and replaces any file that has the new name.
-func (f *File) moveHere(name string, file *File) error {
-	if file == nil || file.parent == nil {
-		return ErrNotExist
-	}
-	for old, child := range file.parent.children {
-		if child == file {
-			delete(file.parent.children, old)
-		}
-	}
-	f.unlink(name)
-	f.children[name] = file
-	file.parent = f
-	return nil
-}
-
-// yieldChanges yields the changes that would rebuild the content of this file or directory. It returns false if yield
-// has asked to stop.
-func (f *File) yieldChanges(yield func(Change) bool) bool {
-	for data := range slices.Chunk(f.content, 64<<10) {
-		if !yield(Change{Op: opAppend, File: f.id, Data: data}) {
+	for name, e := range f.entries {
+		if !f.yieldEntry(name, e.file, created, yield) {
 			return false
 		}
 	}
-	for name, child := range f.children {
-		create := CreateChange(f.id, name, child.id, child.children != nil)
-		if !yield(create) || !child.yieldChanges(yield) {
-			return false
-		}
-	}
-	return true
+	return yield(Change{Op: opSetModTime, File: f.id, Time: f.modTime})
 }
 
-// CreateChange returns the change that creates an empty file or directory in the directory with the ID parent.
-func CreateChange(parent uint64, name string, id uint64, isDir bool) Change {
-	c := Change{Op: opCreate, File: parent, Name: []byte(name), ID: id}
-	if isDir {
-		c.Op = opMkdir
+func (f *File) yieldEntry(name string, child *File, created map[*File]bool, yield func(Change) bool) bool {
+	if created[child] {
+		return yield(Change{Op: opLink, File: f.id, Name: []byte(name), ID: child.id})
 	}
-	return c
-}
-
-// AppendChange returns the change that appends to a file.
-func AppendChange(file uint64, data []byte) Change {
-	return Change{Op: opAppend, File: file, Data: data}
+	create := CreateChange(f.id, name, child.id, child.isDir())
+	create.Attributes = &child.Attributes
+	if child.isSymlink() {
+		create.Data = child.content
+	}
+	return yield(create) && child.yieldChanges(created, yield)
 }
