@@ -9,30 +9,33 @@ import (
 
 	runtimeapi "k8s.io/cri-api/pkg/apis/runtime/v1"
 
-	"github.com/orrery-k8s/orrery/sim/internal/shell"
+	"github.com/orrery-k8s/orrery/sim/internal/kernel"
+	"github.com/orrery-k8s/orrery/sim/internal/programs"
 	"github.com/orrery-k8s/orrery/sim/memfs"
 )
 
-// shellConfig translates the parts of a container's CRI configuration that can be simulated. The caller must close the
+// kernelConfig translates the parts of a container's CRI configuration that can be simulated. The caller must close the
 // result's Files.
-func (m *Machine) shellConfig(s *sandbox, config *runtimeapi.ContainerConfig) (shell.Config, error) {
+func (m *Machine) kernelConfig(s *sandbox, config *runtimeapi.ContainerConfig) (kernel.Config, error) {
 	hostname := cmp.Or(s.config.Hostname, m.nodeName)
 	files, err := m.containerFiles(s, config, hostname)
 	if err != nil {
-		return shell.Config{}, err
+		return kernel.Config{}, err
 	}
-	env := map[string]string{"HOSTNAME": hostname}
+	env := []string{"HOSTNAME=" + hostname}
 	for _, variable := range config.Envs {
-		env[variable.Key] = string(variable.Value)
+		env = append(env, variable.Key+"="+string(variable.Value))
 	}
-	security := config.Linux.SecurityContext
-	return shell.Config{
+	return kernel.Config{
+		Node:        m.node,
+		Hostname:    hostname,
 		Env:         env,
 		Files:       files,
 		Dir:         config.WorkingDir,
+		User:        memfs.Root,
 		Network:     s.network,
-		User:        security.RunAsUser.GetValue(),
-		Groups:      append([]int64{security.RunAsGroup.GetValue()}, security.SupplementalGroups...),
+		Programs:    programs.Find,
+		Fallback:    programs.Find,
 		MemoryLimit: config.Linux.Resources.MemoryLimitInBytes,
 	}, nil
 }

@@ -2,7 +2,6 @@ package sim
 
 import (
 	"context"
-	"fmt"
 	"io"
 	"path"
 	"slices"
@@ -16,7 +15,7 @@ import (
 	"k8s.io/apimachinery/pkg/labels"
 	runtimeapi "k8s.io/cri-api/pkg/apis/runtime/v1"
 
-	"github.com/orrery-k8s/orrery/sim/internal/shell"
+	"github.com/orrery-k8s/orrery/sim/internal/kernel"
 	"github.com/orrery-k8s/orrery/sim/memfs"
 )
 
@@ -25,7 +24,7 @@ import (
 
 // A container is a simulated container, with the state that CRI reports about it.
 type container struct {
-	*shell.Container
+	*kernel.Container
 	sandboxID string
 	config    *runtimeapi.ContainerConfig
 	status    *runtimeapi.ContainerStatus // guarded by the machine's mu
@@ -45,12 +44,12 @@ func (m *Machine) CreateContainer(
 		return nil, err
 	}
 	config := request.Config
-	shellConfig, err := m.shellConfig(s, config)
+	kernelConfig, err := m.kernelConfig(s, config)
 	if err != nil {
 		return nil, err
 	}
 	c := &container{
-		Container: shell.NewContainer(shellConfig),
+		Container: kernel.NewContainer(kernelConfig),
 		sandboxID: request.PodSandboxId,
 		config:    config,
 		status: &runtimeapi.ContainerStatus{
@@ -92,33 +91,31 @@ func (m *Machine) StartContainer(
 	if len(command) == 0 {
 		command = defaultCommand(c.config.Image.Image)
 	}
-	if err := startError(command, c.Env); err != nil {
-		c.setExited(128, "StartError")
-		c.status.Message = status.Convert(err).Message()
-		return nil, err
-	}
-
-	c.status.State = runtimeapi.ContainerState_CONTAINER_RUNNING
-	c.status.StartedAt = time.Now().UnixNano()
-	c.exited = make(chan struct{})
-	stdio := shell.Stdio{Out: &c.stdout, Err: &c.stderr, Terminal: c.config.Tty}
+	stdio := kernel.Stdio{Out: &c.stdout, Err: &c.stderr}
 	stdio.In, c.stdin = io.Pipe()
 	if !c.config.Stdin { // without "stdin: true" the input is empty, which is why a plain "sh" exits at once
 		_ = c.stdin.Close()
 	}
-	go m.runMainProcess(c, command, stdio)
+	if c.config.Tty {
+		stdio.Terminal = kernel.NewTerminal(stdio.In, stdio.Out)
+	}
+	main, err := c.Start(command, stdio)
+	if err != nil {
+		c.setExited(128, "StartError")
+		c.status.Message = err.Error()
+		return nil, status.Error(codes.Unknown, err.Error())
+	}
+	c.status.State = runtimeapi.ContainerState_CONTAINER_RUNNING
+	c.status.StartedAt = time.Now().UnixNano()
+	c.exited = make(chan struct{})
+	go m.waitForExit(c, main)
 	return &runtimeapi.StartContainerResponse{}, nil
 }
 
-// runMainProcess runs the container's command as PID 1, records how it ended, and notifies the kubelet.
-func (m *Machine) runMainProcess(c *container, command []string, stdio shell.Stdio) {
-	exitCode := 1
-	if err := execError(command, c.Env); err != nil {
-		_, _ = fmt.Fprintln(stdio.Err, err)
-		c.Kill()
-	} else {
-		exitCode = c.Run(command, stdio)
-	}
+// waitForExit waits until the container's PID 1 has exited, records how it ended, and notifies the kubelet.
+func (m *Machine) waitForExit(c *container, main *kernel.Process) {
+	<-main.Done()
+	exitCode := main.ExitCode()
 	_ = c.stdin.Close()
 
 	m.mu.Lock()
@@ -155,7 +152,7 @@ func (m *Machine) StopContainer(
 	ctx context.Context, request *runtimeapi.StopContainerRequest, _ ...grpc.CallOption,
 ) (*runtimeapi.StopContainerResponse, error) {
 	for _, c := range m.startedContainers(func(c *container) bool { return c.status.Id == request.ContainerId }) {
-		c.Terminate()
+		c.SendSignal(kernel.SIGTERM)
 		select {
 		case <-c.exited:
 		case <-time.After(time.Duration(request.Timeout) * time.Second):

@@ -13,7 +13,6 @@ import (
 
 	"github.com/orrery-k8s/orrery/internal/local/images"
 	"github.com/orrery-k8s/orrery/internal/node/cri"
-	"github.com/orrery-k8s/orrery/sim/internal/shell"
 )
 
 // This file implements the CRI calls for images. A simulated image is only a name, which is also its ID.
@@ -49,7 +48,7 @@ func (m *Machine) PullImage(
 			return nil, cri.NotBuiltIn(request.Image.Image)
 		}
 		registry, _, _ := strings.Cut(name, "/")
-		if strings.HasSuffix(registry, ".invalid") || shell.NameSaysMissing(name) {
+		if strings.HasSuffix(registry, ".invalid") {
 			return nil, status.Errorf(codes.NotFound, "%s: not found (simulated)", name)
 		}
 	}

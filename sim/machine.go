@@ -12,7 +12,10 @@ import (
 	"google.golang.org/grpc/status"
 	runtimeapi "k8s.io/cri-api/pkg/apis/runtime/v1"
 
+	"github.com/orrery-k8s/orrery/internal/local/simnet/nodeswitch"
 	"github.com/orrery-k8s/orrery/internal/version"
+	"github.com/orrery-k8s/orrery/sim/internal/kernel"
+	"github.com/orrery-k8s/orrery/sim/internal/router"
 	"github.com/orrery-k8s/orrery/sim/memfs"
 )
 
@@ -21,6 +24,11 @@ type Options struct {
 	NodeName string
 	NodeIP   netip.Addr
 	PodCIDR  netip.Prefix // the range that the node's pods get their addresses from
+
+	// Switch connects the node to the rest of the cluster, and has the rules of its proxy. Without it, pods can reach only
+	// themselves. APIServer is the host and port that their connections to the API server lead to.
+	Switch    *nodeswitch.Switch
+	APIServer string
 
 	// LoadedImages names the images that the node has in addition to the built-in ones. It may be nil.
 	LoadedImages func() []string
@@ -32,10 +40,10 @@ type Options struct {
 // A Machine is one simulated node. It implements cri.Runtime and host.Host.
 type Machine struct {
 	nodeName     string
-	nodeIP       netip.Addr
 	podCIDR      netip.Prefix
 	loadedImages func() []string
-	nodeNetwork  networkNamespace // shared by the pods that have hostNetwork
+	router       *router.Router
+	node         *kernel.Node
 
 	nodeFS              memfs.Tree  // the node's file system
 	filePool            *memfs.Pool // the memory for all volumes and writable layers
@@ -58,7 +66,7 @@ type Machine struct {
 func NewMachine(options Options) *Machine {
 	m := &Machine{
 		nodeName:     options.NodeName,
-		nodeIP:       options.NodeIP,
+		node:         kernel.NewNode(4, 8<<30),
 		podCIDR:      options.PodCIDR,
 		loadedImages: options.LoadedImages,
 		filePool:     memfs.NewPool(maxNodeBytes),
@@ -72,6 +80,12 @@ func NewMachine(options Options) *Machine {
 		lastIP:       options.PodCIDR.Addr().Next(), // the gateway's address, so the first pod gets the one after it
 		onExit:       func(map[string]string) {},
 	}
+	m.router = router.New(router.Options{
+		NodeIP:    options.NodeIP,
+		PodCIDR:   options.PodCIDR,
+		Switch:    options.Switch,
+		APIServer: options.APIServer,
+	})
 	if m.nodeDir == "" {
 		m.mountRoot(memfs.NewDir())
 		return m
@@ -99,9 +113,10 @@ func (m *Machine) WatchExits(ctx context.Context, onWatching func() error, onExi
 	return ctx.Err()
 }
 
-// Close kills every container.
+// Close kills every container, and disconnects the node.
 func (m *Machine) Close() error {
 	m.killContainers(func(*container) bool { return true })
+	m.router.Close()
 	return nil
 }
 

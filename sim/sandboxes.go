@@ -10,6 +10,8 @@ import (
 	"google.golang.org/grpc/status"
 	"k8s.io/apimachinery/pkg/labels"
 	runtimeapi "k8s.io/cri-api/pkg/apis/runtime/v1"
+
+	"github.com/orrery-k8s/orrery/sim/internal/netstack"
 )
 
 // A sandbox is CRI's word for what the containers of one pod share: above all a network namespace and an IP address.
@@ -18,7 +20,7 @@ type sandbox struct {
 	config    *runtimeapi.PodSandboxConfig
 	createdAt int64      // in nanoseconds since 1970
 	ip        netip.Addr // the zero value once the sandbox is stopped
-	network   *networkNamespace
+	network   *netstack.Namespace
 }
 
 // RunPodSandbox creates a pod's sandbox and gives it an IP address. On a real node, a CNI plugin allocates the address.
@@ -31,12 +33,11 @@ func (m *Machine) RunPodSandbox(
 	if !ok {
 		return nil, status.Errorf(codes.ResourceExhausted, "no IP addresses available in range %s", m.podCIDR)
 	}
-	s := &sandbox{config: request.Config, createdAt: time.Now().UnixNano(), ip: ip, network: &networkNamespace{}}
-	for _, mapping := range s.config.PortMappings {
-		s.network.declaredPorts = append(s.network.declaredPorts, int(mapping.ContainerPort))
-	}
+	s := &sandbox{config: request.Config, createdAt: time.Now().UnixNano(), ip: ip}
 	if s.config.Linux.SecurityContext.NamespaceOptions.Network == runtimeapi.NamespaceMode_NODE { // hostNetwork
-		s.network = &m.nodeNetwork
+		s.network = m.router.Node()
+	} else {
+		s.network = m.router.AddPod(ip)
 	}
 	id := newID()
 	m.sandboxes[id] = s
@@ -81,6 +82,7 @@ func (m *Machine) StopPodSandbox(
 	m.mu.Lock()
 	defer m.mu.Unlock()
 	if s := m.sandboxes[request.PodSandboxId]; s != nil {
+		m.router.RemovePod(s.ip)
 		s.ip = netip.Addr{}
 	}
 	return &runtimeapi.StopPodSandboxResponse{}, nil
@@ -95,6 +97,9 @@ func (m *Machine) RemovePodSandbox(
 	m.mu.Lock()
 	defer m.mu.Unlock()
 	m.removeContainers(inSandbox)
+	if s := m.sandboxes[request.PodSandboxId]; s != nil {
+		m.router.RemovePod(s.ip)
+	}
 	delete(m.sandboxes, request.PodSandboxId)
 	return &runtimeapi.RemovePodSandboxResponse{}, nil
 }

@@ -8,8 +8,6 @@ import (
 
 	"google.golang.org/grpc/codes"
 	"google.golang.org/grpc/status"
-
-	"github.com/orrery-k8s/orrery/sim/internal/shell"
 )
 
 // This file simulates the ways in which a real container's first process fails to start.
@@ -24,9 +22,6 @@ func startError(command []string, env map[string]string) error {
 		if strings.Contains(env[name], "\x00") {
 			return status.Errorf(codes.Unknown, `environment variable value can't contain null(\x00): %q (simulated)`, name)
 		}
-	}
-	if shell.NameSaysMissing(command[0]) {
-		return status.Errorf(codes.Unknown, "exec: %q: executable file not found in $PATH (simulated)", command[0])
 	}
 	return nil
 }

@@ -15,7 +15,7 @@ import (
 	"k8s.io/cri-streaming/pkg/streaming/remotecommand"
 	"k8s.io/utils/exec"
 
-	"github.com/orrery-k8s/orrery/sim/internal/shell"
+	"github.com/orrery-k8s/orrery/sim/internal/kernel"
 	"github.com/orrery-k8s/orrery/sim/memfs"
 )
 
@@ -44,7 +44,11 @@ func (m *Machine) ServeExec(w http.ResponseWriter, r *http.Request, request *run
 func (c *container) ExecInContainer(ctx context.Context, _, _, _ string, command []string,
 	in io.Reader, out, errOut io.WriteCloser, tty bool, _ <-chan remotecommand.TerminalSize, _ time.Duration,
 ) error {
-	code, err := c.exec(ctx, command, shell.Stdio{In: in, Out: orDiscard(out), Err: orDiscard(errOut), Terminal: tty})
+	stdio := kernel.Stdio{In: in, Out: orDiscard(out), Err: orDiscard(errOut)}
+	if tty {
+		stdio.Terminal = kernel.NewTerminal(in, stdio.Out)
+	}
+	code, err := c.exec(ctx, command, stdio)
 	if code != 0 {
 		return exec.CodeExitError{Err: fmt.Errorf("exit code %d", code), Code: code}
 	}
@@ -56,15 +60,12 @@ func orDiscard(w io.Writer) io.Writer { return cmp.Or(w, io.Discard) }
 
 // exec runs a command beside the container's main process, and returns its exit code. It returns an error if the command
 // cannot start.
-func (c *container) exec(ctx context.Context, command []string, stdio shell.Stdio) (int, error) {
+func (c *container) exec(ctx context.Context, command []string, stdio kernel.Stdio) (int, error) {
 	const notFoundMessage = "exec: %q: no such file or directory (simulated)"
 	if len(command) == 0 {
 		return 0, fmt.Errorf(notFoundMessage, "")
 	}
-	if shell.NameSaysMissing(command[0]) {
-		return 0, fmt.Errorf(notFoundMessage, command[0])
-	}
-	return c.Exec(ctx, command, stdio), nil
+	return c.Exec(ctx, command, stdio)
 }
 
 // ExecSync runs a command without input, and returns its output. The kubelet uses it for exec probes and hooks.
@@ -81,7 +82,7 @@ func (m *Machine) ExecSync(
 		defer cancel()
 	}
 	output := memfs.NewFile("")
-	code, err := c.exec(ctx, request.Cmd, shell.Stdio{Out: execOutput{output}, Err: execOutput{output}})
+	code, err := c.exec(ctx, request.Cmd, kernel.Stdio{Out: execOutput{output}, Err: execOutput{output}})
 	if ctx.Err() != nil {
 		return nil, status.FromContextError(ctx.Err()).Err()
 	}
@@ -145,15 +146,7 @@ func (m *Machine) ServePortForward(w http.ResponseWriter, r *http.Request, reque
 		return err
 	}
 	ports := &portforward.V4Options{Ports: request.Port}
-	portforward.ServePortForward(w, r, s.network, "", "", ports,
+	portforward.ServePortForward(w, r, s, "", "", ports,
 		idleTimeout, streamCreationTimeout, portforward.SupportedProtocols)
 	return nil
-}
-
-// PortForward implements portforward.PortForwarder. It serves one forwarded connection.
-func (n *networkNamespace) PortForward(_ context.Context, _, _ string, port int32, stream io.ReadWriteCloser) error {
-	if handler := n.HandlerAt(int(port)); handler != nil {
-		return serveOneRequest(stream, handler)
-	}
-	return fmt.Errorf("dial tcp 127.0.0.1:%d: connect: connection refused", port)
 }

@@ -7,15 +7,21 @@ import (
 
 // A Table remembers what has been written to one table in the kernel. It is not safe for concurrent use.
 type Table struct {
-	name   string
-	kernel *Kernel // nil if the table is only simulated
+	name    string
+	backend Backend
 
 	parts    map[string]Part        // by owner; nil while the contents of the kernel's table are unknown
 	wantedBy map[Key]map[string]int // for each key, how many owners want it to lead to each chain
 }
 
-// NewTable returns a table, which must be Reset before any other change. With a nil kernel nothing is written.
-func NewTable(name string, kernel *Kernel) *Table { return &Table{name: name, kernel: kernel} }
+// A Backend is where a table's rules take effect: a [Kernel], or the [RuleFile] of a simulated node.
+type Backend interface {
+	commit(table string, c *change, replaceAll bool) error
+	countRules(table, chain string) int
+}
+
+// NewTable returns a table, which must be Reset before any other change.
+func NewTable(name string, backend Backend) *Table { return &Table{name: name, backend: backend} }
 
 // A change is what one transaction does.
 type change struct {
@@ -64,12 +70,9 @@ func (t *Table) Invalidate() { t.parts = nil }
 
 // Verify invalidates the table if somebody has emptied it or one of its base chains, as "nft flush ruleset" does.
 func (t *Table) Verify() {
-	if t.kernel == nil {
-		return
-	}
 	for _, part := range t.parts {
 		for _, chain := range []string{Prerouting, Output, Postrouting, FilterPrerouting, Forward} {
-			if rules, found := part.Chains[chain]; found && t.kernel.countRules(t.name, chain) != len(rules) {
+			if rules, found := part.Chains[chain]; found && t.backend.countRules(t.name, chain) != len(rules) {
 				t.Invalidate()
 				return
 			}
@@ -78,10 +81,7 @@ func (t *Table) Verify() {
 }
 
 func (t *Table) commit(c *change, replaceAll bool) error {
-	if t.kernel == nil {
-		return nil
-	}
-	if err := t.kernel.commit(t.name, c, replaceAll); err != nil {
+	if err := t.backend.commit(t.name, c, replaceAll); err != nil {
 		t.Invalidate()
 		return err
 	}

@@ -143,17 +143,22 @@ func (s *Switch) receive(conn simnet.HalfCloser, handle func(context.Context, fr
 	result := slices.IndexFunc(results, func(known error) bool { return errors.Is(err, known) })
 	_, _ = conn.Write([]byte{byte(result)}) // if this fails, so does the first read
 	if err == nil {
-		isDown := func() bool { return s.isCutOff(f) }
-		simnet.Splice(link{conn, isDown}, link{stream, isDown})
+		SpliceWhileUp(conn, stream, func() bool { return s.isCutOff(f) })
 	}
 }
 
-func (s *Switch) isCutOff(f frame) bool {
-	return s.IsDown != nil && (s.IsDown(f.Sender) || s.IsDown(f.Receiver))
+// LinkIsDown reports whether an address is disconnected from the switch.
+func (s *Switch) LinkIsDown(address netip.Addr) bool { return s.IsDown != nil && s.IsDown(address) }
+
+func (s *Switch) isCutOff(f frame) bool { return s.LinkIsDown(f.Sender) || s.LinkIsDown(f.Receiver) }
+
+// SpliceWhileUp is simnet.Splice for a connection over a link that may go down. The connection then hangs, and
+// continues when the link is up again, as a TCP connection does.
+func SpliceWhileUp(a, b simnet.HalfCloser, isDown func() bool) {
+	simnet.Splice(link{a, isDown}, link{b, isDown})
 }
 
-// A link holds back what it has read while it is down. So an open connection hangs during a partition, and continues
-// after it, as a TCP connection does.
+// A link holds back what it has read while it is down.
 type link struct {
 	simnet.HalfCloser
 	isDown func() bool
