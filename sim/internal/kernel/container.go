@@ -3,7 +3,6 @@ package kernel
 import (
 	"context"
 	"io"
-	"maps"
 	"path"
 	"slices"
 	"sync"
@@ -28,6 +27,16 @@ type Config struct {
 
 	MemoryLimit int64   // in bytes, or 0 for no limit
 	CPULimit    float64 // in CPUs, or 0 for no limit
+
+	PIDNamespace *PIDNamespace     // nil for one of its own
+	HostPID      bool              // whether it should see the node's processes, which is not simulated
+	Sysctls      map[string]string // the kernel parameters that the pod sets
+
+	// These only appear in /proc and /sys.
+	BoundingSet         memfs.Capabilities // the capabilities that root has, or would have
+	NoNewPrivs, Seccomp bool
+	OOMScoreAdj         int64
+	CPUShares           int64
 }
 
 // A Container is a main process (PID 1), and the processes that run beside it.
@@ -37,8 +46,8 @@ type Container struct {
 
 	mu          sync.Mutex // guards the fields below, and those of each Process that say so
 	processes   map[int]*Process
-	lastPID     int
-	stopped     bool // whether PID 1 has exited, after which no process can start
+	main        *Process // the first one, which is PID 1 unless the PID namespace is shared
+	stopped     bool     // whether the main process has exited, after which no process can start
 	memory      int64
 	held        int64 // the part of memory that really is the host's
 	outOfMemory bool
@@ -58,6 +67,12 @@ func NewContainer(config Config) *Container {
 	if c.cpu.rate == 0 {
 		c.cpu.rate = config.Node.cpu.rate
 	}
+	if c.PIDNamespace == nil {
+		c.PIDNamespace = &PIDNamespace{processes: map[int]*Process{}}
+		if c.HostPID {
+			c.PIDNamespace.lastPID = firstHostPID
+		}
+	}
 	return c
 }
 
@@ -65,16 +80,18 @@ func NewContainer(config Config) *Container {
 // The error is a [StartError].
 func (c *Container) Start(command []string, stdio Stdio) (*Process, error) {
 	view := memfs.View{Tree: c.Files, User: c.User, Dir: path.Join("/", c.Dir), Umask: 0o022}
+	if dir, err := view.RealPath(view.Dir); err == nil {
+		view.Dir = dir
+	}
 	p := c.newProcess(view, slices.Clone(c.Env), &cpuMeter{rate: 1})
 	program, args, err := p.load(command)
 	if err != nil {
 		return nil, &StartError{Command: command[0], Err: err}
 	}
-	p.Args = args
+	p.Args, p.shownName = args, path.Base(command[0])
 	if err := c.add(p, nil, true); err != nil {
 		return nil, &StartError{Command: command[0], Err: err}
 	}
-	p.inMainCommand = p.PID == 1
 	p.connect(stdio)
 	go p.run(program)
 	return p, nil
@@ -109,7 +126,10 @@ func (p *Process) connect(stdio Stdio) {
 		stdio.Terminal.attach(p)
 		in, out, errOut = stdio.Terminal, stdio.Terminal, stdio.Terminal
 	} else {
-		in = pipeFrom(stdio.In)
+		in = device("/dev/null")
+		if stdio.In != nil {
+			in = pipeFrom(stdio.In)
+		}
 		out = outsideWriter{stdio.Out, p.inMainCommand}
 		errOut = outsideWriter{stdio.Err, p.inMainCommand}
 	}
@@ -129,8 +149,10 @@ func (c *Container) add(p, parent *Process, newGroup bool) error {
 	if len(c.processes) >= MaxProcesses {
 		return ErrTooManyProcesses
 	}
-	c.lastPID++
-	p.PID = c.lastPID
+	if c.main == nil {
+		c.main, p.inMainCommand = p, true
+	}
+	c.PIDNamespace.add(p)
 	p.group = p.PID
 	if parent != nil {
 		p.ParentPID = parent.PID
@@ -138,7 +160,7 @@ func (c *Container) add(p, parent *Process, newGroup bool) error {
 			p.group = parent.group
 		}
 	}
-	p.shownArgs, p.shownUID = p.Args, p.User.UID
+	p.shownArgs, p.shownEnv, p.shownUser = slices.Clone(p.Args), slices.Clone(p.Env), p.User
 	c.processes[p.PID] = p
 	return nil
 }
@@ -147,17 +169,21 @@ func (c *Container) add(p, parent *Process, newGroup bool) error {
 func (c *Container) processList() []*Process {
 	c.mu.Lock()
 	defer c.mu.Unlock()
-	return slices.SortedFunc(maps.Values(c.processes), func(a, b *Process) int { return a.PID - b.PID })
+	return sortedByPID(c.processes)
 }
 
 // SendSignal sends a signal to PID 1 from outside the container. The kernel does not end PID 1 for a signal that it has
 // no handler for. So on SIGTERM a server or a script with a trap exits, but a plain "sleep" or script does not. That is
 // why some pods take their whole grace period of 30 seconds to terminate.
 func (c *Container) SendSignal(signal Signal) {
-	for _, p := range c.processList() {
-		if p.PID == 1 {
-			p.deliver(signal)
-		}
+	c.mu.Lock()
+	main := c.main
+	c.mu.Unlock()
+	switch {
+	case signal == SIGKILL:
+		c.Kill()
+	case main != nil:
+		main.deliver(signal)
 	}
 }
 
@@ -166,7 +192,11 @@ func (c *Container) Kill() {
 	c.mu.Lock()
 	c.stopped = true
 	c.mu.Unlock()
-	for _, p := range c.processList() {
+	processes := c.processList()
+	for _, p := range processes {
+		p.cancel() // first all of them, so that none can react to the end of another
+	}
+	for _, p := range processes {
 		p.finish(SIGKILL.ExitCode(), SIGKILL)
 	}
 }

@@ -25,25 +25,9 @@ const (
 const (
 	timeSlice = 10 * time.Millisecond  // how much work is paid for at once
 	burst     = 100 * time.Millisecond // how much work is free after a pause, so that short commands never sleep
+	// maxBacklog is how far a node may be behind with its work before even short commands have to wait.
+	maxBacklog = time.Second
 )
-
-// A Node is the CPUs and the memory that the containers of one node share.
-type Node struct {
-	Memory int64 // in bytes
-	Booted time.Time
-
-	cpu  cpuMeter
-	mu   sync.Mutex
-	held int64
-}
-
-// NewNode returns a node that has just booted.
-func NewNode(cpus int, memory int64) *Node {
-	return &Node{Memory: memory, Booted: time.Now(), cpu: cpuMeter{rate: float64(cpus)}}
-}
-
-// CPUs returns how many CPUs the node has.
-func (n *Node) CPUs() int { return int(n.cpu.rate) }
 
 // A cpuMeter hands out CPU time at a fixed rate.
 type cpuMeter struct {
@@ -99,12 +83,20 @@ func (p *Process) Work(cost time.Duration) {
 func (p *Process) payForWork() {
 	c := p.Container
 	cost := time.Duration(p.unpaidWork.Swap(0))
+	var cpuWait time.Duration
 	if c.cpu.backlog() < burst {
 		c.cpu.reserve(cost, timeSlice)
+		cpuWait = c.Node.use(cost)
 		p.cpuTime.Add(int64(cost))
 	}
-	if wait := p.pace.reserve(cost, burst); wait > 0 {
-		p.Sleep(max(wait, c.Node.cpu.reserve(cost, 0)))
+	nodeWait := max(cpuWait, c.Node.realWork.reserve(cost, timeSlice))
+	ownWait := p.pace.reserve(cost, burst)
+	if ownWait <= 0 {
+		nodeWait -= maxBacklog // as in Linux, a process that has been idle goes before the busy ones
+	}
+	p.sleepBusily(max(ownWait, nodeWait))
+	if ownWait > 0 && nodeWait > ownWait {
+		p.pace.reserve(0, 0) // waiting for a CPU is not a pause, and earns no burst
 	}
 }
 
@@ -116,7 +108,16 @@ func (p *Process) Compute(cost time.Duration) {
 		slice := min(cost, 5*timeSlice)
 		cost -= slice
 		p.cpuTime.Add(int64(slice))
-		p.Sleep(max(slice, c.cpu.reserve(slice, timeSlice), c.Node.cpu.reserve(slice, timeSlice)))
+		p.sleepBusily(max(slice, c.cpu.reserve(slice, timeSlice), c.Node.use(slice)))
+	}
+}
+
+// sleepBusily sleeps, while ps shows the process as running.
+func (p *Process) sleepBusily(length time.Duration) {
+	if length > 0 {
+		p.busyThreads.Add(1)
+		defer p.busyThreads.Add(-1)
+		p.Sleep(length)
 	}
 }
 

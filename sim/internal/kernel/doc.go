@@ -10,10 +10,12 @@
 //
 //	container.go     what the processes of a container share; starting PID 1, and "kubectl exec"
 //	process.go       starting a child, waiting for it, and exiting
+//	pidnamespace.go  which processes can see each other, and what they see
 //	exec.go          finding a program in $PATH, and #! lines
 //	signals.go       SIGTERM and the others
 //	files.go         file descriptors; pipes are in pipe.go, and terminals in terminal.go
 //	sockets.go       connections
+//	node.go          what the containers of a node share
 //	cpu.go           CPU time, and how a busy loop is kept from using the host's; memory.go does the same for memory
 //	notsimulated.go  how a program says that it cannot do something
 package kernel

@@ -25,24 +25,52 @@ const maxInterpreters = 4
 // programs are found, listed and copied like real ones.
 func ProgramFile(name string) string { return programPrefix + name + "\n" }
 
-// Exec replaces the process's program by another. It keeps its PID, and returns only if that fails.
-func (p *Process) Exec(args []string) error {
+// Exec replaces the process's program by another. It keeps its PID, and returns only if that fails. Only the program's
+// first thread may call it.
+func (p *Process) Exec(command []string) error {
 	p.Work(startCost)
-	program, args, err := p.load(args)
+	program, args, err := p.load(command)
 	if err != nil {
 		return err
 	}
-	p.Args = args
-	p.SetTitle(args...)
-	p.closePrivateDescriptors()
-	p.Container.mu.Lock()
-	maps.DeleteFunc(p.handlers, func(_ Signal, handler chan<- Signal) bool { return handler != nil })
-	p.releaseMemory()
-	p.Container.mu.Unlock()
 
-	go p.run(program) // in a new goroutine, so that the old program's stack is freed
+	// The old program's deferred calls still have to run, and must change nothing that the new one gets. So its state is
+	// set aside until they are done.
+	c := p.Container
+	view, env := p.View, slices.Clone(p.Env)
+	c.mu.Lock()
+	p.shownName, p.shownArgs, p.shownEnv, p.shownUser = path.Base(command[0]), slices.Clone(args), slices.Clone(env), p.User
+	maps.DeleteFunc(p.handlers, func(_ Signal, handler chan<- Signal) bool { return handler != nil })
+	var kept [firstPrivateDescriptor]*openFile
+	for number := range kept {
+		kept[number] = p.descriptors[number]
+		delete(p.descriptors, number)
+	}
+	c.mu.Unlock()
+
+	p.afterExec = func() {
+		p.Args, p.View, p.Env = args, view, env
+		p.Stdin, p.Stdout, p.Stderr = p.File(0), p.File(1), p.File(2)
+		p.closeDescriptors()
+		for number, file := range kept {
+			p.setDescriptor(number, file)
+			file.release()
+		}
+		c.mu.Lock()
+		p.releaseMemory()
+		c.mu.Unlock()
+		go p.run(program)
+	}
 	runtime.Goexit()
 	return nil
+}
+
+// finishExec starts the next program, if the one that has just ended has called Exec.
+func (p *Process) finishExec() {
+	if start := p.afterExec; start != nil {
+		p.afterExec = nil
+		start()
+	}
 }
 
 // FailToExecute reports an error of Start or Exec in busybox's words, and returns the exit code for it.

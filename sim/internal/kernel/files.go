@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"io"
 	"io/fs"
+	"maps"
 	"runtime"
 	"sync/atomic"
 	"time"
@@ -135,9 +136,13 @@ func (p *Process) setDescriptor(number int, file *openFile) {
 	replaced.release()
 }
 
-func (p *Process) closePrivateDescriptors() {
-	for number := firstPrivateDescriptor; number < maxDescriptors; number++ {
-		p.setDescriptor(number, nil)
+func (p *Process) closeDescriptors() {
+	p.Container.mu.Lock()
+	descriptors := maps.Clone(p.descriptors)
+	clear(p.descriptors)
+	p.Container.mu.Unlock()
+	for _, file := range descriptors {
+		file.release()
 	}
 }
 
@@ -308,10 +313,20 @@ type outsideWriter struct {
 	isLog bool
 }
 
-func (w outsideWriter) read(context.Context, []byte) (int, error)         { return 0, memfs.ErrBadFile }
-func (w outsideWriter) write(_ context.Context, data []byte) (int, error) { return w.Write(data) }
-func (w outsideWriter) stat() memfs.Info                                  { return pipeInfo }
-func (w outsideWriter) close()                                            {}
+func (w outsideWriter) read(context.Context, []byte) (int, error) { return 0, memfs.ErrBadFile }
+func (w outsideWriter) stat() memfs.Info                          { return pipeInfo }
+func (w outsideWriter) close()                                    {}
+
+func (w outsideWriter) write(_ context.Context, data []byte) (int, error) {
+	if w.Writer == nil {
+		return len(data), nil
+	}
+	n, err := w.Write(data)
+	if err != nil && !w.isLog {
+		return n, ErrBrokenPipe // the client has gone
+	}
+	return n, err
+}
 
 func isLog(s stream) bool {
 	switch s := s.(type) {

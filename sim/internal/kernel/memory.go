@@ -21,9 +21,10 @@ func (p *Process) Allocate(size int64) {
 		size = max(min(size, 1<<50), -p.memory)
 		p.memory += size
 		c.memory += size
+		c.Node.allocated.Add(size)
 	}
 	isOver := c.memory > c.Node.Memory || (c.MemoryLimit > 0 && c.memory > c.MemoryLimit)
-	c.outOfMemory = c.outOfMemory || isOver
+	c.outOfMemory = c.outOfMemory || (isOver && !c.stopped)
 	c.mu.Unlock()
 	if isOver {
 		c.Kill()
@@ -33,32 +34,27 @@ func (p *Process) Allocate(size int64) {
 
 // Hold must be called before a program keeps data whose size a user controls. A negative size gives memory back.
 func (p *Process) Hold(size int64) {
-	p.Allocate(size)
 	c := p.Container
 	c.mu.Lock()
-	if p.exited {
-		size = 0
-	}
 	size = max(size, -p.held)
-	p.held += size
-	c.held += size
-	containerIsFull := c.held > maxHeldByContainer
-	nodeIsFull := c.Node.hold(size) > maxHeldByNode
 	c.mu.Unlock()
-	if size > 0 && containerIsFull {
+	p.Allocate(size)
+
+	c.mu.Lock()
+	containerIsFull := size > 0 && c.held+size > maxHeldByContainer
+	nodeIsFull := size > 0 && c.Node.held.Load()+size > maxHeldByNode
+	if !p.exited && !containerIsFull && !nodeIsFull {
+		p.held += size
+		c.held += size
+		c.Node.held.Add(size)
+	}
+	c.mu.Unlock()
+	if containerIsFull {
 		p.KillForLimit(maxHeldByContainer>>20, "MiB of data in the programs of one container")
 	}
-	if size > 0 && nodeIsFull {
+	if nodeIsFull {
 		p.KillForLimit(maxHeldByNode>>20, "MiB of data in the programs of one node")
 	}
-}
-
-// hold adds to what the node's processes hold, and returns the sum.
-func (n *Node) hold(size int64) int64 {
-	n.mu.Lock()
-	defer n.mu.Unlock()
-	n.held += size
-	return n.held
 }
 
 // releaseMemory frees all the memory of a process. The caller holds the container's mu.
@@ -66,7 +62,8 @@ func (p *Process) releaseMemory() {
 	c := p.Container
 	c.memory -= p.memory
 	c.held -= p.held
-	c.Node.hold(-p.held)
+	c.Node.allocated.Add(-p.memory)
+	c.Node.held.Add(-p.held)
 	p.memory, p.held = 0, 0
 }
 

@@ -46,6 +46,8 @@ type Process struct {
 	pace          *cpuMeter // shared with the children that it waits for
 	unpaidWork    atomic.Int64
 	cpuTime       atomic.Int64
+	busyThreads   atomic.Int32
+	afterExec     func() // starts the next program
 	notSimulated  atomic.Bool
 	writeError    atomic.Pointer[error] // the first one of Print or Printf
 	done          chan struct{}
@@ -55,8 +57,10 @@ type Process struct {
 	sockets      map[io.Closer]bool
 	handlers     map[Signal]chan<- Signal // a nil channel ignores the signal
 	group        int                      // its process group, which is what Ctrl-C is sent to
-	shownArgs    []string                 // for ps
-	shownUID     uint32
+	shownName    string                   // this and the next three are what other processes see, in ps and /proc
+	shownArgs    []string
+	shownEnv     []string
+	shownUser    memfs.User
 	memory, held int64
 	exited       bool
 	exitCode     int
@@ -108,8 +112,12 @@ func (p *Process) Start(command Command) (*Process, error) {
 	child.notices = p.notices
 
 	program := command.Main
-	child.Args = command.Args
+	child.Args, child.shownName = command.Args, p.Info().Name
+	if len(child.Args) == 0 {
+		child.Args = p.Args
+	}
 	if program == nil {
+		child.shownName = path.Base(command.Args[0])
 		var err error
 		if program, child.Args, err = child.load(command.Args); err != nil {
 			return nil, err
@@ -180,6 +188,7 @@ func (p *Process) Go(thread func()) {
 
 // run runs a program in the calling goroutine.
 func (p *Process) run(program Program) {
+	defer p.finishExec()
 	defer p.recoverFromCrash()
 	p.Allocate(baseMemory)
 	p.Exit(program(p))
@@ -199,6 +208,7 @@ func (p *Process) Exit(code int) {
 		code = p.Fail(1, "write error: %v", err)
 	}
 	p.payForWork()
+	p.checkAlive()
 	p.finish(code&0xff, 0)
 	runtime.Goexit()
 }
@@ -216,10 +226,12 @@ func (p *Process) finish(code int, killedBy Signal) {
 	p.descriptors, p.sockets = nil, nil
 	p.releaseMemory()
 	delete(c.processes, p.PID)
+	c.PIDNamespace.remove(p)
+	isMain := p == c.main
 	c.mu.Unlock()
 
 	p.cancel()
-	if p.PID == 1 {
+	if isMain {
 		c.Kill()
 	}
 	for _, file := range descriptors {
@@ -297,42 +309,4 @@ func (p *Process) Chdir(name string) error {
 	}
 	p.Dir = dir
 	return nil
-}
-
-// ProcessInfo is what ps shows of a process.
-type ProcessInfo struct {
-	PID, ParentPID, Group int
-	UID                   uint32
-	Args                  []string
-	Started               time.Time
-	CPUTime               time.Duration
-	Memory                int64
-}
-
-// Processes describes the container's processes, in the order of their PIDs.
-func (c *Container) Processes() []ProcessInfo {
-	processes := c.processList()
-	c.mu.Lock()
-	defer c.mu.Unlock()
-	var infos []ProcessInfo
-	for _, p := range processes {
-		infos = append(infos, ProcessInfo{
-			PID:       p.PID,
-			ParentPID: p.ParentPID,
-			Group:     p.group,
-			UID:       p.shownUID,
-			Args:      p.shownArgs,
-			Started:   p.started,
-			CPUTime:   time.Duration(p.cpuTime.Load()),
-			Memory:    p.memory,
-		})
-	}
-	return infos
-}
-
-// SetTitle changes what ps shows: the process's arguments, and its user, which it may have changed.
-func (p *Process) SetTitle(args ...string) {
-	p.Container.mu.Lock()
-	defer p.Container.mu.Unlock()
-	p.shownArgs, p.shownUID = args, p.User.UID
 }

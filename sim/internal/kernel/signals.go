@@ -61,7 +61,7 @@ func (p *Process) Notify(handler chan<- Signal, signals ...Signal) {
 	p.Container.mu.Lock()
 	defer p.Container.mu.Unlock()
 	for _, signal := range signals {
-		if signal != SIGKILL {
+		if signal != SIGKILL && signal != 0 {
 			p.handlers[signal] = handler
 		}
 	}
@@ -87,19 +87,33 @@ func (p *Process) WaitForSignal(signals ...Signal) Signal {
 	return signal
 }
 
-// Kill sends a signal to a process of the same container, or with a negative pid to a process group.
+// Kill sends a signal to a process of the same PID namespace. A pid of 0 stands for the caller's process group, -1 for
+// all other processes except PID 1, and any other negative one for the process group with that number.
 func (p *Process) Kill(pid int, signal Signal) error {
+	p.Work(StatementCost)
+	namespace := p.Container.PIDNamespace
+	if pid == 0 {
+		pid = -p.Info().Group
+	} else if pid == -1 {
+		return p.signalAll(signal, func(target *Process) bool { return target != p && target.PID != 1 })
+	}
+	if pid == 1 && namespace.pause != nil && (signal == SIGTERM || signal == SIGINT) {
+		p.Exit(p.NotSimulated("ending the pod's pause process"))
+	}
+	return p.signalAll(signal, func(target *Process) bool { return target.PID == pid || target.Info().Group == -pid })
+}
+
+// signalAll sends a signal to the matching processes. A user may signal only their own, unless they have CAP_KILL.
+func (p *Process) signalAll(signal Signal, matches func(*Process) bool) error {
 	result := ErrNoProcess
-	for _, target := range p.Container.processList() {
-		p.Container.mu.Lock()
-		matches := target.PID == pid || target.group == -pid
-		isAllowed := target.shownUID == p.User.UID || p.User.Capabilities.Has(memfs.CapKill)
-		p.Container.mu.Unlock()
-		switch {
-		case matches && isAllowed:
+	for _, target := range p.Container.PIDNamespace.list() {
+		if !matches(target) {
+			continue
+		}
+		if target.Info().UID == p.User.UID || p.User.Capabilities.Has(memfs.CapKill) {
 			target.deliver(signal)
 			result = nil
-		case matches && result != nil:
+		} else if result != nil {
 			result = memfs.ErrNotPermitted
 		}
 	}
@@ -110,7 +124,7 @@ func (p *Process) Kill(pid int, signal Signal) error {
 // signalGroup sends a signal to every process of a process group.
 func (c *Container) signalGroup(group int, signal Signal) {
 	for _, p := range c.processList() {
-		if p.group == group {
+		if p.Info().Group == group {
 			p.deliver(signal)
 		}
 	}
