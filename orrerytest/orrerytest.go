@@ -7,8 +7,9 @@
 // owned objects are collected, and namespaces finish deleting. It needs no binaries, no downloads and no root, and
 // tests can run in parallel. The functions that take a test end it when they fail.
 //
-// Its counterpart is controller-runtime's envtest, which has the API server alone. Left out: the network. Services get
-// addresses and endpoints, but no packets flow, load balancers stay pending, and a webhook needs a URL on localhost.
+// Its counterpart is controller-runtime's envtest, which has the API server alone. The pods here reach each other through
+// Services and DNS names, under NetworkPolicies, and a test reaches them with exec or port-forward. Load balancers stay
+// pending, and a webhook needs a URL on localhost.
 package orrerytest
 
 import (
@@ -18,6 +19,7 @@ import (
 	"os"
 	"path/filepath"
 	"slices"
+	"strings"
 	"testing"
 
 	corev1 "k8s.io/api/core/v1"
@@ -25,13 +27,16 @@ import (
 	"k8s.io/client-go/kubernetes"
 	"k8s.io/client-go/rest"
 
+	"github.com/orrery-k8s/orrery/addons/dns"
 	"github.com/orrery-k8s/orrery/controllers"
 	"github.com/orrery-k8s/orrery/internal/api/identity"
 	"github.com/orrery-k8s/orrery/internal/api/nodeutil"
 	"github.com/orrery-k8s/orrery/internal/api/podutil"
 	"github.com/orrery-k8s/orrery/internal/apitest"
+	"github.com/orrery-k8s/orrery/internal/local/simnet/nodeswitch"
 	"github.com/orrery-k8s/orrery/internal/local/statedir"
 	"github.com/orrery-k8s/orrery/kubelet"
+	"github.com/orrery-k8s/orrery/proxy"
 	"github.com/orrery-k8s/orrery/scheduler"
 	"github.com/orrery-k8s/orrery/sim"
 )
@@ -48,17 +53,20 @@ func Start(t testing.TB) *rest.Config {
 	log, err := os.Create(filepath.Join(t.TempDir(), "apiserver.log"))
 	apitest.Check(t, err)
 	t.Cleanup(func() { apitest.Check(t, log.Close()) })
-	server := apitest.StartLogging(t, log, scheduler.Role(), controllers.Role())
+	nodeSwitch := &nodeswitch.Switch{Dir: t.TempDir()}
+	server := apitest.StartLogging(t, log, scheduler.Role(), controllers.Role(), proxy.Role(), dns.Role())
 
 	manager := controllers.Options{Config: server.ConfigFor(identity.UserInfo{User: identity.ControllerManager})}
 	apitest.RunUntilCleanup(t, func(ctx context.Context) error { return controllers.Run(ctx, manager) })
 	scheduling := scheduler.Options{Config: server.ConfigFor(identity.UserInfo{User: identity.Scheduler})}
 	apitest.RunUntilCleanup(t, func(ctx context.Context) error { return scheduler.Run(ctx, scheduling) })
+	naming := dns.Options{Config: server.ConfigFor(identity.UserInfo{User: identity.DNS}), Switch: nodeSwitch}
+	apitest.RunUntilCleanup(t, func(ctx context.Context) error { return dns.Run(ctx, naming) })
 	for n := range nodes {
-		startNode(t, server, statedir.Node(n+1))
+		startNode(t, server, nodeSwitch, statedir.Node(n+1))
 	}
 	bindActorsToClusterAdmin(t, server.Client)
-	apitest.Await(t, "the cluster to be ready", func() bool { return ready(t.Context(), server.Client) })
+	apitest.Await(t, "the cluster to be ready", func() bool { return ready(t.Context(), server.Client) && hasRules(nodeSwitch) })
 	showOnFailure(t, log)
 
 	config := rest.CopyConfig(server.Config)
@@ -66,14 +74,25 @@ func Start(t testing.TB) *rest.Config {
 	return config
 }
 
-func startNode(t testing.TB, server *apitest.Server, node statedir.Node) {
+func startNode(t testing.TB, server *apitest.Server, nodeSwitch *nodeswitch.Switch, node statedir.Node) {
+	machine := sim.NewMachine(sim.Options{
+		NodeName: node.Name(), NodeIP: node.IP(), PodCIDR: node.PodRange(),
+		Switch: nodeSwitch, APIServer: strings.TrimPrefix(server.Config.Host, "https://"),
+	})
+	apitest.Check(t, machine.Connect())
+	proxying := proxy.Options{
+		Config: server.ConfigFor(identity.NodeProxy(node.Name())), NodeName: node.Name(), NodeIP: node.IP(), PodCIDR: node.PodRange(),
+		RuleFile: nodeSwitch.RuleFile(node.IP()),
+	}
+	apitest.RunUntilCleanup(t, func(ctx context.Context) error { return proxy.Run(ctx, proxying) })
+
 	listener, err := net.Listen("tcp", "127.0.0.1:0")
 	apitest.Check(t, err)
 	t.Cleanup(func() { _ = listener.Close() }) // in case the kubelet never came to serve
 	options := kubelet.Options{
 		Config: server.ConfigFor(identity.Node(node.Name())), NodeName: node.Name(), NodeIP: node.IP(), PodCIDR: node.PodRange(),
 		Listener: listener, ClientCAFile: server.CAFile,
-		Simulated: sim.NewMachine(sim.Options{NodeName: node.Name(), NodeIP: node.IP(), PodCIDR: node.PodRange()}),
+		Simulated: machine,
 	}
 	options.CertFile, options.KeyFile = server.ServerCert(node.Name(), node.Name(), node.IP().String())
 	apitest.RunUntilCleanup(t, func(ctx context.Context) error { return kubelet.Run(ctx, options) })
@@ -94,6 +113,16 @@ func ready(ctx context.Context, client kubernetes.Interface) bool {
 		_, caErr := core.ConfigMaps(namespace.Name).Get(ctx, podutil.RootCAConfigMap, metav1.GetOptions{})
 		return accountErr != nil || caErr != nil
 	})
+}
+
+// hasRules reports whether the proxy of each node has written its first rules.
+func hasRules(nodeSwitch *nodeswitch.Switch) bool {
+	for n := range nodes {
+		if _, err := os.Stat(nodeSwitch.RuleFile(statedir.Node(n + 1).IP())); err != nil {
+			return false
+		}
+	}
+	return true
 }
 
 // showOnFailure prints the API server's log if the test fails. It leaves out the start, which is the same for every

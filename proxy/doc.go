@@ -11,6 +11,8 @@
 // destination of a new connection to the address of a ready pod. This is called destination NAT, or DNAT. In spite of
 // its name, no packet passes through the proxy. The kernel does the work, so traffic continues while the proxy is down.
 //
+// A simulated node gets the same rules, and interprets them itself. See nft.Interpreter.
+//
 // # An example
 //
 // The Service web has the ClusterIP 10.96.0.5 and the port 80. Its pods are 10.244.1.2 and 10.244.2.7, on port 8080.

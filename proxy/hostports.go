@@ -24,9 +24,9 @@ type hostPortController struct {
 	pods controller.Informer[*corev1.Pod]
 }
 
-// addHostPortController adds the controller to manager. It shares plugin's pod informer with the network policies.
-func addHostPortController(manager, plugin *controller.Manager, table *ruleTable) {
-	h := &hostPortController{node: table.node, pods: controller.InformerFor[corev1.Pod](plugin)}
+// addHostPortController adds the controller to manager. It shares its pod informer with the network policies.
+func addHostPortController(manager *controller.Manager, table *ruleTable) {
+	h := &hostPortController{node: table.node, pods: controller.ActorInformerFor[corev1.Pod](manager, networkPolicyActor)}
 	c := table.addController(manager, proxyActor, &ruleSource{resource: "pods", allKeys: h.allKeys, rulesFor: h.rulesFor})
 	h.pods.OnChange(func(old, current *corev1.Pod, revision int64) {
 		if pod := cmp.Or(current, old); pod.Spec.NodeName == h.node.name {

@@ -30,13 +30,13 @@ type networkPolicyController struct {
 // allPoliciesKey is the controller's only key. A change of one pod or one policy can affect the rules of any pod.
 var allPoliciesKey = controller.Key{Name: "policies"}
 
-// addNetworkPolicyController adds the controller to manager, and its informers to plugin.
-func addNetworkPolicyController(manager, plugin *controller.Manager, table *ruleTable) {
+// addNetworkPolicyController adds the controller to manager.
+func addNetworkPolicyController(manager *controller.Manager, table *ruleTable) {
 	n := &networkPolicyController{
 		node:       table.node,
-		pods:       controller.InformerFor[corev1.Pod](plugin),
-		namespaces: controller.InformerFor[corev1.Namespace](plugin),
-		policies:   controller.InformerFor[networkingv1.NetworkPolicy](plugin),
+		pods:       controller.ActorInformerFor[corev1.Pod](manager, networkPolicyActor),
+		namespaces: controller.ActorInformerFor[corev1.Namespace](manager, networkPolicyActor),
+		policies:   controller.ActorInformerFor[networkingv1.NetworkPolicy](manager, networkPolicyActor),
 	}
 	c := table.addController(manager, networkPolicyActor, &ruleSource{
 		resource: "networkpolicies",

@@ -19,9 +19,10 @@ type Options struct {
 	NodeIP   netip.Addr
 	PodCIDR  netip.Prefix // the addresses of the node's pods
 
-	// Nftables makes the proxy write its rules into the network namespace that it runs in. Without it, the proxy only
-	// computes them.
+	// Nftables makes the proxy write its rules into the kernel, in the network namespace that it runs in. A simulated
+	// node has no kernel, and reads its rules from RuleFile instead. With neither, the proxy only computes them.
 	Nftables bool
+	RuleFile string
 
 	Log io.Writer
 }
@@ -51,29 +52,23 @@ func Run(ctx context.Context, options Options) error {
 	if err != nil {
 		return err
 	}
-	// kube-proxy does not watch pods, namespaces or policies. A second manager does that here, under its own name.
-	plugin, err := controller.NewManager(networkPolicyActor, options.Config, 1, options.Log)
-	if err != nil {
-		return err
-	}
-
-	var kernel *nft.Kernel
+	table := &ruleTable{node: node{options.NodeName, options.NodeIP, options.PodCIDR}, log: manager.Log}
+	var backend nft.Backend
 	if options.Nftables {
-		if kernel, err = nft.Open(); err != nil {
+		if table.kernel, err = nft.Open(); err != nil {
 			return err
 		}
-		defer kernel.Close()
-	} else {
-		manager.Log.Infof(proxyActor, "simulates its rules: no packets flow")
+		defer table.kernel.Close()
+		backend = table.kernel
+	} else if options.RuleFile != "" {
+		manager.Log.Infof(proxyActor, "writes its rules for a simulated node")
+		backend = nft.NewRuleFile(options.RuleFile)
 	}
+	table.table = nft.NewTable(tableName, backend)
 
-	table := newRuleTable(node{options.NodeName, options.NodeIP, options.PodCIDR}, kernel, manager.Log)
 	addServiceController(manager, table)
-	addNetworkPolicyController(manager, plugin, table)
-	addHostPortController(manager, plugin, table)
-
-	// The first write replaces the whole table, so it needs every cache. That is why plugin has only informers, and why
-	// manager, which has all the controllers, starts when those are filled.
-	plugin.Run(ctx, func(ctx context.Context) { manager.Run(ctx, table.repairPeriodically) })
+	addNetworkPolicyController(manager, table)
+	addHostPortController(manager, table)
+	manager.Run(ctx, table.repairPeriodically)
 	return nil
 }

@@ -29,7 +29,7 @@ type ruleTable struct {
 	sources []*ruleSource
 
 	mu     sync.Mutex  // guards the next two fields
-	kernel *nft.Kernel // nil if the rules are only simulated
+	kernel *nft.Kernel // nil on a simulated node
 	table  *nft.Table
 }
 
@@ -49,10 +49,6 @@ type desiredRules struct {
 	part   nft.Part
 	action debugapi.Action
 	reason cause.Reason
-}
-
-func newRuleTable(n node, kernel *nft.Kernel, log logging.Logger) *ruleTable {
-	return &ruleTable{node: n, log: log, kernel: kernel, table: nft.NewTable(tableName, kernel)}
 }
 
 // addController creates the controller of a source, and returns it. The caller decides which events queue its keys.

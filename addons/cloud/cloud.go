@@ -13,14 +13,16 @@ import (
 	"github.com/orrery-k8s/orrery/addons/internal/hostnet"
 	"github.com/orrery-k8s/orrery/addons/provisioner"
 	"github.com/orrery-k8s/orrery/internal/controller"
+	"github.com/orrery-k8s/orrery/internal/local/simnet/nodeswitch"
 )
 
 // Options configures the cloud controller manager.
 type Options struct {
 	Config *rest.Config // how to reach the API server
 
-	// Network is the network namespace that connects the nodes. Without it, addresses are assigned but nothing listens.
+	// Network is the network namespace that connects the nodes. Switch takes its place if they are simulated.
 	Network *os.File
+	Switch  *nodeswitch.Switch
 	// Addresses is a /24 of the host's loopback interface. Node N gets its Nth address. The last 54 are for load
 	// balancers and the Ingress controller.
 	Addresses netip.Prefix
@@ -48,16 +50,15 @@ func Run(ctx context.Context, options Options) error {
 	}
 	host := hostnet.Network{
 		Namespace: options.Network,
+		Switch:    options.Switch,
 		Addresses: options.Addresses,
 		Publish:   options.Publish,
 		Offline:   options.Offline,
 	}
-	listeners := newHostListeners(host.IsSimulated())
+	host.OnlyLocalhost = !hostnet.HostHas(host.Address(hostnet.Ingress))
+	listeners := newHostListeners()
 	defer listeners.closeAll()
-
-	if host.IsSimulated() {
-		manager.Log.Infof(componentName, "assigns addresses, but the cluster is simulated: no packets flow")
-	} else if !options.Offline {
+	if options.Network != nil && !options.Offline {
 		stopGateway := startGatewayOrLog(manager, options.Network)
 		defer stopGateway()
 	}

@@ -14,6 +14,9 @@
 //	host ──▶ a load balancer's address ─────▶ a node port      loadbalancers.go
 //	pod ───▶ any address outside ───────────▶ as the host      gateway_linux.go
 //
+// On Linux, each node and each load balancer has a loopback address of its own. A Mac has only 127.0.0.1, so there they
+// share it, and differ only by their ports.
+//
 // [Run] also runs the packages ingress and provisioner, in the same process and with the same credentials.
 //
 // # An example

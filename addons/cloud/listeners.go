@@ -4,8 +4,10 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"maps"
 	"net"
 	"net/netip"
+	"slices"
 	"strings"
 	"sync"
 
@@ -20,24 +22,28 @@ type hostPort struct {
 	address  netip.AddrPort
 }
 
+func newHostPort(protocol corev1.Protocol, ip netip.Addr, number int32) hostPort {
+	return hostPort{protocol, netip.AddrPortFrom(ip, uint16(number))}
+}
+
 // network returns the protocol's name for the net package, such as "tcp4".
 func (p hostPort) network() string { return strings.ToLower(string(p.protocol)) + "4" }
 
 // hostListeners are the open sockets on the host. Each belongs to an owner, such as the load balancer of one Service.
 type hostListeners struct {
-	simulated bool // then no socket is opened
-
 	mu      sync.Mutex
 	byOwner map[string]map[hostPort]io.Closer
 }
 
-func newHostListeners(simulated bool) *hostListeners {
-	return &hostListeners{simulated: simulated, byOwner: map[string]map[hostPort]io.Closer{}}
+func newHostListeners() *hostListeners {
+	return &hostListeners{byOwner: map[string]map[hostPort]io.Closer{}}
 }
 
 // sync opens and closes sockets, so that an owner has the desired ones. A socket that is already open keeps its old
 // dialer. So a dialer must look up its destination each time that it is called.
-func (l *hostListeners) sync(owner string, desired map[hostPort]relay.Dialer) error {
+//
+// It returns the reason for each port that cannot be opened.
+func (l *hostListeners) sync(owner string, desired map[hostPort]relay.Dialer) map[hostPort]error {
 	l.mu.Lock()
 	defer l.mu.Unlock()
 	open := map[hostPort]io.Closer{}
@@ -49,14 +55,14 @@ func (l *hostListeners) sync(owner string, desired map[hostPort]relay.Dialer) er
 		}
 	}
 
-	var errs []error
+	failed := map[hostPort]error{}
 	for port, dial := range desired {
-		if open[port] != nil || l.simulated || port.protocol == corev1.ProtocolSCTP {
+		if open[port] != nil || port.protocol == corev1.ProtocolSCTP {
 			continue
 		}
 		listener, err := listenAndRelay(port, dial)
 		if err != nil {
-			errs = append(errs, fmt.Errorf("cannot open the port on the host: %w", err))
+			failed[port] = fmt.Errorf("cannot open the port on the host: %w", err)
 			continue
 		}
 		open[port] = listener
@@ -67,13 +73,20 @@ func (l *hostListeners) sync(owner string, desired map[hostPort]relay.Dialer) er
 	} else {
 		l.byOwner[owner] = open
 	}
+	return failed
+}
+
+// joinFailures returns the results of sync as one error, or nil.
+func joinFailures(failed map[hostPort]error) error {
+	errs := slices.Collect(maps.Values(failed))
+	slices.SortFunc(errs, func(a, b error) int { return strings.Compare(a.Error(), b.Error()) })
 	return errors.Join(errs...)
 }
 
 // closeAll is called after the controllers have stopped.
 func (l *hostListeners) closeAll() {
 	for owner := range l.byOwner {
-		_ = l.sync(owner, nil) // only opening can fail
+		l.sync(owner, nil)
 	}
 }
 

@@ -4,10 +4,8 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"math/rand/v2"
 	"net"
 	"net/netip"
-	"slices"
 
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/api/equality"
@@ -16,19 +14,14 @@ import (
 	"github.com/orrery-k8s/orrery/addons/internal/hostnet"
 	"github.com/orrery-k8s/orrery/addons/internal/relay"
 	"github.com/orrery-k8s/orrery/internal/api/network"
-	"github.com/orrery-k8s/orrery/internal/api/nodeutil"
 	"github.com/orrery-k8s/orrery/internal/controller"
 )
 
-// loadBalancerController gives each Service of the type LoadBalancer an address, and forwards its traffic. Like a
-// cloud's load balancer, it picks a node. The rules on that node then pick the pod.
+// loadBalancerController gives each Service of the type LoadBalancer an address, and forwards its traffic.
 type loadBalancerController struct {
 	*controller.Controller
-	host           hostnet.Network
-	listeners      *hostListeners
-	nodes          controller.Informer[*corev1.Node]
-	services       controller.Informer[*corev1.Service]
-	endpointSlices controller.EndpointSliceInformer
+	balancer
+	listeners *hostListeners
 
 	// assigned has the Service that each address was last given to. The cache may not show that yet.
 	assigned map[netip.Addr]controller.Key
@@ -36,25 +29,33 @@ type loadBalancerController struct {
 
 func addLoadBalancerController(manager *controller.Manager, host hostnet.Network, listeners *hostListeners) {
 	c := &loadBalancerController{
-		host:           host,
-		listeners:      listeners,
-		nodes:          controller.InformerFor[corev1.Node](manager),
-		services:       controller.InformerFor[corev1.Service](manager),
-		endpointSlices: manager.EndpointSlices(),
-		assigned:       map[netip.Addr]controller.Key{},
+		balancer:  newBalancer(manager, host),
+		listeners: listeners,
+		assigned:  map[netip.Addr]controller.Key{},
 	}
 	c.Controller = manager.NewController("service-controller", c.reconcile)
 	c.Workers = 1 // so that two Services cannot get the same address
 	controller.For(c.Controller, c.services)
+	c.services.OnChange(func(old, current *corev1.Service, revision int64) {
+		if !wantsLoadBalancer(old) || wantsLoadBalancer(current) {
+			return
+		}
+		for _, other := range c.services.List() { // it may get a port that was in use
+			if len(network.UnavailablePorts(other)) > 0 {
+				c.Enqueue(controller.KeyOf(other), revision)
+			}
+		}
+	})
 }
 
 func (c *loadBalancerController) reconcile(ctx context.Context, key controller.Key) error {
 	service := c.services.Get(key)
 	if !wantsLoadBalancer(service) { // the API server has already cleared its status
-		return c.listeners.sync(listenerOwner(key), nil)
+		c.listeners.sync(listenerOwner(key), nil)
+		return nil
 	}
 
-	ip, err := c.ensureLoadBalancer(service)
+	ip, unavailable, err := c.ensureLoadBalancer(service)
 	if err != nil {
 		c.Events.Eventf(service, corev1.EventTypeWarning, "SyncLoadBalancerFailed", "Error syncing load balancer: %v", err)
 		if len(service.Status.LoadBalancer.Ingress) == 0 {
@@ -67,6 +68,9 @@ func (c *loadBalancerController) reconcile(ctx context.Context, key controller.K
 	status := corev1.LoadBalancerStatus{
 		Ingress: []corev1.LoadBalancerIngress{{IP: ip.String(), IPMode: new(corev1.LoadBalancerIPModeProxy)}},
 	}
+	if len(unavailable) > 0 {
+		status.Ingress[0].Ports = portStatuses(service, unavailable)
+	}
 	if equality.Semantic.DeepEqual(status, service.Status.LoadBalancer) {
 		return nil
 	}
@@ -74,6 +78,10 @@ func (c *loadBalancerController) reconcile(ctx context.Context, key controller.K
 		return err
 	}
 	c.Events.Event(service, corev1.EventTypeNormal, "EnsuredLoadBalancer", "Ensured load balancer")
+	for port, reason := range unavailable {
+		c.Events.Eventf(service, corev1.EventTypeWarning, "HostPortUnavailable",
+			"Use %s:%d in place of port %d: %v", ip, port.NodePort, port.Port, reason)
+	}
 	return nil
 }
 
@@ -92,19 +100,69 @@ func (c *loadBalancerController) updateStatus(ctx context.Context, service *core
 }
 
 // ensureLoadBalancer listens on each of a Service's ports. It returns the address that clients should use.
-func (c *loadBalancerController) ensureLoadBalancer(service *corev1.Service) (netip.Addr, error) {
+//
+// Only root can open a port below 1024, and another program may have a port open already. The load balancer then listens
+// on the number of the node port instead, which kubectl shows too. unavailable has the reason for each such port.
+func (c *loadBalancerController) ensureLoadBalancer(
+	service *corev1.Service,
+) (ip netip.Addr, unavailable map[corev1.ServicePort]error, err error) {
 	key := controller.KeyOf(service)
 	assigned, err := c.assignAddress(key)
 	if err != nil {
-		return netip.Addr{}, err
+		return netip.Addr{}, nil, err
 	}
 	listenIP, reportIP := c.host.ListenAddress(assigned)
 	desired := map[hostPort]relay.Dialer{}
-	for _, port := range service.Spec.Ports {
-		onHost := hostPort{port.Protocol, netip.AddrPortFrom(listenIP, uint16(port.Port))}
-		desired[onHost] = func(flow relay.Flow) (net.Conn, error) { return c.dialTarget(key, onHost, flow.From.Addr()) }
+	add := func(protocol corev1.Protocol, number int32) {
+		onHost := newHostPort(protocol, listenIP, number)
+		desired[onHost] = func(flow relay.Flow) (net.Conn, error) { return c.dialFor(key, onHost, flow.From.Addr()) }
 	}
-	return reportIP, c.listeners.sync(listenerOwner(key), desired)
+	for _, port := range service.Spec.Ports {
+		add(port.Protocol, port.Port)
+	}
+	failed := c.listeners.sync(listenerOwner(key), desired)
+	if len(failed) == 0 || c.host.Publish.IsValid() {
+		return reportIP, nil, joinFailures(failed)
+	}
+
+	unavailable = map[corev1.ServicePort]error{}
+	for _, port := range service.Spec.Ports {
+		onHost := newHostPort(port.Protocol, listenIP, port.Port)
+		if failed[onHost] == nil || port.NodePort == 0 {
+			continue
+		}
+		unavailable[port] = failed[onHost]
+		delete(desired, onHost)
+		if !c.host.OnlyLocalhost { // otherwise the node port controller listens there
+			add(port.Protocol, port.NodePort)
+		}
+	}
+	return reportIP, unavailable, joinFailures(c.listeners.sync(listenerOwner(key), desired))
+}
+
+// portStatuses returns the status of each port of a load balancer.
+func portStatuses(service *corev1.Service, unavailable map[corev1.ServicePort]error) []corev1.PortStatus {
+	var statuses []corev1.PortStatus
+	for _, port := range service.Spec.Ports {
+		status := corev1.PortStatus{Port: port.Port, Protocol: port.Protocol}
+		if unavailable[port] != nil {
+			status.Error = new(network.HostPortUnavailable)
+		}
+		statuses = append(statuses, status)
+	}
+	return statuses
+}
+
+// dialFor connects a client of a load balancer to the cluster.
+func (c *loadBalancerController) dialFor(key controller.Key, onHost hostPort, client netip.Addr) (net.Conn, error) {
+	service, port, err := c.findPort(key, onHost)
+	if err != nil {
+		return nil, err
+	}
+	if !isInSourceRanges(service, client) {
+		return nil, errNoTarget
+	}
+	return c.dialTarget(service, port)
 }
 
 // assignAddress returns the address that a Service already has, or else the lowest free one.
@@ -138,68 +196,4 @@ func (c *loadBalancerController) assignAddress(key controller.Key) (netip.Addr, 
 // isFree reports whether an address was never assigned, or its Service does not need it any more.
 func (c *loadBalancerController) isFree(ip netip.Addr) bool {
 	return !wantsLoadBalancer(c.services.Get(c.assigned[ip]))
-}
-
-// dialTarget connects to the first target that accepts a client's connection.
-func (c *loadBalancerController) dialTarget(service controller.Key, onHost hostPort, client netip.Addr) (net.Conn, error) {
-	lastErr := errors.New("the load balancer has no target for this connection")
-	for _, target := range c.targets(c.services.Get(service), onHost, client) {
-		conn, err := c.host.Dial(context.Background(), onHost.network(), target)
-		if err == nil {
-			return conn, nil
-		}
-		lastErr = err
-	}
-	return nil, lastErr
-}
-
-// targets returns where a client's connection may go, in the order in which to try them.
-func (c *loadBalancerController) targets(service *corev1.Service, onHost hostPort, client netip.Addr) []netip.AddrPort {
-	i := slices.IndexFunc(portsOf(service), func(port corev1.ServicePort) bool {
-		return port.Protocol == onHost.protocol && port.Port == int32(onHost.address.Port())
-	})
-	if i < 0 || !isInSourceRanges(service, client) {
-		return nil
-	}
-	port := service.Spec.Ports[i]
-	backends := network.UsableBackends(network.Backends(c.endpointSlices.OfService(controller.KeyOf(service)), port), "")
-
-	var targets []netip.AddrPort
-	if port.NodePort == 0 { // allocateLoadBalancerNodePorts is false, so connect to the pods directly
-		for _, backend := range backends {
-			targets = append(targets, backend.Address)
-		}
-	} else {
-		for _, node := range c.nodes.List() {
-			if canServe(node, service, backends) {
-				targets = append(targets, netip.AddrPortFrom(internalIP(node), uint16(port.NodePort)))
-			}
-		}
-	}
-
-	if service.Spec.SessionAffinity == corev1.ServiceAffinityClientIP {
-		// Each node remembers only its own clients. So a client must always come through the same node.
-		slices.SortFunc(targets, netip.AddrPort.Compare)
-	} else {
-		rand.Shuffle(len(targets), func(i, j int) { targets[i], targets[j] = targets[j], targets[i] })
-	}
-	return targets
-}
-
-// canServe reports whether a load balancer may send a Service's traffic to a node.
-func canServe(node *corev1.Node, service *corev1.Service, backends []network.Backend) bool {
-	_, excluded := node.Labels[corev1.LabelNodeExcludeBalancers]
-	if excluded || !internalIP(node).IsValid() || !nodeutil.NodeReady(node) {
-		return false
-	}
-	if service.Spec.ExternalTrafficPolicy == corev1.ServiceExternalTrafficPolicyLocal {
-		return len(network.UsableBackends(backends, node.Name)) > 0
-	}
-	return true
-}
-
-// isInSourceRanges reports whether a Service's loadBalancerSourceRanges allow a client. An empty list allows all.
-func isInSourceRanges(service *corev1.Service, client netip.Addr) bool {
-	ranges := network.SourceRanges(service)
-	return len(ranges) == 0 || slices.ContainsFunc(ranges, func(allowed netip.Prefix) bool { return allowed.Contains(client) })
 }

@@ -15,27 +15,21 @@ import (
 // nodePortController makes each node port reachable at every node's ExternalIP. A real cloud needs no such controller,
 // because its network delivers all traffic for that address to the machine.
 type nodePortController struct {
-	host      hostnet.Network
+	*controller.Controller
+	balancer
 	listeners *hostListeners
-	nodes     controller.Informer[*corev1.Node]
-	services  controller.Informer[*corev1.Service]
 }
 
 func addNodePortController(manager *controller.Manager, host hostnet.Network, listeners *hostListeners) {
-	n := &nodePortController{
-		host:      host,
-		listeners: listeners,
-		nodes:     controller.InformerFor[corev1.Node](manager),
-		services:  controller.InformerFor[corev1.Service](manager),
-	}
-	c := manager.NewController("node-port-controller", n.reconcile)
-	controller.For(c, n.services)
+	n := &nodePortController{balancer: newBalancer(manager, host), listeners: listeners}
+	n.Controller = manager.NewController("node-port-controller", n.reconcile)
+	controller.For(n.Controller, n.services)
 	n.nodes.OnChange(func(old, current *corev1.Node, revision int64) {
 		if internalIP(old) == internalIP(current) {
 			return
 		}
 		for _, service := range n.services.List() {
-			c.Enqueue(controller.KeyOf(service), revision)
+			n.Enqueue(controller.KeyOf(service), revision)
 		}
 	})
 }
@@ -43,7 +37,8 @@ func addNodePortController(manager *controller.Manager, host hostnet.Network, li
 // reconcile listens on the node ports of one Service.
 func (n *nodePortController) reconcile(_ context.Context, key controller.Key) error {
 	desired := map[hostPort]relay.Dialer{}
-	for _, port := range portsOf(n.services.Get(key)) {
+	service := n.services.Get(key)
+	for _, port := range portsOf(service) {
 		if port.NodePort == 0 {
 			continue
 		}
@@ -52,14 +47,28 @@ func (n *nodePortController) reconcile(_ context.Context, key controller.Key) er
 			if !internal.IsValid() {
 				continue
 			}
-			onHost := hostPort{port.Protocol, netip.AddrPortFrom(externalIP(n.host, internal), uint16(port.NodePort))}
-			onNode := netip.AddrPortFrom(internal, uint16(port.NodePort))
-			desired[onHost] = func(relay.Flow) (net.Conn, error) {
-				return n.host.Dial(context.Background(), onHost.network(), onNode)
-			}
+			onHost := newHostPort(port.Protocol, n.host.NodeAddress(internal), port.NodePort)
+			desired[onHost] = func(relay.Flow) (net.Conn, error) { return n.dialNode(key, onHost, internal) }
 		}
 	}
-	return n.listeners.sync("node ports of "+key.String(), desired)
+	err := joinFailures(n.listeners.sync("node ports of "+key.String(), desired))
+	if err != nil {
+		n.Events.Event(service, corev1.EventTypeWarning, "HostPortUnavailable", err.Error())
+	}
+	return err
+}
+
+// dialNode connects to a node's port. If all nodes share one address of the host, then it is unknown which node the
+// client has meant, and any node that can serve it is used.
+func (n *nodePortController) dialNode(key controller.Key, onHost hostPort, node netip.Addr) (net.Conn, error) {
+	if !n.host.OnlyLocalhost {
+		return n.host.Dial(context.Background(), onHost.network(), netip.AddrPortFrom(node, onHost.address.Port()))
+	}
+	service, port, err := n.findPort(key, onHost)
+	if err != nil {
+		return nil, err
+	}
+	return n.dialTarget(service, port)
 }
 
 // portsOf returns the ports of a Service, which may be nil.

@@ -32,7 +32,7 @@ func (c *nodeController) reconcile(ctx context.Context, key controller.Key) erro
 	if !internal.IsValid() {
 		return nil
 	}
-	external := corev1.NodeAddress{Type: corev1.NodeExternalIP, Address: externalIP(c.host, internal).String()}
+	external := corev1.NodeAddress{Type: corev1.NodeExternalIP, Address: c.host.NodeAddress(internal).String()}
 	if slices.Contains(node.Status.Addresses, external) {
 		return nil
 	}
@@ -56,9 +56,4 @@ func internalIP(node *corev1.Node) netip.Addr {
 		}
 	}
 	return netip.Addr{}
-}
-
-// externalIP returns the host's address with the same last byte as a node's internal address.
-func externalIP(host hostnet.Network, internal netip.Addr) netip.Addr {
-	return host.Address(internal.As4()[3])
 }

@@ -2,6 +2,7 @@ package dns
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"io"
 	"net"
@@ -16,19 +17,23 @@ import (
 	"github.com/orrery-k8s/orrery/internal/api/network"
 	"github.com/orrery-k8s/orrery/internal/controller"
 	"github.com/orrery-k8s/orrery/internal/local/netns"
+	"github.com/orrery-k8s/orrery/internal/local/simnet/nodeswitch"
 )
 
 // Options configures a DNS server.
 type Options struct {
-	Config  *rest.Config // how to reach the API server
-	Network *os.File     // the network namespace that connects the nodes
-	Offline bool         // whether it must not forward queries to the host's DNS servers
+	Config  *rest.Config       // how to reach the API server
+	Network *os.File           // the network namespace that connects the nodes
+	Switch  *nodeswitch.Switch // takes its place if the nodes are simulated
+	Offline bool               // whether it must not forward queries to the host's DNS servers
 	Log     io.Writer
 }
 
+const port = 53
+
 type server struct {
 	zone    zone
-	offline bool
+	forward resolver // answers the queries for names outside the cluster
 }
 
 // Run serves DNS until the context ends.
@@ -37,7 +42,15 @@ func Run(ctx context.Context, options Options) error {
 	if err != nil {
 		return err
 	}
-	s := &server{zone: newZone(manager), offline: options.Offline}
+	s := &server{zone: newZone(manager), forward: askHostServers}
+	listen := func(ip netip.Addr) (sockets, error) { return listenInNamespace(options.Network, ip) }
+	if options.Offline {
+		s.forward = serverFailure
+	}
+	if options.Switch != nil {
+		s.forward = answerForSimulatedInternet
+		listen = func(ip netip.Addr) (sockets, error) { return listenOnSwitch(options.Switch, ip) }
+	}
 	resolvers := map[netip.Addr]resolver{
 		network.DNSIP: s.resolve,
 		// Nodes, and pods whose dnsPolicy is Default, ask the router. It does not know the cluster's names.
@@ -45,13 +58,15 @@ func Run(ctx context.Context, options Options) error {
 	}
 	var servers []*dns.Server
 	for ip, handler := range resolvers {
-		udp, tcp, err := listen(options.Network, netip.AddrPortFrom(ip, 53).String())
+		opened, err := listen(ip)
 		if err != nil {
 			return fmt.Errorf("listening in the cluster's network: %w", err)
 		}
-		defer udp.Close()
-		defer tcp.Close()
-		servers = append(servers, &dns.Server{PacketConn: udp, Handler: handler}, &dns.Server{Listener: tcp, Handler: handler})
+		defer opened.close()
+		for _, server := range opened.servers {
+			server.Handler = handler
+			servers = append(servers, server)
+		}
 	}
 
 	// Until the caches are filled, queries wait in the sockets. A response before that would be a false "no such name".
@@ -64,19 +79,35 @@ func Run(ctx context.Context, options Options) error {
 	return nil
 }
 
-// listen opens a UDP and a TCP socket in a network namespace.
-func listen(namespace *os.File, address string) (net.PacketConn, net.Listener, error) {
-	var udp net.PacketConn
-	var tcp net.Listener
+// sockets are the open ports of one address, each in a server that has no handler yet.
+type sockets struct {
+	servers []*dns.Server
+	closers []io.Closer
+}
+
+func (s sockets) close() {
+	for _, closer := range s.closers {
+		_ = closer.Close()
+	}
+}
+
+// listenInNamespace opens a UDP and a TCP socket in a network namespace.
+func listenInNamespace(namespace *os.File, ip netip.Addr) (sockets, error) {
+	address := netip.AddrPortFrom(ip, port).String()
+	var opened sockets
 	err := netns.Within(func() error {
-		var err error
-		if udp, err = net.ListenPacket("udp", address); err != nil {
+		udp, err := net.ListenPacket("udp", address)
+		if err != nil {
 			return err
 		}
-		tcp, err = net.Listen("tcp", address)
-		return err
+		tcp, err := net.Listen("tcp", address)
+		if err != nil {
+			return errors.Join(err, udp.Close())
+		}
+		opened = sockets{servers: []*dns.Server{{PacketConn: udp}, {Listener: tcp}}, closers: []io.Closer{udp, tcp}}
+		return nil
 	}, namespace)
-	return udp, tcp, err
+	return opened, err
 }
 
 // A resolver returns the response to a query that has exactly one question.
@@ -143,11 +174,8 @@ func onlyCNAME(response *dns.Msg) *dns.CNAME {
 	return cname
 }
 
-// forward asks the host's DNS servers. It reads their addresses each time, because a laptop moves between networks.
-func (s *server) forward(query *dns.Msg) *dns.Msg {
-	if s.offline {
-		return serverFailure(query)
-	}
+// askHostServers asks the host's DNS servers. It reads their addresses each time, because a laptop moves between networks.
+func askHostServers(query *dns.Msg) *dns.Msg {
 	config, err := dns.ClientConfigFromFile("/etc/resolv.conf")
 	if err != nil {
 		return serverFailure(query)

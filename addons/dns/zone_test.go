@@ -50,7 +50,7 @@ slices:
 }
 
 func TestResolve(t *testing.T) {
-	s := &server{zone: testZone(t), offline: true}
+	s := &server{zone: testZone(t), forward: serverFailure}
 	for query, want := range map[string]string{ // ~ stands for .cluster.local.
 		"A web.ns.svc~":                "10.96.0.5",
 		"A WEB.Ns.svc~":                "10.96.0.5",

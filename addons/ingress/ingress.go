@@ -32,8 +32,9 @@ var Permissions = []rbacv1.PolicyRule{
 	controller.RecordEvents,
 }
 
-// listenPorts are tried in this order, because a web server on the host may use port 80 on every address.
-var listenPorts = []uint16{80, 8080}
+// listenPorts are tried in this order. Only root can open port 80, and a web server on the host may use it on every
+// address. 0 stands for any free port.
+var listenPorts = []uint16{80, 8080, 0}
 
 // An ingressController serves all its Ingresses at one address. It listens only while there are any.
 type ingressController struct {
@@ -122,7 +123,7 @@ func (c *ingressController) removeAddress(ctx context.Context, ingress *networki
 
 // startServer starts the HTTP server, unless it is running. The server stops when the context ends.
 func (c *ingressController) startServer(ctx context.Context, ip netip.Addr) error {
-	if c.server != nil || c.host.IsSimulated() {
+	if c.server != nil {
 		return nil
 	}
 	var lastErr error
@@ -136,10 +137,10 @@ func (c *ingressController) startServer(ctx context.Context, ip netip.Addr) erro
 		context.AfterFunc(ctx, func() { _ = server.Close() })
 		go func() { _ = server.Serve(listener) }()
 		c.server = server
-		c.port = port
+		c.port = listener.Addr().(*net.TCPAddr).AddrPort().Port()
 		return nil
 	}
-	return fmt.Errorf("none of the host's ports %v can be opened: %w", listenPorts, lastErr)
+	return fmt.Errorf("cannot open a port on the host: %w", lastErr)
 }
 
 func (c *ingressController) stopServer() {

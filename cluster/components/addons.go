@@ -30,12 +30,10 @@ func RunDNS(ctx context.Context, options AddonOptions) error {
 		if err != nil {
 			return err
 		}
-		if network == nil {
-			return errors.New("the cluster is simulated, so no pod can send DNS queries")
-		}
 		return dns.Run(ctx, dns.Options{
 			Config:  c.config,
 			Network: network,
+			Switch:  c.dir.RunState().Switch(),
 			Offline: ptr.Deref(options.Offline, c.dir.Offline),
 			Log:     os.Stdout,
 		})
@@ -53,6 +51,7 @@ func RunCloudController(ctx context.Context, options AddonOptions) error {
 		return cloud.Run(ctx, cloud.Options{
 			Config:    c.config,
 			Network:   network,
+			Switch:    c.dir.RunState().Switch(),
 			Addresses: c.dir.HostAddresses(),
 			Publish:   c.dir.Publish,
 			DiskDir:   c.dir.DiskDir(),

@@ -48,7 +48,11 @@ func RunKubelet(ctx context.Context, options KubeletOptions) error {
 			return err
 		}
 		if config.RuntimeEndpoint == "" {
-			config.Simulated = sim.NewMachine(simulatorOptions(c.dir, node))
+			machine := sim.NewMachine(simulatorOptions(c.dir, node))
+			if err := machine.Connect(); err != nil {
+				return err
+			}
+			config.Simulated = machine
 		}
 		if config.CertFile != "" {
 			address := net.JoinHostPort(options.Address, strconv.Itoa(int(options.Port)))
@@ -95,6 +99,8 @@ func simulatorOptions(dir *statedir.Directory, node statedir.Node) sim.Options {
 	options := sim.Options{NodeName: node.Name(), NodeIP: node.IP(), PodCIDR: node.PodRange()}
 	if dir != nil {
 		options.LoadedImages = dir.LoadedImages
+		options.Switch = dir.RunState().Switch()
+		options.APIServer = dir.Address()
 		options.NodeDir = dir.NodeDir(node)
 		options.NetworkDir = dir.NetworkDiskDir()
 	}
@@ -137,6 +143,9 @@ func RunProxy(ctx context.Context, options ClientOptions, config proxy.Options) 
 		config.Log = os.Stdout
 		if c.dir != nil {
 			config.Config.Dial = simulatedLink(c.dir, node).Dial
+			if nodeSwitch := c.dir.RunState().Switch(); nodeSwitch != nil {
+				config.RuleFile = nodeSwitch.RuleFile(node.IP())
+			}
 		}
 		return proxy.Run(ctx, config)
 	})

@@ -18,6 +18,7 @@ import (
 
 	"github.com/orrery-k8s/orrery/apiserver"
 	"github.com/orrery-k8s/orrery/internal/api/identity"
+	"github.com/orrery-k8s/orrery/internal/api/network"
 	"github.com/orrery-k8s/orrery/internal/api/rbac"
 	"github.com/orrery-k8s/orrery/internal/local/nodenet"
 	"github.com/orrery-k8s/orrery/internal/local/pki"
@@ -52,7 +53,7 @@ func StartLogging(t testing.TB, log io.Writer, roles ...rbac.ComponentRole) *Ser
 	s.CAFile = s.write("ca.crt", s.ca.Cert)
 	s.options = apiserver.Options{DataDir: s.DataDir, ClientCAFile: s.CAFile, ComponentRoles: roles, Log: log}
 	s.options.DialNode, s.options.DialPod, s.options.DialURL = nodenet.ToNodes(nil), nodenet.ToPods(nil), nodenet.ToHosts(true)
-	s.options.CertFile, s.options.KeyFile = s.ServerCert("apiserver", "127.0.0.1")
+	s.options.CertFile, s.options.KeyFile = s.ServerCert("apiserver", append(network.APIServerNames(), "127.0.0.1")...)
 	toKubelets, err := s.ca.SignClient(identity.UserInfo{User: identity.KubeletClient})
 	Check(t, err)
 	s.options.KubeletClientCertFile, s.options.KubeletClientKeyFile = s.writePair(identity.KubeletClient, toKubelets)

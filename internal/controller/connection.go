@@ -57,14 +57,14 @@ func (m *Manager) clientsFor(name string) (kubernetes.Interface, metadata.Interf
 }
 
 // restClientFor returns a client for one version of one built-in API group.
-func (m *Manager) restClientFor(groupVersion schema.GroupVersion) rest.Interface {
+func (m *Manager) restClientFor(actor string, groupVersion schema.GroupVersion) rest.Interface {
 	config := rest.CopyConfig(m.config)
 	config.GroupVersion, config.APIPath = &groupVersion, "/apis"
 	if groupVersion.Group == corev1.GroupName {
 		config.APIPath = "/api"
 	}
 	config.NegotiatedSerializer = rest.CodecFactoryForGeneratedClient(scheme.Scheme, scheme.Codecs).WithoutConversion()
-	client, _ := rest.RESTClientForConfigAndClient(config, m.httpClientFor(m.name)) // as in clientsFor
+	client, _ := rest.RESTClientForConfigAndClient(config, m.httpClientFor(actor)) // as in clientsFor
 	return client
 }
 

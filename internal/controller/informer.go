@@ -42,9 +42,19 @@ func InformerFor[Struct any, T objectPointer[Struct]](m *Manager) Informer[T] {
 // FilteredInformerFor is like InformerFor, for only the objects that match a field selector, such as
 // "spec.nodeName=node-1".
 func FilteredInformerFor[Struct any, T objectPointer[Struct]](m *Manager, fieldSelector string) Informer[T] {
+	return informerFor[Struct, T](m, m.name, fieldSelector)
+}
+
+// ActorInformerFor is like InformerFor, but its watch appears in traces under another name than the process's.
+func ActorInformerFor[Struct any, T objectPointer[Struct]](m *Manager, actor string) Informer[T] {
+	return informerFor[Struct, T](m, actor, "")
+}
+
+func informerFor[Struct any, T objectPointer[Struct]](m *Manager, actor, fieldSelector string) Informer[T] {
 	example := T(new(Struct))
 	resource := resourceOf(example)
-	source := cache.NewFilteredListWatchFromClient(m.restClientFor(resource.GroupVersion()), resource.Resource, metav1.NamespaceAll,
+	client := m.restClientFor(actor, resource.GroupVersion())
+	source := cache.NewFilteredListWatchFromClient(client, resource.Resource, metav1.NamespaceAll,
 		func(options *metav1.ListOptions) { options.FieldSelector = fieldSelector })
 	return Informer[T]{m.sharedInformerFor(informerID{resource: resource, fieldSelector: fieldSelector}, source, example)}
 }

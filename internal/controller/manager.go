@@ -86,9 +86,9 @@ func (m *Manager) Run(ctx context.Context, tasks ...func(context.Context)) {
 		return
 	}
 	if m.HasSynced() {
-		m.Log.Infof(m.name, "has listed what it watches at %s, and begins", m.config.Host)
+		m.Log.Infof(m.name, "has filled its caches from %s, and starts", m.config.Host)
 	} else {
-		m.Log.Infof(m.name, "begins without an answer from %s", m.config.Host)
+		m.Log.Infof(m.name, "starts without an answer from %s", m.config.Host)
 	}
 
 	for _, task := range tasks {

@@ -38,8 +38,7 @@ const (
 // objects, and sends no packet.
 type connectionQuery struct {
 	*query
-	source    *corev1.Pod
-	simulated bool // the source's node has the simulated runtime
+	source *corev1.Pod
 }
 
 // ExplainConnection says how far a connection would get.
@@ -56,10 +55,6 @@ func (e Explainer) ExplainConnection(ctx context.Context, c Connection) (Explana
 	if q.gate, err = q.debug.Status(ctx); err != nil {
 		return q.Explanation, err
 	}
-	if node, err := e.Client.CoreV1().Nodes().Get(ctx, q.source.Spec.NodeName, metav1.GetOptions{}); err == nil {
-		// The field has the form "name://version".
-		q.simulated = strings.HasPrefix(node.Status.NodeInfo.ContainerRuntimeVersion, "sim")
-	}
 
 	switch {
 	case !network.PeerOf(q.source, nil).IP.IsValid():
@@ -70,9 +65,6 @@ func (e Explainer) ExplainConnection(ctx context.Context, c Connection) (Explana
 		err = q.explainToPod(c.To.Name, c.Port)
 	default:
 		err = q.explainToService(c.To.Name, c.Port)
-	}
-	if q.simulated {
-		q.addDetail("The cluster is simulated, so no packets flow. This is what would happen to a packet.")
 	}
 	return q.Explanation, err
 }
@@ -209,7 +201,7 @@ func (q connectionQuery) checkDNS(s service) error {
 	case !verdict.allowed:
 		q.addDetail("Allow egress to port 53 of the pods in kube-system that have the label k8s-app=kube-dns.")
 		q.conclude(verdict.try, "The name cannot be looked up: %s.", verdict.reason)
-	case !q.simulated && !q.gate.Watches(identity.DNS, "services"):
+	case !q.gate.Watches(identity.DNS, "services"):
 		q.conclude("orrery component start dns", "The name cannot be looked up: no DNS server is running and connected.")
 	default:
 		q.addHop("Pod %s asks DNS for %s, and its search path makes that %s.%s.svc.%s",

@@ -2,6 +2,7 @@ package why
 
 import (
 	"cmp"
+	"fmt"
 
 	corev1 "k8s.io/api/core/v1"
 	networkingv1 "k8s.io/api/networking/v1"
@@ -24,6 +25,9 @@ func (q *query) explainIngress(name string) error {
 	}
 	routes := network.Routes([]*networkingv1.Ingress{ingress})
 	address := cmp.Or(addresses[0].IP, addresses[0].Hostname)
+	if ports := addresses[0].Ports; len(ports) > 0 && ports[0].Port != 80 {
+		address += fmt.Sprintf(":%d", ports[0].Port)
+	}
 	q.addState("Ingress", name, "is served at %s, with %s", address, display.Count(len(routes), "route"))
 	for _, route := range routes {
 		if err := q.checkRoute(name, route); err != nil || q.concluded() {

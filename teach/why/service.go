@@ -71,6 +71,10 @@ func (q *query) explainService(name string) error {
 		}
 		return q.explainNoAddress("Service", name, "services")
 	}
+	for _, port := range network.UnavailablePorts(s.Service) {
+		q.addDetail("Its load balancer cannot open port %d on this computer, which needs root or is in use. Connect to %s:%d instead.",
+			port.Port, s.Status.LoadBalancer.Ingress[0].IP, port.NodePort)
+	}
 	for _, pod := range s.selectedPods() {
 		if isActiveButUnready(pod) && !s.Spec.PublishNotReadyAddresses {
 			q.addDetail("Pod %s is not ready, and gets no traffic.", pod.Name)

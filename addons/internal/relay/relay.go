@@ -40,7 +40,7 @@ func forwardConnection(client *net.TCPConn, dial Dialer) {
 		return
 	}
 	defer conn.Close()
-	server := conn.(*net.TCPConn)
+	server := conn.(halfCloser)
 	var directions sync.WaitGroup
 	directions.Go(func() { copyAndCloseWrite(server, client) })
 	copyAndCloseWrite(client, server)
@@ -49,13 +49,21 @@ func forwardConnection(client *net.TCPConn, dial Dialer) {
 
 // copyAndCloseWrite copies one direction, and then closes only that direction. A client may finish sending, and still
 // wait for the response. After an error it resets the connection.
-func copyAndCloseWrite(to, from *net.TCPConn) {
+func copyAndCloseWrite(to, from halfCloser) {
 	if _, err := io.Copy(to, from); err != nil {
-		_ = to.SetLinger(0)
+		if tcp, isReal := to.(*net.TCPConn); isReal {
+			_ = tcp.SetLinger(0)
+		}
 		_ = to.Close()
 		return
 	}
 	_ = to.CloseWrite()
+}
+
+// A halfCloser is a TCP connection, real or simulated.
+type halfCloser interface {
+	net.Conn
+	CloseWrite() error
 }
 
 func addressOf(address net.Addr) netip.AddrPort {

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"fmt"
 	"slices"
+	"strconv"
 	"strings"
 
 	networkingv1 "k8s.io/api/networking/v1"
@@ -40,15 +41,23 @@ var Ingress = &Kind{
 			stringColumn("Class", func(in *ingress) string { return ptr.Deref(in.Spec.IngressClassName, none) }),
 			stringColumn("Hosts", formatHosts),
 			stringColumn("Address", formatIngressAddresses),
-			stringColumn("Ports", func(in *ingress) string {
-				if len(in.Spec.TLS) > 0 {
-					return "80, 443"
-				}
-				return "80"
-			}),
+			stringColumn("Ports", ingressPorts),
 			ageColumn[*ingress](),
 		},
 	},
+}
+
+// ingressPorts returns the column PORTS. In Kubernetes the HTTP port is always shown as 80. Orrery's Ingress controller
+// can open that port only as root, so the column shows the port that the status reports.
+func ingressPorts(in *ingress) string {
+	ports := "80"
+	if addresses := in.Status.LoadBalancer.Ingress; len(addresses) > 0 && len(addresses[0].Ports) == 1 {
+		ports = strconv.Itoa(int(addresses[0].Ports[0].Port))
+	}
+	if len(in.Spec.TLS) > 0 {
+		ports += ", 443"
+	}
+	return ports
 }
 
 var unsupportedIngressFields = unsupportedFields{

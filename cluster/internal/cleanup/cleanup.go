@@ -70,7 +70,7 @@ func RemoveLeftovers(dir *statedir.Directory, keep ...statedir.Node) error {
 		}
 	}
 	if !removeCgroups {
-		return errors.Join(removeTestPodDirs(dir), healPartitions(dir))
+		return errors.Join(removeTestPodDirs(dir), resetNetwork(dir, keep))
 	}
 	return errors.Join(removeTestPodDirs(dir), ResetNodes(dir, keep...))
 }
@@ -96,10 +96,10 @@ func waitForStartingProcesses(dir *statedir.Directory) {
 }
 
 // ResetNodes removes the state that outlives the nodes' processes, but must not outlive this run of the cluster: their
-// cgroups, and their network partitions. It spares the cgroups of the nodes in keep.
+// cgroups, their network partitions, and their simulated rules. It spares the cgroups and the rules of the nodes in keep.
 func ResetNodes(dir *statedir.Directory, keep ...statedir.Node) error {
 	if len(keep) == 0 {
-		return errors.Join(machine.RemoveCgroups(machine.CgroupRoot(dir)), healPartitions(dir))
+		return errors.Join(machine.RemoveCgroups(machine.CgroupRoot(dir)), resetNetwork(dir, keep))
 	}
 	var errs []error
 	for _, n := range dir.Nodes {
@@ -107,11 +107,14 @@ func ResetNodes(dir *statedir.Directory, keep ...statedir.Node) error {
 			errs = append(errs, machine.RemoveCgroups(machine.CgroupParent(dir, n)))
 		}
 	}
-	return errors.Join(errors.Join(errs...), healPartitions(dir))
+	return errors.Join(errors.Join(errs...), resetNetwork(dir, keep))
 }
 
-func healPartitions(dir *statedir.Directory) error {
+func resetNetwork(dir *statedir.Directory, keep []statedir.Node) error {
 	var errs []error
+	if nodeSwitch := dir.RunState().Switch(); nodeSwitch != nil && len(keep) == 0 {
+		errs = append(errs, os.RemoveAll(nodeSwitch.Dir))
+	}
 	for _, n := range dir.Nodes {
 		errs = append(errs, dir.RunState().SetPartitioned(n, false))
 	}

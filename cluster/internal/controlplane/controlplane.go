@@ -43,9 +43,6 @@ func (s *Set) Start() error {
 	if err := s.startOnHost("cloud-controller"); err != nil {
 		return err
 	}
-	if s.Network == nil { // simulated pods send no DNS queries
-		return nil
-	}
 	return s.startOnHost("dns")
 }
 

@@ -80,12 +80,13 @@ func (c *Client) Connect() error {
 
 	go c.repeat("sync the cluster's settings", settingsSyncInterval, c.syncSettings)
 	go c.repeat("sync its disks", diskSyncInterval, c.syncDisks)
-	if c.dir.Runtime == statedir.Sim {
-		go c.repeat("open a tunnel for the kubelet", 0, c.openKubeletTunnel)
-	} else {
+	if c.dir.Runtime != statedir.Sim {
 		go c.repeat("open its network tunnel", time.Second, c.runNetworkTunnel)
+		return nil
 	}
-	return nil
+	go c.repeat("open a tunnel for the kubelet", 0, c.openKubeletTunnel)
+	go c.repeat("open a tunnel for its pods", 0, c.openDownlink)
+	return c.attachUplink()
 }
 
 // ConnectionError says why the gateway cannot be reached. It returns "" if it can.

@@ -129,6 +129,8 @@ func (g *Gateway) routes() http.Handler {
 	routes.Handle("GET /v1/api", g.authenticated(g.serveAPITunnel))
 	routes.Handle("GET /v1/cable", g.authenticated(g.serveNetworkTunnel))
 	routes.Handle("GET /v1/call", g.authenticated(g.serveKubeletTunnel))
+	routes.Handle("GET /v1/uplink", g.authenticated(g.serveUplink))
+	routes.Handle("GET /v1/downlink", g.authenticated(g.serveDownlink))
 	routes.Handle("GET /v1/disks", g.authenticated(g.serveDisks))
 	routes.Handle("GET /v1/deleted-disks", g.authenticated(g.serveDeletedDisks))
 	routes.Handle("DELETE /v1/deleted-disks/{name}", g.authenticated(g.confirmDiskDeleted))

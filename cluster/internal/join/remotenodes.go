@@ -15,11 +15,12 @@ import (
 
 	"github.com/orrery-k8s/orrery/cluster/internal/node"
 	"github.com/orrery-k8s/orrery/cluster/internal/supervisorapi"
+	"github.com/orrery-k8s/orrery/internal/local/simnet"
 	"github.com/orrery-k8s/orrery/internal/local/statedir"
 )
 
-// kubeletTunnelTimeout is how long a connection to a simulated kubelet waits for the node to open a tunnel.
-const kubeletTunnelTimeout = 5 * time.Second
+// tunnelTimeout is how long a connection to a simulated node waits for its machine to open a tunnel.
+const tunnelTimeout = 5 * time.Second
 
 // A remoteNode is a node on a machine that has joined. That machine's own supervisor runs the node's processes.
 type remoteNode struct {
@@ -32,6 +33,7 @@ type remoteNode struct {
 
 	closeNetworkTunnel atomic.Pointer[context.CancelFunc] // only for a real node
 	kubeletConns       chan net.Conn                      // from the API server; only for a simulated node
+	switchConns        chan simnet.Stream                 // from pods and load balancers; only for a simulated node
 }
 
 func (g *Gateway) newRemoteNode(number statedir.Node) (*remoteNode, error) {
@@ -42,10 +44,13 @@ func (g *Gateway) newRemoteNode(number statedir.Node) (*remoteNode, error) {
 	if err := os.MkdirAll(g.dir.NodeDir(number), 0o755); err != nil {
 		return nil, err
 	}
-	n := &remoteNode{number: number, credentials: credentials, kubeletConns: make(chan net.Conn)}
+	n := &remoteNode{number: number, credentials: credentials, kubeletConns: make(chan net.Conn), switchConns: make(chan simnet.Stream)}
 	n.lifetime, n.disconnect = context.WithCancel(g.lifetime)
 	if g.dir.Runtime != statedir.Sim {
 		return n, nil
+	}
+	if err := g.attachRemoteNode(n); err != nil {
+		return nil, err
 	}
 	address, err := n.listenForKubeletConns()
 	if err != nil {
@@ -70,7 +75,7 @@ func (n *remoteNode) listenForKubeletConns() (string, error) {
 			}
 			select {
 			case n.kubeletConns <- conn:
-			case <-time.After(kubeletTunnelTimeout):
+			case <-time.After(tunnelTimeout):
 				_ = conn.Close()
 			}
 		}

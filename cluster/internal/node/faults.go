@@ -28,6 +28,9 @@ func (n *Node) powerOff() error {
 		p.Kill()
 	}
 	n.closePullProxy() // its socket would keep the node's network namespace alive
+	if nodeSwitch := n.config.Dir.RunState().Switch(); nodeSwitch != nil {
+		return nodeSwitch.Reset(n.Number.IP())
+	}
 	return machine.RemoveCgroups(machine.CgroupParent(n.config.Dir, n.Number))
 }
 

@@ -109,8 +109,6 @@ func checkClusterHas(dir *statedir.Directory, component string) error {
 	switch {
 	case dir.Joined != "" && slices.Contains(statedir.HostComponents, component):
 		return dir.CheckNotJoined()
-	case component == "dns" && dir.Runtime == statedir.Sim:
-		return errors.New("there is no dns: this cluster is simulated, and no packets flow")
 	case component == statedir.Autoscaler && dir.MaxNodes == 0:
 		return errors.New(`there is no cluster-autoscaler: "orrery up --max-nodes N" starts a cluster with one`)
 	case component == statedir.APILoadBalancer && dir.ControlPlanes == 0:

@@ -135,7 +135,7 @@ func claimDirectory(dir *statedir.Directory, survivors []statedir.Node, printf p
 // test pod has run on this host. It returns what was found on the host.
 func chooseRuntime(ctx context.Context, dir *statedir.Directory, printf printFunc) (machine.Host, error) {
 	if dir.Runtime == statedir.Sim {
-		printf("  Containers are simulated: no process is started for a pod, and no packets flow.")
+		printf("  Containers are simulated: no process is started for a pod, and no pod reaches the internet.")
 		return machine.Host{}, nil
 	}
 	host := hostcheck.Check(ctx, dir, hostcheck.UseCache)

@@ -67,7 +67,7 @@ func (c *clusterReadiness) checkNode(ctx context.Context, client kubernetes.Inte
 // checkWatches checks that the components which report no status of their own have begun to watch the API.
 func (c *clusterReadiness) checkWatches(gate debugapi.GateStatus) error {
 	proxyMissing := len(c.dir.Nodes) > 0 && !gate.Watches(identity.Proxy, "endpointslices")
-	dnsMissing := c.dir.Runtime == statedir.Containerd && !gate.Watches(identity.DNS, "endpointslices")
+	dnsMissing := !gate.Watches(identity.DNS, "endpointslices")
 	if proxyMissing || dnsMissing {
 		return errors.New("the proxies or the DNS server have not started")
 	}

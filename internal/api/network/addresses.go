@@ -33,6 +33,11 @@ const (
 	IngressController = "orrery.dev/ingress"
 )
 
+// APIServerNames returns the address and the names of the Service "kubernetes", which the API server's certificate must have.
+func APIServerNames() []string {
+	return []string{APIServiceIP.String(), "kubernetes", "kubernetes.default", "kubernetes.default.svc", "kubernetes.default.svc." + Domain}
+}
+
 // IsClusterAddress reports whether an address is in the range of the nodes, the pods or the Services.
 func IsClusterAddress(ip netip.Addr) bool {
 	return NodeRange.Contains(ip) || PodRange.Contains(ip) || ServiceRange.Contains(ip)

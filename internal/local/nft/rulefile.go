@@ -8,6 +8,7 @@ import (
 	"maps"
 	"math"
 	"os"
+	"path/filepath"
 
 	"github.com/moby/sys/atomicwriter"
 )
@@ -24,7 +25,7 @@ type RuleFile struct {
 	compactedSize, size int // of the file after it was last replaced, and at present
 }
 
-// NewRuleFile returns a backend that writes to a file, whose directory must exist.
+// NewRuleFile returns a backend that writes to a file.
 func NewRuleFile(path string) *RuleFile { return &RuleFile{path: path} }
 
 // minGrowth is how many bytes a file must have grown by before it is compacted.
@@ -58,6 +59,9 @@ func (f *RuleFile) compact() error {
 		return err
 	}
 	f.compactedSize, f.size = len(line), len(line)
+	if err := os.MkdirAll(filepath.Dir(f.path), 0o700); err != nil {
+		return err
+	}
 	return atomicwriter.WriteFile(f.path, line, 0o600)
 }
 

@@ -8,7 +8,7 @@ import (
 // A Table remembers what has been written to one table in the kernel. It is not safe for concurrent use.
 type Table struct {
 	name    string
-	backend Backend
+	backend Backend // nil if the rules are only computed
 
 	parts    map[string]Part        // by owner; nil while the contents of the kernel's table are unknown
 	wantedBy map[Key]map[string]int // for each key, how many owners want it to lead to each chain
@@ -70,6 +70,9 @@ func (t *Table) Invalidate() { t.parts = nil }
 
 // Verify invalidates the table if somebody has emptied it or one of its base chains, as "nft flush ruleset" does.
 func (t *Table) Verify() {
+	if t.backend == nil {
+		return
+	}
 	for _, part := range t.parts {
 		for _, chain := range []string{Prerouting, Output, Postrouting, FilterPrerouting, Forward} {
 			if rules, found := part.Chains[chain]; found && t.backend.countRules(t.name, chain) != len(rules) {
@@ -81,6 +84,9 @@ func (t *Table) Verify() {
 }
 
 func (t *Table) commit(c *change, replaceAll bool) error {
+	if t.backend == nil {
+		return nil
+	}
 	if err := t.backend.commit(t.name, c, replaceAll); err != nil {
 		t.Invalidate()
 		return err

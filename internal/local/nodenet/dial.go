@@ -43,8 +43,7 @@ func ToNodes(nodeNetwork *os.File) Dialer {
 func WithRemoteNodes(state statedir.RunState, toNodes Dialer) Dialer {
 	return func(ctx context.Context, network, address string) (net.Conn, error) {
 		if target, _ := netip.ParseAddrPort(address); target.Addr().Is4() {
-			node := statedir.Node(target.Addr().As4()[3]) // the last byte of a node's IP address is its number
-			if forwarded := state.KubeletAddress(node); forwarded != "" {
+			if forwarded := state.KubeletAddress(statedir.NodeWithIP(target.Addr())); forwarded != "" {
 				return dialer.DialContext(ctx, network, forwarded)
 			}
 		}
@@ -56,7 +55,7 @@ func WithRemoteNodes(state statedir.RunState, toNodes Dialer) Dialer {
 func ToPods(nodeNetwork *os.File) Dialer {
 	return func(ctx context.Context, network, address string) (conn net.Conn, err error) {
 		if nodeNetwork == nil {
-			return nil, errors.New("no packets flow to a simulated pod: run the server on the host, and give its URL")
+			return nil, errors.New("a simulated pod cannot run your server: run it on the host, and give its URL")
 		}
 		err = netns.Within(func() (err error) {
 			conn, err = dialer.DialContext(ctx, network, address)

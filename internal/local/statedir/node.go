@@ -57,6 +57,9 @@ func (n Node) servingCertName() string { return n.Name() + "-server" }
 // IP returns the node's InternalIP.
 func (n Node) IP() netip.Addr { return netip.AddrFrom4([4]byte{172, 28, 0, byte(n)}) }
 
+// NodeWithIP is the opposite of IP. The address must be an IPv4 address.
+func NodeWithIP(ip netip.Addr) Node { return Node(ip.As4()[3]) }
+
 // PodRange returns the node's pod CIDR: the range from which its pods get their IP addresses.
 func (n Node) PodRange() netip.Prefix {
 	return netip.PrefixFrom(netip.AddrFrom4([4]byte{10, 244, byte(n), 0}), 24)

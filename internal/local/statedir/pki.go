@@ -135,8 +135,7 @@ func proxyCertName(node string) string { return node + "-proxy" }
 func (p PKI) ServingCert(name string) (pki.KeyPair, error) {
 	hosts := []string{"127.0.0.1", "localhost", network.RouterIP.String()}
 	if name == "apiserver" { // pods reach it through the Service "kubernetes"
-		hosts = append(hosts, network.APIServiceIP.String(),
-			"kubernetes", "kubernetes.default", "kubernetes.default.svc", "kubernetes.default.svc."+network.Domain)
+		hosts = append(hosts, network.APIServerNames()...)
 	}
 	sign := func(ca pki.KeyPair) (pki.KeyPair, error) { return ca.SignServer(name, hosts...) }
 	pair, err := p.loadOrSign(name, sign)

@@ -3,10 +3,13 @@ package statedir
 import (
 	"errors"
 	"fmt"
+	"net/netip"
 	"os"
 	"strings"
 
 	"github.com/moby/sys/atomicwriter"
+
+	"github.com/orrery-k8s/orrery/internal/local/simnet/nodeswitch"
 )
 
 // RunState is what the processes of a running cluster tell each other: the state of the nodes' network, and where they
@@ -18,6 +21,7 @@ func (d *Directory) RunState() RunState { return RunState{d} }
 
 const (
 	networkLink          = "network"
+	switchDir            = "switch"
 	partitionSuffix      = ".partitioned"
 	kubeletAddressSuffix = ".door"
 )
@@ -43,6 +47,15 @@ func (r RunState) OpenNetwork() (*os.File, error) {
 		return nil, errors.New(`the nodes' network exists only while the cluster is up: start it with "orrery up"`)
 	}
 	return os.Open(target)
+}
+
+// Switch returns the switch that connects simulated nodes, or nil if the nodes are real.
+func (r RunState) Switch() *nodeswitch.Switch {
+	if r.dir.Runtime != Sim {
+		return nil
+	}
+	isDown := func(address netip.Addr) bool { return address.Is4() && r.IsPartitioned(NodeWithIP(address)) }
+	return &nodeswitch.Switch{Dir: r.dir.Path(Run, switchDir), IsDown: isDown}
 }
 
 // IsPartitioned reports whether a node is disconnected from the network.

@@ -18,7 +18,7 @@ const maxSocketPath = 103
 
 // AttachSocket opens the socket of an address, and serves each connection to it in a goroutine of its own.
 func (s *Switch) AttachSocket(address netip.Addr, serve func(simnet.Stream)) (io.Closer, error) {
-	if err := s.EnsureDir(); err != nil {
+	if err := os.MkdirAll(s.Dir, 0o700); err != nil {
 		return nil, err
 	}
 	var listener *net.UnixListener

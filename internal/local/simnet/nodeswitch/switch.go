@@ -177,5 +177,5 @@ func (s *Switch) RuleFile(node netip.Addr) string {
 	return filepath.Join(s.Dir, node.String()+".rules")
 }
 
-// EnsureDir creates the switch's directory, unless it exists.
-func (s *Switch) EnsureDir() error { return os.MkdirAll(s.Dir, 0o700) }
+// Reset removes the rules of a node, as a reboot does.
+func (s *Switch) Reset(node netip.Addr) error { return os.RemoveAll(s.RuleFile(node)) }
