@@ -2,6 +2,7 @@ package sim
 
 import (
 	"fmt"
+	"io/fs"
 	"os"
 	"path"
 	"path/filepath"
@@ -47,29 +48,67 @@ func (m *Machine) CheckDisk(source string) error {
 	return nil
 }
 
-// MountDisk makes a PersistentVolume's directory appear in a pod's directory. Pods on this node that use the same
-// provisioned disk share one copy of it in memory.
+// MountDisk makes a PersistentVolume's directory appear in a pod's directory.
 func (m *Machine) MountDisk(d host.Disk) error {
 	if err := m.CheckDisk(d.Source); err != nil {
 		return err
 	}
-	dir := m.provisionedDir(d.Source)
+	root, err := m.openDisk(d.Source)
+	if err != nil {
+		return err
+	}
+	defer root.Release()
+	if d.FSGroup != nil {
+		if err := applyFSGroup(root, uint32(*d.FSGroup), d.SkipIfRootMatches); err != nil {
+			return err
+		}
+	}
+	return m.nodeFS.Bind(d.Target, root)
+}
+
+// openDisk returns a PersistentVolume's directory, and gives the caller a reference to it. Pods on this node that use
+// the same provisioned disk share one copy of it in memory.
+func (m *Machine) openDisk(source string) (*memfs.File, error) {
+	dir := m.provisionedDir(source)
 	if dir == "" {
-		return m.bindMount(d.Source, d.Target)
+		if root := m.nodeFS.Find(source); root != nil && root.Retain() {
+			return root, nil
+		}
+		return nil, host.DiskNotFound(source)
 	}
 	m.disksMu.Lock()
 	defer m.disksMu.Unlock()
 	m.forgetUnmountedDisks()
-	root := m.disks[dir]
-	if root == nil || !root.Retain() {
-		var err error
-		if root, err = m.loadVolume(dir); err != nil {
-			return err
-		}
-		m.disks[dir] = root
+	if root := m.disks[dir]; root != nil && root.Retain() {
+		return root, nil
 	}
-	defer root.Release()
-	return m.nodeFS.Bind(d.Target, root)
+	root, err := m.loadVolume(dir)
+	if err != nil {
+		return nil, err
+	}
+	m.disks[dir] = root
+	return root, nil
+}
+
+// applyFSGroup lets a group read and write everything in a directory.
+func applyFSGroup(root *memfs.File, group uint32, skipIfRootMatches bool) error {
+	share := func(file memfs.Attributes) memfs.Attributes {
+		if file.Mode.Type() == fs.ModeSymlink {
+			return file
+		}
+		file.GID = group
+		file.Mode |= 0o660
+		if file.Mode.IsDir() {
+			file.Mode |= 0o110 | fs.ModeSetgid
+		}
+		return file
+	}
+	info := root.Stat()
+	current := memfs.Attributes{Mode: info.Mode, GID: info.GID}
+	if skipIfRootMatches && share(current) == current {
+		return nil
+	}
+	return root.ChangeAll(share)
 }
 
 // forgetUnmountedDisks removes from the map the disks that nothing refers to. Their files have already been freed.

@@ -5,6 +5,8 @@ import (
 	"os"
 	"path"
 	"path/filepath"
+
+	"github.com/orrery-k8s/orrery/sim/memfs"
 )
 
 // An emptyDir volume on disk lasts as long as its pod, even if the node restarts. So it has a volumeLog, in a directory
@@ -22,20 +24,16 @@ func (m *Machine) emptyDirLogDir(name string) string {
 	return filepath.Join(m.emptyDirLogsRoot(), url.PathEscape(name))
 }
 
-// mountEmptyDir mounts an emptyDir at a path of the node, with the files that it had before a restart.
-func (m *Machine) mountEmptyDir(name string) error {
+// loadEmptyDir returns the emptyDir for a path of the node, with the files that it had before a restart. The caller
+// gets a reference to its root.
+func (m *Machine) loadEmptyDir(name string) (*memfs.File, error) {
 	m.disksMu.Lock()
 	defer m.disksMu.Unlock()
 	if err := os.MkdirAll(m.emptyDirLogDir(name), 0o700); err != nil {
-		return err
+		return nil, err
 	}
 	m.emptyDirs[name] = true
-	root, err := m.loadVolume(m.emptyDirLogDir(name))
-	if err != nil {
-		return err
-	}
-	defer root.Release()
-	return m.nodeFS.Bind(name, root)
+	return m.loadVolume(m.emptyDirLogDir(name))
 }
 
 // restoreEmptyDirs creates the directory of each pod that has a stored emptyDir. If the pod has been deleted in the

@@ -5,7 +5,6 @@ import (
 	"fmt"
 	"io"
 	"io/fs"
-	"path"
 	"strings"
 
 	corev1 "k8s.io/api/core/v1"
@@ -34,144 +33,163 @@ func (m *Machine) MakeVolume(v host.Volume) error {
 	if m.nodeFS.Find(v.Dir) != nil {
 		return nil
 	}
-	if m.nodeDir != "" && v.TmpfsSize == 0 && strings.Contains(v.Dir, emptyDirPlugin) {
-		return m.mountEmptyDir(v.Dir)
-	}
-	limit := int64(maxVolumeBytes)
-	if v.TmpfsSize > 0 {
-		limit = min(limit, v.TmpfsSize)
-	}
-	dir := memfs.NewDir()
-	defer dir.Release()
-	dir.SetLimit(limit, m.filePool)
-	return m.nodeFS.Bind(v.Dir, dir)
-}
-
-// WriteProjectedFiles replaces all the files of a volume in one step, so that a container never sees half of a ConfigMap's update.
-func (m *Machine) WriteProjectedFiles(v host.Volume, files map[string]host.File) error {
-	root := memfs.NewDir()
-	newFiles := memfs.NewTree(root)
-	defer newFiles.Close()
-	for name, file := range files {
-		if err := writeFile(newFiles, name, []byte(file.Content)); err != nil {
-			return err
-		}
-	}
-	return m.replaceFile(v.Dir, root)
-}
-
-// WriteFile creates or replaces a file that the kubelet provides, such as a pod's /etc/hosts.
-func (m *Machine) WriteFile(name string, file host.File) error {
-	content := memfs.NewFile(file.Content)
-	defer content.Release()
-	return m.replaceFile(name, content)
-}
-
-// replaceFile replaces the content of a file or a directory in place, so that containers that have mounted it see the
-// change. It also succeeds on a full node, so that pods can still start.
-func (m *Machine) replaceFile(name string, content *memfs.File) error {
-	content.SetLimit(maxVolumeBytes, m.filePool)
-	existing := m.nodeFS.Find(name)
-	if existing == nil {
-		return m.nodeFS.Bind(name, content)
-	}
-	if existing.IsDir() != content.IsDir() {
-		return memfs.ErrExist
-	}
-	existing.Replace(content)
-	return nil
-}
-
-// createFile returns the file at a path. If there is none, it creates it, and the directories above it.
-func createFile(tree memfs.Tree, name string) (*memfs.File, error) {
-	if _, err := tree.MkdirAll(path.Dir(name)); err != nil {
-		return nil, err
-	}
-	return tree.Create(name)
-}
-
-// writeFile creates or overwrites a file.
-func writeFile(tree memfs.Tree, name string, content []byte) error {
-	file, err := createFile(tree, name)
+	root, err := m.openVolume(v)
 	if err != nil {
 		return err
 	}
-	if err := file.Truncate(); err != nil {
+	defer root.Release()
+	if err := m.nodeFS.Bind(v.Dir, root); err != nil {
 		return err
 	}
-	_, err = file.Write(content)
+	if len(m.List(v.Dir)) > 0 { // an emptyDir from before a restart keeps the mode that it had
+		return nil
+	}
+	err = root.ChangeAll(func(memfs.Attributes) memfs.Attributes { return volumeAttributes(v.FSGroup) })
+	if err != nil {
+		_ = m.nodeFS.RemoveAll(v.Dir) // so that the next attempt starts again
+	}
 	return err
 }
 
+// openVolume returns the root directory for a pod's volume. The caller gets a reference to it.
+func (m *Machine) openVolume(v host.Volume) (*memfs.File, error) {
+	if m.nodeDir != "" && v.TmpfsSize == 0 && strings.Contains(v.Dir, emptyDirPlugin) {
+		return m.loadEmptyDir(v.Dir)
+	}
+	root := memfs.NewDir()
+	limit := int64(maxVolumeBytes)
+	if v.TmpfsSize > 0 {
+		limit = min(limit, v.TmpfsSize)
+		root.MarkInMemory()
+	}
+	root.SetLimit(limit, m.filePool)
+	return root, nil
+}
+
+// volumeAttributes returns the mode and the owner of a new volume. Everyone may write to it, because a pod may run as
+// any user. With the setgid bit, each file that is created in it gets the fsGroup.
+func volumeAttributes(fsGroup *int64) memfs.Attributes {
+	if fsGroup == nil {
+		return memfs.Attributes{Mode: fs.ModeDir | 0o777}
+	}
+	return memfs.Attributes{Mode: fs.ModeDir | fs.ModeSetgid | 0o777, GID: uint32(*fsGroup)}
+}
+
+// WriteFile creates or overwrites a file that the kubelet provides, such as a pod's /etc/hosts. Containers that have
+// mounted the file see the change. It also succeeds on a full node, so that pods can still start.
+func (m *Machine) WriteFile(name string, file host.File) error {
+	existing := m.nodeFS.Find(name)
+	if existing != nil && string(existing.Bytes()) == file.Content {
+		return nil
+	}
+	if existing == nil {
+		// The file is a volume of its own, so that a container that fills it takes no space from the kubelet.
+		created := memfs.NewFile("")
+		defer created.Release()
+		created.SetLimit(maxVolumeBytes, m.filePool)
+		if err := m.nodeFS.Bind(name, created); err != nil {
+			return err
+		}
+	}
+	return writeNodeFile(m.nodeFS.Admin().WithoutLimits(), name, []byte(file.Content), file.Mode)
+}
+
+// writeNodeFile creates or overwrites a file, and sets its mode.
+func writeNodeFile(view memfs.View, name string, content []byte, mode fs.FileMode) error {
+	file, err := view.OpenFile(name, memfs.WriteOnly|memfs.Create|memfs.Truncate, mode)
+	if err != nil {
+		return err
+	}
+	defer file.Close()
+	if _, err := file.Write(content); err != nil {
+		return err
+	}
+	return view.Chmod(name, mode)
+}
+
+// touchNodeFile creates an empty file, unless something has its name.
+func touchNodeFile(view memfs.View, name string, mode fs.FileMode) error {
+	file, err := view.OpenFile(name, memfs.WriteOnly|memfs.Create, mode)
+	if err != nil {
+		return err
+	}
+	return file.Close()
+}
+
 // CheckHostPath checks that a hostPath volume is of its declared type. For some types it first creates what is missing.
+// That belongs to root, so a container with another user cannot write to it.
 func (m *Machine) CheckHostPath(name string, pathType corev1.HostPathType) error {
 	if err := m.loadHostPath(name); err != nil {
 		return err
 	}
-	file := m.nodeFS.Find(name)
-	if file == nil {
-		var err error
+	node := m.nodeFS.Admin()
+	if _, err := node.Stat(name); errors.Is(err, memfs.ErrNotExist) {
 		switch pathType {
 		case corev1.HostPathDirectoryOrCreate, corev1.HostPathUnset:
-			file, err = m.nodeFS.MkdirAll(name)
-		case corev1.HostPathFileOrCreate:
-			file, err = createFile(m.nodeFS, name)
-		}
-		if err != nil {
-			return fmt.Errorf("creating %s: %w", name, err)
+			return pathError("mkdir", name, node.MkdirAll(name, 0o755))
+		case corev1.HostPathFileOrCreate: // as in Kubernetes, its directory must exist
+			return pathError("open", name, touchNodeFile(node, name, 0o644))
 		}
 	}
-	var mode fs.FileMode
-	if file != nil && file.IsDir() {
-		mode = fs.ModeDir
-	}
-	return host.CheckHostPathType(name, pathType, file != nil, mode)
+	info, err := node.Stat(name)
+	return host.CheckHostPathType(name, pathType, err == nil, info.Mode)
 }
 
-// MakeSubPath creates the directory for a volume mount's subPath, unless a file or a directory has that name.
+// pathError words an error as package os does on a real node. It returns nil for nil.
+func pathError(operation, name string, err error) error {
+	if err == nil {
+		return nil
+	}
+	return fmt.Errorf("%s %s: %s", operation, name, strings.ToLower(err.Error()))
+}
+
+// MakeSubPath creates the directory for a volume mount's subPath, with the volume's mode, unless something has that name.
 func (m *Machine) MakeSubPath(volume, subPath string) error {
-	_, err := m.nodeFS.MkdirAll(path.Join(volume, subPath))
-	return err
+	view := m.nodeFS.Admin().Beneath(volume)
+	if _, err := view.Lstat(subPath); err == nil || errors.Is(err, memfs.ErrNotDir) {
+		return nil // if something is wrong with the path, BindSubPath reports it
+	}
+	info, err := view.Stat(".")
+	if err != nil {
+		return err
+	}
+	if err := view.MkdirAll(subPath, 0o755); err != nil {
+		return err
+	}
+	return view.Chmod(subPath, info.Mode)
 }
 
 // BindSubPath makes a part of a volume appear at another path. It stays there even if its name in the volume is given
 // to a new file. This is why a subPath mount does not see the updates of a ConfigMap.
 func (m *Machine) BindSubPath(volume, subPath, at string) error {
-	return m.bindMount(path.Join(volume, subPath), at)
+	file, err := m.nodeFS.Admin().Beneath(volume).Find(subPath)
+	if err != nil {
+		return err
+	}
+	return m.nodeFS.Bind(at, file)
 }
 
 // Rename moves a file of the node. The kubelet rotates logs with it.
-func (m *Machine) Rename(from, to string) error { return m.nodeFS.Rename(from, to) }
-
-// bindMount makes a file or a directory of the node also appear at a second path.
-func (m *Machine) bindMount(from, to string) error {
-	file := m.nodeFS.Find(from)
-	if file == nil {
-		return memfs.ErrNotExist
-	}
-	return m.nodeFS.Bind(to, file)
-}
+func (m *Machine) Rename(from, to string) error { return m.nodeFS.Admin().Rename(from, to) }
 
 // Open opens a file of the node for reading, such as a container's log.
 func (m *Machine) Open(name string) (io.ReadSeekCloser, error) {
-	if file := m.nodeFS.Find(name); file != nil {
-		return file.Open(), nil
+	file, err := m.nodeFS.Admin().OpenFile(name, memfs.ReadOnly, 0)
+	if err != nil {
+		return nil, err
 	}
-	return nil, memfs.ErrNotExist
+	return file, nil
 }
 
 // List returns the names in a directory of the node, or nothing if the directory does not exist.
 func (m *Machine) List(name string) []string {
-	dir := m.nodeFS.Find(name)
-	if dir == nil {
-		return nil
-	}
-	return dir.Names()
+	names, _ := m.nodeFS.Admin().ReadDir(name)
+	return names
 }
 
 // RemoveAll deletes a directory of the node, with the emptyDirs in it. A disk that is mounted in it keeps its files.
 func (m *Machine) RemoveAll(name string) error {
-	if err := m.nodeFS.Remove(name); err != nil && !errors.Is(err, memfs.ErrNotExist) {
+	if err := m.nodeFS.RemoveAll(name); err != nil {
 		return err
 	}
 	return m.removeEmptyDirs(name)

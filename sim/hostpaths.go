@@ -42,6 +42,7 @@ func (m *Machine) mountRoot(root *memfs.File) {
 // damaged log affects only the pods that need it.
 func (m *Machine) loadHostPath(name string) error {
 	if m.nodeDir == "" {
+		m.makeSystemDirs()
 		return nil
 	}
 	m.disksMu.Lock()
@@ -52,10 +53,21 @@ func (m *Machine) loadHostPath(name string) error {
 	if err := m.nodeFS.Find("/").Load(); err != nil {
 		return err
 	}
-	for _, dir := range kubeletDirs {
-		_, _ = m.nodeFS.MkdirAll(path.Dir(dir)) // may fail on a full disk, whose files must still be usable
-	}
+	m.makeSystemDirs()
 	return m.importVolumes(path.Join("/", name))
+}
+
+// makeSystemDirs creates the directories that every node has. It ignores errors, because the files of a full disk must
+// still be usable.
+func (m *Machine) makeSystemDirs() {
+	node := m.nodeFS.Admin()
+	if _, err := node.Stat("/var"); err != nil { // the root file system is new
+		_ = node.Chmod("/", 0o755)
+	}
+	_ = node.Mkdir("/tmp", fs.ModeSticky|0o777)
+	for _, dir := range kubeletDirs {
+		_ = node.MkdirAll(path.Dir(dir), 0o755)
+	}
 }
 
 // importVolumes moves separately stored PersistentVolumes, at a path and above it, into the root file system. A cluster
@@ -81,21 +93,29 @@ func (m *Machine) importVolumes(name string) error {
 	return os.Rename(dir, dir+".imported")
 }
 
-// copyTree copies a file, or a directory with everything in it, from one tree to another.
+// copyTree copies a file, or a directory with everything in it, from one tree to another. Format 1 has no links.
 func copyTree(from memfs.Tree, source string, to memfs.Tree, target string) error {
-	file := from.Find(source)
-	if !file.IsDir() {
-		return writeFile(to, target, file.Bytes())
+	file, err := from.Admin().Find(source)
+	if err != nil {
+		return err
+	}
+	mode := file.Stat().Mode
+	if !mode.IsDir() {
+		return writeNodeFile(to.Admin(), target, file.Bytes(), mode)
 	}
 	if _, err := to.MkdirAll(target); err != nil {
 		return err
 	}
-	for _, name := range file.Names() {
+	names, err := from.Admin().ReadDir(source)
+	if err != nil {
+		return err
+	}
+	for _, name := range names {
 		if err := copyTree(from, path.Join(source, name), to, path.Join(target, name)); err != nil {
 			return err
 		}
 	}
-	return nil
+	return to.Admin().Chmod(target, mode)
 }
 
 // isUnder reports whether a clean path is within a directory.

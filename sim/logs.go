@@ -3,6 +3,7 @@ package sim
 import (
 	"context"
 	"io"
+	"path"
 	"sync"
 	"sync/atomic"
 	"time"
@@ -65,7 +66,14 @@ func (m *Machine) ReopenContainerLog(
 
 // openLog sends a container's output to the file at its log path, which it creates if necessary.
 func (m *Machine) openLog(c *container) error {
-	file, err := createFile(m.nodeFS, c.status.LogPath)
+	node := m.nodeFS.Admin()
+	if err := node.MkdirAll(path.Dir(c.status.LogPath), 0o755); err != nil {
+		return err
+	}
+	if err := touchNodeFile(node, c.status.LogPath, 0o640); err != nil {
+		return err
+	}
+	file, err := node.Find(c.status.LogPath)
 	if err != nil {
 		return err
 	}

@@ -22,11 +22,11 @@ import (
 // chooses is only data, and never becomes a path of the host.
 //
 // The file is a sequence of JSON values: a snapshot, and then the changes since. Names and data are in base64. This log
-// creates the file "note", and writes "hello" to it:
+// creates the file "note" with the mode 644, and writes "hello" to it:
 //
 //	{"files":{}}
-//	{"op":"create","file":0,"name":"bm90ZQ==","id":7}
-//	{"op":"append","file":7,"data":"aGVsbG8K"}
+//	{"op":"create","file":0,"name":"bm90ZQ==","id":7,"attributes":{"mode":420,"uid":1000},"time":1767225600000000000}
+//	{"op":"append","file":7,"data":"aGVsbG8K","time":1767225600000000000}
 type volumeLog struct {
 	dir       string
 	lock      *os.File // the directory, open while it is locked

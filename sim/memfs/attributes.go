@@ -21,10 +21,28 @@ func (v View) changeFile(name string, follow bool, change func(*File) error) err
 }
 
 func (f *File) setAttributes(attributes Attributes) error {
-	if attributes == f.Attributes {
+	if attributes == f.attrs {
 		return nil
 	}
 	return f.commit(Change{Op: opSetAttributes, Attributes: &attributes})
+}
+
+// ChangeAll gives a file, and everything under it, the attributes that a function returns. It follows no symbolic
+// link. The file itself comes last, so that it is unchanged if the work has not been completed.
+func (f *File) ChangeAll(change func(Attributes) Attributes) error {
+	mu.Lock()
+	defer mu.Unlock()
+	return f.volume.update(func() error {
+		for file := range f.descendants() {
+			if file == f {
+				continue
+			}
+			if err := file.setAttributes(change(file.attrs)); err != nil {
+				return err
+			}
+		}
+		return f.setAttributes(change(f.attrs))
+	})
 }
 
 // Chmod sets a file's permissions, and its setuid, setgid and sticky bits. Only its owner may do that.
@@ -33,10 +51,10 @@ func (v View) Chmod(name string, mode fs.FileMode) error {
 		if !v.User.actsAsOwner(f) {
 			return ErrNotPermitted
 		}
-		if !v.User.isInGroup(f.GID) && !v.User.Capabilities.Has(CapFSetID) {
+		if !v.User.isInGroup(f.attrs.GID) && !v.User.Capabilities.Has(CapFSetID) {
 			mode &^= fs.ModeSetgid
 		}
-		return f.setAttributes(Attributes{Mode: f.Mode.Type() | mode&modeBits, UID: f.UID, GID: f.GID})
+		return f.setAttributes(Attributes{Mode: f.attrs.Mode.Type() | mode&modeBits, UID: f.attrs.UID, GID: f.attrs.GID})
 	})
 }
 
@@ -49,20 +67,20 @@ func (v View) Lchown(name string, uid, gid int64) error { return v.chown(name, f
 
 func (v View) chown(name string, follow bool, uid, gid int64) error {
 	return v.changeFile(name, follow, func(f *File) error {
-		changed := f.Attributes
+		changed := f.attrs
 		if uid >= 0 {
 			changed.UID = uint32(uid)
 		}
 		if gid >= 0 {
 			changed.GID = uint32(gid)
 		}
-		ownerMay := changed.UID == f.UID && (changed.GID == f.GID || v.User.isInGroup(changed.GID))
-		isAllowed := v.User.Capabilities.Has(CapChown) || (v.User.UID == f.UID && ownerMay)
+		ownerMay := changed.UID == f.attrs.UID && (changed.GID == f.attrs.GID || v.User.isInGroup(changed.GID))
+		isAllowed := v.User.Capabilities.Has(CapChown) || (v.User.UID == f.attrs.UID && ownerMay)
 		if !isAllowed && (uid >= 0 || gid >= 0) {
 			return ErrNotPermitted
 		}
-		changed.Mode = withoutSetID(f.Mode)
-		if changed.Mode != f.Mode && !v.User.actsAsOwner(f) {
+		changed.Mode = withoutSetID(f.attrs.Mode)
+		if changed.Mode != f.attrs.Mode && !v.User.actsAsOwner(f) {
 			return ErrNotPermitted
 		}
 		return f.setAttributes(changed)

@@ -102,9 +102,9 @@ func (v *volume) canApply(c Change) bool {
 	case opRemove:
 		return namesEntry
 	case opAppend, opWrite, opTruncate:
-		return f.Mode.IsRegular() && c.Offset >= 0 && c.Offset <= maxFileSize
+		return f.attrs.Mode.IsRegular() && c.Offset >= 0 && c.Offset <= maxFileSize
 	case opSetAttributes:
-		return c.Attributes != nil && c.Attributes.Mode.Type() == f.Mode.Type()
+		return c.Attributes != nil && c.Attributes.Mode.Type() == f.attrs.Mode.Type()
 	}
 	return c.Op == opSetModTime
 }
@@ -130,7 +130,7 @@ func (f *File) apply(c Change) {
 	case opTruncate:
 		f.resize(int(c.Offset))
 	case opSetAttributes:
-		f.Attributes = *c.Attributes
+		f.attrs = *c.Attributes
 	case opSetModTime:
 		f.modTime = c.Time
 	}
@@ -158,12 +158,12 @@ func (f *File) create(c Change) {
 		f.volume.addUsage(0, 1)
 	}
 	// A log may lack attributes. Then the user who has written the file is unknown, so everyone may use it.
-	child.Attributes = Attributes{Mode: fs.ModePerm}
+	child.attrs = Attributes{Mode: fs.ModePerm}
 	if c.Attributes != nil {
-		child.Attributes = *c.Attributes
+		child.attrs = *c.Attributes
 	}
 	if c.Op == opMkdir {
-		child.Mode |= fs.ModeDir
+		child.attrs.Mode |= fs.ModeDir
 	}
 	child.parent = f
 	child.touch(c.Time)

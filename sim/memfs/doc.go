@@ -16,7 +16,7 @@
 //
 // There are no access times, extended attributes, file locks or named pipes. A hole in a file takes up space.
 //
-//	file.go         files, directory entries and references
+//	file.go         files and their references; directory.go has the entries of directories
 //	tree.go         mounts, and what the kubelet and the runtime do with a tree
 //	lookup.go       path resolution
 //	permissions.go  users, capabilities and what they may do

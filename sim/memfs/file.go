@@ -3,7 +3,6 @@ package memfs
 import (
 	"io"
 	"io/fs"
-	"iter"
 	"slices"
 	"sync"
 	"time"
@@ -16,7 +15,7 @@ var mu sync.Mutex
 // A File is a regular file, a directory, a symbolic link or a device. Like an inode, it exists and takes up space for
 // as long as it has a reference: a name, a mount, or a process that has it open.
 type File struct {
-	Attributes
+	attrs   Attributes
 	volume  *volume
 	id      uint64 // unique within the volume; 0 for its root
 	modTime int64  // in nanoseconds since 1970
@@ -35,12 +34,6 @@ type Attributes struct {
 	Mode fs.FileMode `json:"mode"`
 	UID  uint32      `json:"uid,omitempty"`
 	GID  uint32      `json:"gid,omitempty"`
-}
-
-// An entry is a name in a directory.
-type entry struct {
-	file    *File // nil for an entry of the image that the container has deleted, which overlayfs calls a whiteout
-	isBound bool  // see Tree.Bind
 }
 
 // NewFile returns a volume that consists of one file, with the mode 644. The caller holds a reference to it.
@@ -105,6 +98,14 @@ func (f *File) Append(data []byte, maxSize int) error {
 	})
 }
 
+// Stat describes the file.
+func (f *File) Stat() Info {
+	mu.Lock()
+	defer mu.Unlock()
+	f.volume.refresh()
+	return f.info(f.volume)
+}
+
 // Open opens the file for reading, without a check of permissions.
 func (f *File) Open() io.ReadSeekCloser {
 	mu.Lock()
@@ -112,8 +113,8 @@ func (f *File) Open() io.ReadSeekCloser {
 	return f.open(ReadOnly)
 }
 
-func (f *File) isDir() bool     { return f.Mode.IsDir() }
-func (f *File) isSymlink() bool { return f.Mode&fs.ModeSymlink != 0 }
+func (f *File) isDir() bool     { return f.attrs.Mode.IsDir() }
+func (f *File) isSymlink() bool { return f.attrs.Mode&fs.ModeSymlink != 0 }
 
 // isDeleted reports whether the file has lost its last name. It may still be open or mounted.
 func (f *File) isDeleted() bool { return f.refs == 0 || f.links == 0 }
@@ -142,89 +143,6 @@ func (f *File) resize(size int) {
 	f.setContent(append(content, make([]byte, size-len(content))...))
 }
 
-// lookup returns a directory's entry. Its file is nil if there is none.
-func (f *File) lookup(name string) entry {
-	if e, found := f.entries[name]; found || f.original == nil {
-		return e
-	}
-	return f.original.entries[name]
-}
-
-// allEntries yields a directory's own entries, and those of the image that it has not replaced or deleted.
-func (f *File) allEntries() iter.Seq2[string, entry] {
-	return func(yield func(string, entry) bool) {
-		for name, e := range f.entries {
-			if e.file != nil && !yield(name, e) {
-				return
-			}
-		}
-		if f.original == nil {
-			return
-		}
-		for name, e := range f.original.entries {
-			if _, isHidden := f.entries[name]; !isHidden && !yield(name, e) {
-				return
-			}
-		}
-	}
-}
-
-func (f *File) isEmptyDir() bool {
-	for range f.allEntries() {
-		return false
-	}
-	return true
-}
-
-// setEntry adds an entry to a directory, in place of any that has the name.
-func (f *File) setEntry(name string, e entry) {
-	e.file.refs++ // first, because the old entry may hold the last reference to the same file
-	if !e.isBound {
-		e.file.links++
-		if e.file.links > 1 { // a hard link takes memory too, so it counts as a file
-			f.volume.addUsage(0, 1)
-		}
-	}
-	f.removeEntry(name)
-	f.putEntry(name, e)
-}
-
-func (f *File) putEntry(name string, e entry) {
-	if f.entries == nil {
-		f.entries = map[string]entry{}
-	}
-	f.entries[name] = e
-}
-
-// removeEntry deletes an entry and everything under it. A file that is only bound there keeps its content.
-func (f *File) removeEntry(name string) {
-	e := f.entries[name]
-	delete(f.entries, name)
-	if f.original != nil && f.original.entries[name].file != nil {
-		f.putEntry(name, entry{})
-	}
-	if e.file == nil {
-		return
-	}
-	if !e.isBound {
-		e.file.links--
-		if e.file.links == 0 {
-			e.file.removeEntries()
-		} else {
-			f.volume.addUsage(0, -1)
-		}
-	}
-	e.file.release()
-}
-
-func (f *File) removeEntries() {
-	for name, e := range f.entries {
-		if e.file != nil {
-			f.removeEntry(name)
-		}
-	}
-}
-
 // Info describes a file, as the system call stat does.
 type Info struct {
 	Mode          fs.FileMode // with the type, and the setuid, setgid and sticky bits
@@ -244,7 +162,7 @@ const dirSize = 4096
 // info describes the file as a part of a volume. That is not its own volume if the file belongs to an image.
 func (f *File) info(v *volume) Info {
 	info := Info{
-		Mode: f.Mode, UID: f.UID, GID: f.GID, Size: int64(len(f.content)), Links: f.links,
+		Mode: f.attrs.Mode, UID: f.attrs.UID, GID: f.attrs.GID, Size: int64(len(f.content)), Links: f.links,
 		ModTime: time.Unix(0, f.modTime).UTC(), Device: v.device, Inode: f.id + 2, // a root is inode 2, as on ext4
 	}
 	if f.isDir() && f.links > 0 {

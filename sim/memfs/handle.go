@@ -96,7 +96,7 @@ func (v View) prepareExisting(d *dentry, flags int) error {
 	if d.file.isDir() && (wanted&MayWrite != 0 || flags&Create != 0) {
 		return ErrIsDir
 	}
-	if !d.file.isDir() && !d.file.Mode.IsRegular() {
+	if !d.file.isDir() && !d.file.attrs.Mode.IsRegular() {
 		return ErrNoDevice
 	}
 	if flags&Truncate == 0 {

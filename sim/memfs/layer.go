@@ -29,16 +29,16 @@ func NewLayer(entries []Entry) *Layer {
 		file := v.root
 		for name := range strings.FieldsFuncSeq(path.Join("/", e.Path), func(r rune) bool { return r == '/' }) {
 			if !file.isDir() {
-				file.Attributes, file.content = Attributes{Mode: fs.ModeDir | 0o755}, nil
+				file.attrs, file.content = Attributes{Mode: fs.ModeDir | 0o755}, nil
 			}
 			if file.entries[name].file == nil {
 				file.setEntry(name, entry{file: &File{volume: v, id: v.newID(), modTime: v.root.modTime}})
 			}
 			file = file.entries[name].file
 		}
-		file.Attributes, file.content = Attributes{Mode: e.Mode, UID: e.UID, GID: e.GID}, []byte(e.Content)
+		file.attrs, file.content = Attributes{Mode: e.Mode, UID: e.UID, GID: e.GID}, []byte(e.Content)
 		if file.isSymlink() {
-			file.Mode |= fs.ModePerm
+			file.attrs.Mode |= fs.ModePerm
 		}
 		if !file.isDir() {
 			file.entries = nil
@@ -50,9 +50,9 @@ func NewLayer(entries []Entry) *Layer {
 // NewRoot returns a container's writable root directory, which starts with the layer's files. They take none of its
 // space until they are changed. The caller holds a reference to it.
 func (l *Layer) NewRoot() *File {
-	v := newVolume(l.root.Mode)
+	v := newVolume(l.root.attrs.Mode)
 	v.lastID = l.root.volume.lastID
-	v.root.Attributes = l.root.Attributes
+	v.root.attrs = l.root.attrs
 	v.root.original = l.root
 	v.addUsage(0, -1) // copies of an image's files do not count
 	return v.root
@@ -69,7 +69,7 @@ func (d *dentry) copyUp() *File {
 		return d.file
 	}
 	d.file = &File{
-		Attributes: original.Attributes, volume: dir.volume, id: original.id, modTime: original.modTime, parent: dir,
+		attrs: original.attrs, volume: dir.volume, id: original.id, modTime: original.modTime, parent: dir,
 		content: original.content, sharesContent: true, original: original,
 	}
 	dir.volume.byID[d.file.id] = d.file

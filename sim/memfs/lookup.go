@@ -30,6 +30,7 @@ func (d *dentry) volume() *volume { return d.mount.root.volume }
 type walk struct {
 	View
 	makesDirs bool    // whether it creates each directory that is missing
+	top       *dentry // the directory that it must not leave, or nil
 	symlinks  int     // how many it has followed
 	refreshed *volume // the last volume that it has brought up to date
 }
@@ -63,15 +64,21 @@ func (w *walk) start(name string) (dir *dentry, rest string, err error) {
 	}
 	if !path.IsAbs(name) {
 		// A process needs no permission for the directories above its working directory.
-		dir, err := View{Tree: w.Tree, User: Root}.find(path.Join("/", w.Dir), true)
+		dir, err := View{Tree: w.Tree, User: Root, isAdmin: w.isAdmin}.find(path.Join("/", w.Dir), true)
+		if w.staysBeneath {
+			w.top = dir
+		}
 		return dir, name, err
+	}
+	if w.staysBeneath {
+		return nil, "", ErrCrossDevice
 	}
 	if w.isAdmin {
 		// The directories above a mount are skipped, so the kubelet's files are usable even if the node's root is not.
 		name = path.Clean(name)
-		for at := path.Dir(name); at != "/"; at = path.Dir(at) {
+		for at := name; at != "/"; at = path.Dir(at) {
 			if m, found := w.Tree.mounts[at]; found {
-				return &dentry{parent: w.root(), path: at, file: m.root, mount: m}, name[len(at)+1:], nil
+				return &dentry{parent: w.root(), path: at, file: m.root, mount: m}, strings.TrimPrefix(name[len(at):], "/"), nil
 			}
 		}
 	}
@@ -104,6 +111,9 @@ func (w *walk) resolve(dir *dentry, name string, follow bool) (*dentry, error) {
 // resolveParent is findParent for a path that begins at dir.
 func (w *walk) resolveParent(dir *dentry, name string) (*dentry, string, error) {
 	if path.IsAbs(name) {
+		if w.top != nil {
+			return nil, "", ErrCrossDevice
+		}
 		dir = w.root()
 	}
 	base := ""
@@ -158,6 +168,8 @@ func (w *walk) countSymlink() error {
 // child looks up one name in a directory, and enters whatever is mounted there. The result's file may be nil.
 func (w *walk) child(dir *dentry, name string) (*dentry, error) {
 	switch {
+	case name == ".." && dir == w.top:
+		return nil, ErrCrossDevice
 	case name == ".." && dir.parent != nil:
 		return dir.parent, nil
 	case isSpecialName(name):

@@ -148,7 +148,7 @@ func (v View) checkLink(old, dir *dentry) error {
 		return ErrCrossDevice
 	}
 	// This is the rule of the setting fs.protected_hardlinks, which distributions turn on.
-	if !v.User.actsAsOwner(old.file) && (!old.file.Mode.IsRegular() || !v.User.may(MayRead|MayWrite, old.file)) {
+	if !v.User.actsAsOwner(old.file) && (!old.file.attrs.Mode.IsRegular() || !v.User.may(MayRead|MayWrite, old.file)) {
 		return ErrNotPermitted
 	}
 	if err := v.checkCreate(dir); err != nil {

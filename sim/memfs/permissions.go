@@ -51,17 +51,17 @@ const modeBits = fs.ModePerm | fs.ModeSetuid | fs.ModeSetgid | fs.ModeSticky
 
 func (u User) isInGroup(gid uint32) bool { return u.GID == gid || slices.Contains(u.Groups, gid) }
 
-func (u User) actsAsOwner(f *File) bool { return u.UID == f.UID || u.Capabilities.Has(CapFOwner) }
+func (u User) actsAsOwner(f *File) bool { return u.UID == f.attrs.UID || u.Capabilities.Has(CapFOwner) }
 
 // may reports whether the user may read, write or execute a file. To execute a directory is to look up a name in it.
 //
 // Only one of the mode's three digits applies: the owner's, else the group's, else the last. The UID 0 is not special.
 // Root's power comes from its capabilities, so a container that drops them all obeys the modes like any other user.
 func (u User) may(wanted fs.FileMode, f *File) bool {
-	granted := f.Mode
-	if u.UID == f.UID {
+	granted := f.attrs.Mode
+	if u.UID == f.attrs.UID {
 		granted >>= 6
-	} else if u.isInGroup(f.GID) {
+	} else if u.isInGroup(f.attrs.GID) {
 		granted >>= 3
 	}
 	if wanted&^granted == 0 {
@@ -71,7 +71,7 @@ func (u User) may(wanted fs.FileMode, f *File) bool {
 		return true
 	}
 	// Even root cannot execute a file that nobody may execute.
-	isProgram := f.Mode&0o111 != 0
+	isProgram := f.attrs.Mode&0o111 != 0
 	return u.Capabilities.Has(CapDACOverride) && (wanted&MayExecute == 0 || f.isDir() || isProgram)
 }
 
@@ -81,7 +81,7 @@ func (u User) checkDelete(dir, f *File) error {
 	if !u.may(MayWrite|MayExecute, dir) {
 		return ErrPermission
 	}
-	if dir.Mode&fs.ModeSticky != 0 && u.UID != dir.UID && !u.actsAsOwner(f) {
+	if dir.attrs.Mode&fs.ModeSticky != 0 && u.UID != dir.attrs.UID && !u.actsAsOwner(f) {
 		return ErrNotPermitted
 	}
 	return nil
@@ -91,8 +91,8 @@ func (u User) checkDelete(dir, f *File) error {
 // group on, which is how the new files of a volume get the pod's fsGroup.
 func (u User) newAttributes(dir *File, mode fs.FileMode) Attributes {
 	attributes := Attributes{Mode: mode, UID: u.UID, GID: u.GID}
-	if dir.Mode&fs.ModeSetgid != 0 {
-		attributes.GID = dir.GID
+	if dir.attrs.Mode&fs.ModeSetgid != 0 {
+		attributes.GID = dir.attrs.GID
 		if mode.IsDir() {
 			attributes.Mode |= fs.ModeSetgid
 		}

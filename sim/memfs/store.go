@@ -95,10 +95,10 @@ func (v *volume) unlockStore() {
 // already have a name. It returns false if yield has asked to stop.
 func (f *File) yieldChanges(created map[*File]bool, yield func(Change) bool) bool {
 	created[f] = true
-	if f == f.volume.root && !yield(Change{Op: opSetAttributes, Attributes: &f.Attributes}) {
+	if f == f.volume.root && !yield(Change{Op: opSetAttributes, Attributes: &f.attrs}) {
 		return false
 	}
-	if f.Mode.IsRegular() {
+	if f.attrs.Mode.IsRegular() {
 		for data := range slices.Chunk(f.content, 64<<10) {
 			if !yield(AppendChange(f.id, data)) {
 				return false
@@ -118,7 +118,7 @@ func (f *File) yieldEntry(name string, child *File, created map[*File]bool, yiel
 		return yield(Change{Op: opLink, File: f.id, Name: []byte(name), ID: child.id})
 	}
 	create := CreateChange(f.id, name, child.id, child.isDir())
-	create.Attributes = &child.Attributes
+	create.Attributes = &child.attrs
 	if child.isSymlink() {
 		create.Data = child.content
 	}

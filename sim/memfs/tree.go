@@ -83,13 +83,8 @@ func (t Tree) Close() {
 
 // Find returns the file at a path, or nil. It follows symbolic links.
 func (t Tree) Find(name string) *File {
-	mu.Lock()
-	defer mu.Unlock()
-	d, err := t.Admin().find(path.Join("/", name), true)
-	if err != nil {
-		return nil
-	}
-	return d.copyUp()
+	file, _ := t.Admin().Find(path.Join("/", name))
+	return file
 }
 
 // MkdirAll returns the file or directory at a path. If there is none, it creates a directory, and those above it. They

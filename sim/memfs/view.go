@@ -19,12 +19,33 @@ type View struct {
 
 	isAdmin       bool // see Tree.Admin
 	ignoresLimits bool
+	staysBeneath  bool
+}
+
+// Beneath returns a view whose paths begin at a directory and cannot leave it, like Linux's RESOLVE_BENEATH. An absolute
+// path or symbolic link, and a ".." that leads out, fail with ErrCrossDevice. The kubelet needs this for any path in a
+// volume, because a container may have put a link to the node's own files there.
+func (v View) Beneath(dir string) View {
+	v.Dir = dir
+	v.staysBeneath = true
+	return v
 }
 
 // WithoutLimits returns a view whose writes also succeed in a full volume.
 func (v View) WithoutLimits() View {
 	v.ignoresLimits = true
 	return v
+}
+
+// Find returns the file at a path, without a reference to it. It follows symbolic links.
+func (v View) Find(name string) (*File, error) {
+	mu.Lock()
+	defer mu.Unlock()
+	d, err := v.find(name, true)
+	if err != nil {
+		return nil, err
+	}
+	return d.copyUp(), nil
 }
 
 // Stat describes the file at a path.
@@ -58,7 +79,7 @@ func (v View) checkAccess(d *dentry, wanted fs.FileMode) error {
 	if !v.User.may(wanted, d.file) {
 		return ErrPermission
 	}
-	if wanted&MayWrite != 0 && d.file.Mode&fs.ModeDevice == 0 {
+	if wanted&MayWrite != 0 && d.file.attrs.Mode&fs.ModeDevice == 0 {
 		return v.checkMountWritable(d)
 	}
 	return nil

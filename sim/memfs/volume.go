@@ -54,7 +54,7 @@ var lastDevice atomic.Uint64
 // newVolume returns a volume without limits, whose root is empty.
 func newVolume(rootMode fs.FileMode) *volume {
 	v := &volume{device: lastDevice.Add(1), maxBytes: math.MaxInt64, maxFiles: math.MaxInt64, pool: NewPool(math.MaxInt64)}
-	v.root = &File{Attributes: Attributes{Mode: rootMode}, volume: v, refs: 1, links: 1, modTime: time.Now().UnixNano()}
+	v.root = &File{attrs: Attributes{Mode: rootMode}, volume: v, refs: 1, links: 1, modTime: time.Now().UnixNano()}
 	v.byID = map[uint64]*File{0: v.root}
 	v.addUsage(0, 1)
 	return v
