@@ -1,9 +1,28 @@
-// Package catalog describes the images that the simulator knows. Each is an [Entry] in a YAML file under images/.
+// Package catalog describes the images that the simulator knows.
+//
+// A real image is a set of files, and a configuration that says which program to start as which user. An [Entry] has the
+// same two parts, in YAML. Its programs are simulated ones, shell scripts, or a [Server] that the entry describes:
+//
+//	names: example.com/shop
+//	tags: v1 v2
+//	base: alpine
+//	cmd: [shop]
+//	servers:
+//	  - path: /usr/bin/shop
+//	    listen: $(env.PORT|8080)
+//	    routes:
+//	      - {path: /, body: "Hello from $(hostname)\n"}
+//
+// The built-in entries are in the directory images. A teacher adds more with "orrery image load".
+//
+//	entry.go     the format; parse.go and validate.go read and check it
+//	catalog.go   finding the entry for an image's name; tags.go matches tags, and similar.go finds misspelled names
+//	image.go     building an image from an entry and its bases
+//	server.go    the format of a server; serve.go runs one, and template.go fills in its $(variables)
 package catalog
 
 import (
 	"embed"
-	"fmt"
 	"io/fs"
 	"slices"
 	"strings"
@@ -15,87 +34,84 @@ import (
 //go:embed images/*.yaml
 var builtinFiles embed.FS
 
-// A Catalog is a list of entries, in which the first that matches an image counts. It is safe for concurrent use.
-type Catalog struct {
-	entries []*Entry
-	parent  *Catalog // searched after entries; nil for the built-in catalog
-
-	mu     sync.Mutex
-	images map[imageKey]*Image
-}
-
-// An imageKey stands for all the tags that give the same image.
-type imageKey struct {
-	entry   *Entry
-	version string
-}
+// A Catalog is a list of entries. The first one that matches an image counts.
+type Catalog []*Entry
 
 // Builtin returns the catalog that is part of Orrery. It is parsed when the first image is needed.
-var Builtin = sync.OnceValue(func() *Catalog {
-	c := &Catalog{images: map[imageKey]*Image{}}
+func Builtin() Catalog { return parseBuiltin() }
+
+var parseBuiltin = sync.OnceValue(func() Catalog {
+	var all Catalog
 	files, _ := fs.Glob(builtinFiles, "images/*.yaml")
 	for _, file := range files {
 		data, _ := builtinFiles.ReadFile(file)
-		entries, err := Parse(file, data)
+		entries, err := parseEntries(file, data)
 		if err != nil {
 			panic(err) // a test parses these files
 		}
-		c.entries = append(c.entries, entries...)
+		all = append(all, entries...)
 	}
-	return c
+	for _, entry := range all {
+		entry.possibleBases = all
+	}
+	return all
 })
 
-// With returns a catalog in which some entries come before those of c. It fails if one of them cannot be built.
-func (c *Catalog) With(entries []*Entry) (*Catalog, error) {
-	extended := &Catalog{entries: entries, parent: c, images: map[imageKey]*Image{}}
-	for _, entry := range entries {
-		if _, err := extended.build(entry, ""); err != nil {
-			return nil, err
-		}
-	}
-	return extended, nil
+// StandIn returns the image that takes the place of one that is in no catalog.
+func StandIn() *Image {
+	return Builtin().first(func(e *Entry) bool { return e.ID == "stand-in" }).image("")
 }
 
 // Find returns the image with a name such as "nginx:1.27", or nil.
-func (c *Catalog) Find(name string) *Image {
+func (c Catalog) Find(name string) *Image {
 	repository, tag := split(name)
-	return c.image(c.first(func(e *Entry) bool { return e.hasName(repository) && e.hasTag(tag) }), tag)
+	if entry := c.findTag(repository, tag); entry != nil {
+		return entry.image(tag)
+	}
+	return nil
 }
 
-// first returns the first entry that matches, with the catalog that it belongs to.
-func (c *Catalog) first(matches func(*Entry) bool) located {
-	for ; c != nil; c = c.parent {
-		if i := slices.IndexFunc(c.entries, matches); i >= 0 {
-			return located{c.entries[i], c}
+// FindClosest is like Find, but accepts any tag or digest of a known repository. For "nginx:9.9-alpine", it uses the
+// entry of "nginx:alpine".
+func (c Catalog) FindClosest(name string) *Image {
+	repository, tag := split(name)
+	variants := append([]string{tag}, strings.Split(tag, "-")[1:]...)
+	for _, variant := range append(variants, "latest") {
+		if entry := c.findTag(repository, variant); entry != nil {
+			return entry.image(tag)
 		}
 	}
-	return located{}
-}
-
-// A located is an entry with the catalog in which its bases are looked for. The zero value stands for no entry.
-type located struct {
-	*Entry
-	catalog *Catalog
-}
-
-// image returns the image for one of an entry's tags. All its containers share it.
-func (c *Catalog) image(entry located, tag string) *Image {
-	if entry.Entry == nil {
-		return nil
+	if entry := c.first(func(e *Entry) bool { return e.hasName(repository) }); entry != nil {
+		return entry.image(tag)
 	}
-	owner := entry.catalog
-	key := imageKey{entry.Entry, versionOfTag(tag, "")}
-	owner.mu.Lock()
-	defer owner.mu.Unlock()
-	if owner.images[key] == nil {
-		image, err := owner.build(entry.Entry, tag)
-		if err != nil {
-			panic(fmt.Sprint("an entry that was checked cannot be built: ", err))
+	return nil
+}
+
+// Names returns each repository with each of its tags. A pattern of tags is not expanded.
+func (c Catalog) Names() []string {
+	var names []string
+	for _, entry := range c {
+		for _, repository := range entry.repositories {
+			for _, tag := range entry.Tags {
+				names = append(names, repository+":"+tag)
+			}
 		}
-		owner.images[key] = image
 	}
-	return owner.images[key]
+	return names
 }
+
+func (c Catalog) findTag(repository, tag string) *Entry {
+	return c.first(func(e *Entry) bool { return e.hasName(repository) && e.hasTag(tag) })
+}
+
+func (c Catalog) first(matches func(*Entry) bool) *Entry {
+	if i := slices.IndexFunc(c, matches); i >= 0 {
+		return c[i]
+	}
+	return nil
+}
+
+func (e *Entry) hasName(repository string) bool { return slices.Contains(e.repositories, repository) }
 
 // split returns an image's repository, with its registry, and its tag. The tag is empty if there is only a digest.
 func split(name string) (repository, tag string) {
@@ -106,22 +122,11 @@ func split(name string) (repository, tag string) {
 	if tagged, hasTag := reference.TagNameOnly(named).(reference.Tagged); hasTag {
 		tag = tagged.Tag()
 	}
-	return named.Name(), tag
-}
-
-func (e *Entry) hasName(repository string) bool {
-	return slices.ContainsFunc(e.Names, func(name string) bool {
-		if !strings.HasSuffix(repository, name) {
-			return false
+	// These two registries have copies of Docker Hub's images.
+	for _, mirror := range []string{"mirror.gcr.io/", "public.ecr.aws/docker/"} {
+		if path, isCopy := strings.CutPrefix(named.Name(), mirror); isCopy {
+			return "docker.io/" + path, tag
 		}
-		normalized, _ := split(name)
-		return normalized == repository
-	})
-}
-
-func (e *Entry) hasTag(tag string) bool {
-	return slices.ContainsFunc(e.Tags, func(pattern string) bool {
-		expression, err := compileTags(pattern)
-		return err == nil && expression.MatchString(tag)
-	})
+	}
+	return named.Name(), tag
 }

@@ -3,8 +3,8 @@ package catalog
 import "testing"
 
 func TestEveryBuiltinEntryBuilds(t *testing.T) {
-	for _, entry := range Builtin().entries {
-		if _, err := Builtin().build(entry, "latest"); err != nil {
+	for _, entry := range Builtin() {
+		if _, err := entry.build("latest"); err != nil {
 			t.Error(err)
 		}
 	}

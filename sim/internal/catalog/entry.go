@@ -1,5 +1,12 @@
 package catalog
 
+import (
+	"strings"
+	"sync"
+
+	"go.yaml.in/yaml/v3"
+)
+
 // An Entry describes an image, much as a Dockerfile does. It is one YAML document.
 type Entry struct {
 	// ID is what other entries call this one in Base. An entry that has no names is only a base.
@@ -22,18 +29,23 @@ type Entry struct {
 	Files    []File           `yaml:"files"`
 	Servers  []Server         `yaml:"servers"`
 
-	source source
+	source        source
+	repositories  []string // the names, with their registries
+	possibleBases Catalog
+
+	mu     sync.Mutex
+	images map[string]*Image // by version
 }
 
 // A Config is the part of an image that says what to run, and how. A real image has it as a JSON file.
 type Config struct {
-	User       string   `yaml:"user" json:"user,omitempty"`             // a name or a number, and optionally ":group"
-	Entrypoint []string `yaml:"entrypoint" json:"entrypoint,omitempty"` // replaced by a container's command
-	Cmd        []string `yaml:"cmd" json:"cmd,omitempty"`               // replaced by a container's args
-	Env        []string `yaml:"env" json:"env,omitempty"`               // each as NAME=value
-	WorkingDir string   `yaml:"workingDir" json:"workingDir,omitempty"`
-	Ports      []uint16 `yaml:"ports" json:"ports,omitempty"` // only a hint, like a container's ports
-	StopSignal string   `yaml:"stopSignal" json:"stopSignal,omitempty"`
+	User       string   `yaml:"user"`       // a name or a number, and optionally ":group"
+	Entrypoint []string `yaml:"entrypoint"` // replaced by a container's command
+	Cmd        []string `yaml:"cmd"`        // replaced by a container's args
+	Env        []string `yaml:"env"`        // each as NAME=value
+	WorkingDir string   `yaml:"workingDir"`
+	Ports      []uint16 `yaml:"ports"` // only a hint, like a container's ports
+	StopSignal string   `yaml:"stopSignal"`
 }
 
 // A File is a regular file, a symbolic link if it has Link, or a directory if its path ends with a slash.
@@ -44,4 +56,16 @@ type File struct {
 	Link    string `yaml:"link"`
 	Mode    string `yaml:"mode"`  // in octal; by default 644, or 755 for a directory and a script with a #! line
 	Owner   string `yaml:"owner"` // as numbers, such as "101:101"; by default root
+}
+
+// Words is a YAML list, or one string with spaces between the words.
+type Words []string
+
+// UnmarshalYAML accepts both forms. It keeps a number as it was written, so the tag 1.20 does not become 1.2.
+func (w *Words) UnmarshalYAML(node *yaml.Node) error {
+	if node.Kind == yaml.ScalarNode {
+		*w = strings.Fields(node.Value)
+		return nil
+	}
+	return node.Decode((*[]string)(w))
 }

@@ -11,6 +11,7 @@ import (
 	"strings"
 
 	"github.com/orrery-k8s/orrery/sim/internal/kernel"
+	"github.com/orrery-k8s/orrery/sim/internal/programs"
 	"github.com/orrery-k8s/orrery/sim/memfs"
 )
 
@@ -19,95 +20,124 @@ type Image struct {
 	Config
 	Layer *memfs.Layer
 
-	servers map[string]*Server // by the name in their program files
+	files    map[string]memfs.Entry
+	programs map[string]kernel.Program // its servers, by the name in their program files
 }
 
-// These limit what an entry and its bases may add up to.
-const (
-	maxSteps     = 32
-	maxImageSize = 4 << 20
-	maxFiles     = 5000
-)
+// maxBases is how many entries an image may be built from.
+const maxBases = 32
 
-// A builder applies entries one after the other, as "docker build" applies the lines of a Dockerfile.
-type builder struct {
-	config  Config
-	files   map[string]memfs.Entry
-	servers map[string]*Server
-	steps   int
+// Program returns the function behind one of the image's program files, or nil if that is not simulated.
+func (i *Image) Program(name string) kernel.Program {
+	if server := i.programs[name]; server != nil {
+		return server
+	}
+	return programs.Find(name)
 }
 
-// build returns the image for one of an entry's tags.
-func (c *Catalog) build(entry *Entry, tag string) (*Image, error) {
-	b := &builder{files: map[string]memfs.Entry{}, servers: map[string]*Server{}}
-	if err := b.apply(located{entry, c}, tag); err != nil {
+// HasCommand reports whether the image has a program, given by its path or by its name.
+func (i *Image) HasCommand(name string) bool {
+	for _, dir := range []string{"/", "/bin", "/sbin", "/usr/bin", "/usr/sbin", "/usr/local/bin"} {
+		if file, exists := i.files[i.resolve(path.Join(dir, name))]; exists && !file.Mode.IsDir() {
+			return true
+		}
+		if path.IsAbs(name) {
+			break
+		}
+	}
+	return false
+}
+
+// image returns the image for one of the entry's tags. All its containers share it.
+func (e *Entry) image(tag string) *Image {
+	e.mu.Lock()
+	defer e.mu.Unlock()
+	version := versionOfTag(tag, "")
+	if e.images[version] == nil {
+		if e.images == nil {
+			e.images = map[string]*Image{}
+		}
+		e.images[version], _ = e.build(tag) // Parse has built it once, and a test builds each built-in entry
+	}
+	return e.images[version]
+}
+
+// build applies an entry's bases and then the entry, as "docker build" applies the lines of a Dockerfile.
+func (e *Entry) build(tag string) (*Image, error) {
+	steps, err := e.appendSteps(nil, tag, 0)
+	if err != nil {
 		return nil, err
 	}
+	image := &Image{files: map[string]memfs.Entry{}, programs: map[string]kernel.Program{}}
+	for _, step := range steps {
+		image.apply(step.entry, step.version)
+	}
 	var files []memfs.Entry
-	size := 0
-	for _, name := range slices.Sorted(maps.Keys(b.files)) {
-		files = append(files, b.files[name])
-		size += len(b.files[name].Content)
+	for _, name := range slices.Sorted(maps.Keys(image.files)) {
+		files = append(files, image.files[name])
 	}
-	if size > maxImageSize || len(files) > maxFiles {
-		return nil, entry.errorAt(fmt.Errorf("an image may have %d files, with %d MiB", maxFiles, maxImageSize>>20), "files")
-	}
-	return &Image{Config: b.config, Layer: memfs.NewLayer(files), servers: b.servers}, nil
+	image.Layer = memfs.NewLayer(files)
+	return image, nil
 }
 
-// apply adds an entry's bases, and then the entry itself.
-func (b *builder) apply(entry located, tag string) error {
-	if b.steps++; b.steps > maxSteps {
-		return entry.errorAt(errors.New("the entry is its own base, or has too many bases"), "base")
+// A step is one entry of an image, with the value of its $(VERSION).
+type step struct {
+	entry   *Entry
+	version string
+}
+
+// appendSteps adds an entry's bases, and then the entry itself.
+func (e *Entry) appendSteps(steps []step, tag string, depth int) ([]step, error) {
+	if depth+len(steps) > maxBases {
+		return nil, e.errorAt(errors.New("the entry is its own base, or has too many bases"), "base")
 	}
-	for i, name := range entry.Base {
-		base, baseTag := entry.findBase(name)
-		if base.Entry == nil {
-			return entry.errorAt(fmt.Errorf("the catalog has no image %q", name), "base", i)
+	for i, name := range e.Base {
+		base, baseTag := e.findBase(name)
+		if base == nil {
+			return nil, e.errorAt(fmt.Errorf("the catalog has no image %q", name), "base", i)
 		}
-		if len(base.Names) == 0 || base.sharesNameWith(entry.Entry) {
+		if len(base.Names) == 0 || slices.ContainsFunc(e.repositories, base.hasName) {
 			baseTag = cmp.Or(baseTag, tag) // the base is a part of the same product, so it has the same version
 		}
-		if err := b.apply(base, baseTag); err != nil {
-			return err
+		var err error
+		if steps, err = base.appendSteps(steps, baseTag, depth+1); err != nil {
+			return nil, err
 		}
 	}
-
-	version := strings.NewReplacer("$(VERSION)", versionOfTag(tag, entry.Version))
-	b.config.override(entry.Config, version)
-	for _, name := range entry.Remove {
-		name = b.resolve(name)
-		maps.DeleteFunc(b.files, func(file string, _ memfs.Entry) bool { return strings.HasPrefix(file+"/", name+"/") })
-	}
-	for _, file := range entry.Files {
-		b.addFile(file, version)
-	}
-	for _, dir := range slices.Sorted(maps.Keys(entry.Programs)) {
-		for _, program := range entry.Programs[dir] {
-			name, simulated, _ := strings.Cut(program, "=")
-			b.addProgram(path.Join(dir, name), cmp.Or(simulated, name))
-		}
-	}
-	for i, server := range entry.Servers {
-		b.servers[server.Path] = &entry.Servers[i]
-		b.addProgram(server.Path, server.Path)
-	}
-	return nil
+	return append(steps, step{e, versionOfTag(tag, e.Version)}), nil
 }
 
 // findBase looks for an ID, and then for a name and a tag. It skips the entry itself, so that a teacher's entry for nginx
 // can add to the built-in one.
-func (e located) findBase(name string) (base located, tag string) {
-	base = e.catalog.first(func(other *Entry) bool { return other != e.Entry && other.ID == name })
-	if base.Entry != nil {
+func (e *Entry) findBase(name string) (base *Entry, tag string) {
+	if base := e.possibleBases.first(func(other *Entry) bool { return other != e && other.ID == name }); base != nil {
 		return base, ""
 	}
 	repository, tag := split(name)
-	return e.catalog.first(func(other *Entry) bool { return other != e.Entry && other.hasName(repository) && other.hasTag(tag) }), tag
+	return e.possibleBases.first(func(other *Entry) bool { return other != e && other.hasName(repository) && other.hasTag(tag) }), tag
 }
 
-func (e *Entry) sharesNameWith(other *Entry) bool {
-	return slices.ContainsFunc(e.Names, func(name string) bool { return slices.Contains(other.Names, name) })
+// apply adds one entry to an image that is being built.
+func (i *Image) apply(entry *Entry, version string) {
+	withVersion := strings.NewReplacer("$(VERSION)", version)
+	i.override(entry.Config, withVersion)
+	for _, name := range entry.Remove {
+		prefix := strings.TrimSuffix(i.resolve(name), "/") + "/"
+		maps.DeleteFunc(i.files, func(file string, _ memfs.Entry) bool { return strings.HasPrefix(file+"/", prefix) })
+	}
+	for _, file := range entry.Files {
+		i.addFile(file, withVersion)
+	}
+	for _, dir := range slices.Sorted(maps.Keys(entry.Programs)) {
+		for _, program := range entry.Programs[dir] {
+			name, simulated, _ := strings.Cut(program, "=")
+			i.addProgram(path.Join(dir, name), cmp.Or(simulated, name))
+		}
+	}
+	for _, server := range entry.Servers {
+		i.programs[server.Path] = func(p *kernel.Process) int { return server.run(p, version) }
+		i.addProgram(server.Path, server.Path)
+	}
 }
 
 // override sets the fields that a later entry has. As in a Dockerfile, a new entrypoint removes the base's cmd.
@@ -137,28 +167,28 @@ func SetEnv(env []string, variable string) []string {
 	return append(env, variable)
 }
 
-func (b *builder) addFile(file File, version *strings.Replacer) {
-	entry := memfs.Entry{Path: b.resolve(file.Path), Content: cmp.Or(file.Link, version.Replace(file.Content))}
+func (i *Image) addFile(file File, version *strings.Replacer) {
+	entry := memfs.Entry{Path: i.resolve(file.Path), Content: cmp.Or(file.Link, version.Replace(file.Content))}
 	entry.Mode, _ = file.mode() // both were validated
 	entry.UID, entry.GID, _ = file.owner()
-	if earlier, exists := b.files[entry.Path]; exists && file.Append {
+	if earlier, exists := i.files[entry.Path]; exists && file.Append {
 		earlier.Content += entry.Content
 		entry = earlier
 	}
-	b.files[entry.Path] = entry
+	i.files[entry.Path] = entry
 }
 
-func (b *builder) addProgram(name, simulated string) {
-	name = b.resolve(name)
-	b.files[name] = memfs.Entry{Path: name, Mode: 0o755, Content: kernel.ProgramFile(simulated)}
+func (i *Image) addProgram(name, simulated string) {
+	name = i.resolve(name)
+	i.files[name] = memfs.Entry{Path: name, Mode: 0o755, Content: kernel.ProgramFile(simulated)}
 }
 
 // resolve follows the symbolic links among a path's directories. In Debian, /bin/sh is /usr/bin/sh.
-func (b *builder) resolve(name string) string {
+func (i *Image) resolve(name string) string {
 	dir := "/"
 	for element := range strings.SplitSeq(path.Dir(path.Clean(name)), "/") {
 		dir = path.Join(dir, element)
-		if link := b.files[dir]; link.Mode&fs.ModeSymlink != 0 {
+		if link := i.files[dir]; link.Mode&fs.ModeSymlink != 0 {
 			dir = path.Join(path.Dir(dir), link.Content)
 			if path.IsAbs(link.Content) {
 				dir = link.Content

@@ -7,6 +7,7 @@ import (
 	"io"
 	"reflect"
 	"regexp"
+	"slices"
 	"strings"
 
 	"go.yaml.in/yaml/v3"
@@ -21,16 +22,42 @@ type source struct {
 	node *yaml.Node
 }
 
-// Parse returns the entries in a YAML file. An error names the file, the line and the field. Whether the bases exist is
-// checked by [Catalog.With].
-func Parse(file string, data []byte) ([]*Entry, error) {
+// maxEntries is how many entries one file may have.
+const maxEntries = 100
+
+// Parse returns the entries in a YAML file. Their bases must be in the same file, or built in. An error names the file,
+// the line and the field.
+func Parse(file string, data []byte) (Catalog, error) {
+	entries, err := parseEntries(file, data)
+	if err != nil {
+		return nil, err
+	}
+	if len(entries) > maxEntries {
+		return nil, fmt.Errorf("%s has more than %d entries", file, maxEntries)
+	}
+	if len(entries.Names()) == 0 {
+		return nil, fmt.Errorf("%s describes no image: an entry needs names and tags", file)
+	}
+	possibleBases := slices.Concat(entries, Builtin())
+	for _, entry := range entries {
+		entry.possibleBases = possibleBases
+	}
+	for _, entry := range entries {
+		if _, err := entry.build(""); err != nil {
+			return nil, err
+		}
+	}
+	return entries, nil
+}
+
+func parseEntries(file string, data []byte) (Catalog, error) {
 	if len(data) > MaxFileSize {
 		return nil, fmt.Errorf("%s is larger than %d MiB", file, MaxFileSize>>20)
 	}
 	// Only a Decoder can reject unknown fields, and only a Node knows its line. So each document is read twice.
 	nodes, values := yaml.NewDecoder(bytes.NewReader(data)), yaml.NewDecoder(bytes.NewReader(data))
 	values.KnownFields(true)
-	var entries []*Entry
+	var entries Catalog
 	for {
 		var document yaml.Node
 		err := nodes.Decode(&document)
@@ -51,6 +78,10 @@ func Parse(file string, data []byte) ([]*Entry, error) {
 		if err := entry.validate(); err != nil {
 			return nil, err
 		}
+		for _, name := range entry.Names {
+			repository, _ := split(name)
+			entry.repositories = append(entry.repositories, repository)
+		}
 		entries = append(entries, entry)
 	}
 }
@@ -62,7 +93,8 @@ func describeDecodeError(err error, document *yaml.Node) string {
 		return strings.TrimPrefix(err.Error(), "yaml: ")
 	}
 	message := typeError.Errors[0]
-	if match := regexp.MustCompile(`^(line \d+): field (.*) not found in type catalog\.(\w+)`).FindStringSubmatch(message); match != nil {
+	unknownField := regexp.MustCompile(`^(line \d+): field (.*) not found in type catalog\.(\w+)`)
+	if match := unknownField.FindStringSubmatch(message); match != nil {
 		return fmt.Sprintf("%s: unknown field %q; the fields here are %s", match[1], match[2], strings.Join(fieldsOf(match[3]), ", "))
 	}
 	var line int
@@ -77,12 +109,14 @@ func describeType(goType string) string {
 	switch {
 	case strings.HasPrefix(goType, "[]"):
 		return "a list, such as [a, b]"
-	case goType == "string":
+	case goType == "string" || goType == "catalog.Template":
 		return "a string; put it in quotes if it begins with { or ["
 	case goType == "bool":
 		return "true or false"
 	case goType == "uint16":
 		return "a number from 0 to 65535"
+	case goType == "uint8":
+		return "a number from 0 to 255"
 	case goType == "int":
 		return "a whole number"
 	case goType == "time.Duration":
@@ -108,8 +142,8 @@ func fieldAt(node *yaml.Node, line int, name string) string {
 // fieldsOf returns the YAML names of the fields of one of this package's types.
 func fieldsOf(typeName string) []string {
 	var names []string
-	for _, value := range []any{Entry{}, File{}, Server{}} {
-		if t := reflect.TypeOf(value); t.Name() == typeName {
+	for _, value := range []any{&Entry{}, &File{}, &Server{}, &Requirement{}, &Route{}} {
+		if t := reflect.TypeOf(value).Elem(); t.Name() == typeName {
 			for _, field := range reflect.VisibleFields(t) {
 				if field.IsExported() && !field.Anonymous {
 					names = append(names, field.Tag.Get("yaml"))

@@ -17,7 +17,7 @@ import (
 
 // validate checks what can be checked without the entry's bases.
 func (e *Entry) validate() error {
-	for _, check := range []func() error{e.validateNames, e.validateConfig, e.validateFiles} {
+	for _, check := range []func() error{e.validateNames, e.validateConfig, e.validateSize, e.validateFiles, e.validateServers} {
 		if err := check(); err != nil {
 			return err
 		}
@@ -58,23 +58,50 @@ func (e *Entry) validateConfig() error {
 	if _, isSignal := kernel.ParseSignal(e.StopSignal); e.StopSignal != "" && !isSignal {
 		return e.errorAt(fmt.Errorf("%q is not a signal, such as SIGQUIT", e.StopSignal), "stopSignal")
 	}
-	if e.WorkingDir != "" && !path.IsAbs(e.WorkingDir) {
-		return e.errorAt(errNotAbsolute, "workingDir")
+	if e.WorkingDir != "" && !isValidPath(e.WorkingDir) {
+		return e.errorAt(errInvalidPath, "workingDir")
 	}
 	return nil
 }
 
-var errNotAbsolute = errors.New("must be a path that begins with /")
+var errInvalidPath = errors.New("must be a path that begins with /, of at most 200 characters")
+
+// These limit one entry. The size of its file does not, because YAML can repeat a value by an alias.
+const (
+	maxFiles    = 2000
+	maxFileData = 1 << 20
+	maxPath     = 200
+	maxVersion  = 20
+)
+
+func (e *Entry) validateSize() error {
+	count, size := len(e.Files)+len(e.Servers)+len(e.Remove), 0
+	for _, names := range e.Programs {
+		count += len(names)
+	}
+	for _, file := range e.Files {
+		size += len(file.Content)
+	}
+	if count > maxFiles || size > maxFileData {
+		return e.errorAt(fmt.Errorf("an entry may have %d files and programs, with %d MiB", maxFiles, maxFileData>>20), "files")
+	}
+	if len(e.Version) > maxVersion {
+		return e.errorAt(fmt.Errorf("may have %d characters", maxVersion), "version")
+	}
+	return nil
+}
+
+func isValidPath(name string) bool { return path.IsAbs(name) && len(name) <= maxPath }
 
 func (e *Entry) validateFiles() error {
 	for i, name := range e.Remove {
-		if !path.IsAbs(name) {
-			return e.errorAt(errNotAbsolute, "remove", i)
+		if !isValidPath(name) {
+			return e.errorAt(errInvalidPath, "remove", i)
 		}
 	}
 	for _, dir := range slices.Sorted(maps.Keys(e.Programs)) {
-		if !path.IsAbs(dir) {
-			return e.errorAt(errNotAbsolute, "programs", dir)
+		if !isValidPath(dir) {
+			return e.errorAt(errInvalidPath, "programs", dir)
 		}
 		for _, program := range e.Programs[dir] {
 			if name, _, _ := strings.Cut(program, "="); strings.Trim(name, ".") == "" || strings.ContainsAny(name, "/, ") {
@@ -92,8 +119,8 @@ func (e *Entry) validateFiles() error {
 
 // validate returns the first field that is wrong, and why.
 func (f File) validate() (string, error) {
-	if !path.IsAbs(f.Path) || path.Clean(f.Path) == "/" {
-		return "path", errors.New("must be a path below /")
+	if !isValidPath(f.Path) || path.Clean(f.Path) == "/" {
+		return "path", errInvalidPath
 	}
 	if f.Content != "" && (f.isDir() || f.Link != "") {
 		return "content", errors.New("must be empty for a directory or a symbolic link")

@@ -4,6 +4,7 @@ import (
 	"encoding/binary"
 	"io"
 	"net/http"
+	"strings"
 )
 
 // The gRPC status codes that the health service uses.
@@ -66,4 +67,9 @@ func requestedService(body io.Reader) string {
 	}
 	_, size := binary.Uvarint(message[beforeLength:])
 	return string(message[beforeLength+max(size, 0):])
+}
+
+// IsGRPC reports whether a request is a gRPC call.
+func IsGRPC(r *http.Request) bool {
+	return r.ProtoMajor == 2 && strings.HasPrefix(r.Header.Get("Content-Type"), "application/grpc")
 }

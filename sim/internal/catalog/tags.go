@@ -3,30 +3,29 @@ package catalog
 import (
 	"fmt"
 	"regexp"
+	"slices"
 	"strconv"
 	"strings"
-
-	"go.yaml.in/yaml/v3"
 )
 
-// Words is a YAML list, or one string with spaces between the words.
-type Words []string
-
-// UnmarshalYAML accepts both forms. It keeps a number as it was written, so the tag 1.20 does not become 1.2.
-func (w *Words) UnmarshalYAML(node *yaml.Node) error {
-	if node.Kind == yaml.ScalarNode {
-		*w = strings.Fields(node.Value)
-		return nil
-	}
-	return node.Decode((*[]string)(w))
+func (e *Entry) hasTag(tag string) bool {
+	return slices.ContainsFunc(e.Tags, func(pattern string) bool {
+		expression, err := compileTags(pattern)
+		return err == nil && expression.MatchString(tag)
+	})
 }
 
-// maxRange is how many numbers a range such as {1..20} may have.
-const maxRange = 200
+const (
+	maxPattern = 300 // characters in a pattern of tags
+	maxRange   = 200 // numbers in a range such as {1..20}
+)
 
 // compileTags returns a regular expression for a tag pattern. The pattern has alternatives such as {a,b}, ranges such as
 // {1..20}, and * for any text.
 func compileTags(pattern string) (*regexp.Regexp, error) {
+	if len(pattern) > maxPattern {
+		return nil, fmt.Errorf("a pattern may have %d characters", maxPattern)
+	}
 	var expression strings.Builder
 	depth := 0
 	for i := 0; i < len(pattern); i++ {
