@@ -235,6 +235,9 @@ func (l *lister) indicator(info memfs.Info) string {
 }
 
 func (l *lister) formatSize(file listed) string {
+	if major, minor := l.deviceNumbers(file.path, file.Info); major != 0 {
+		return fmt.Sprintf("%4d, %3d", major, minor)
+	}
 	if l.Has("h") {
 		return fmt.Sprintf("%7s", humanSize(file.Size, true))
 	}

@@ -2,7 +2,9 @@ package files
 
 import (
 	"fmt"
+	"math"
 	"strconv"
+	"strings"
 
 	"github.com/orrery-k8s/orrery/sim/memfs"
 )
@@ -37,4 +39,22 @@ func humanSize(size int64, withDecimal bool) string {
 		return fmt.Sprintf("%d.%d%c", tenths/10, tenths%10, units[0])
 	}
 	return fmt.Sprintf("%d%c", (tenths+5)/10, units[0])
+}
+
+// mustParseSize parses a size such as "512" or "10M", or ends the process.
+func (c *command) mustParseSize(text string) int64 {
+	suffix := strings.TrimLeft(text, "0123456789")
+	unit, isKnown := map[string]int64{
+		"": 1, "c": 1, "w": 2, "b": sectorSize,
+		"k": 1 << 10, "K": 1 << 10, "M": 1 << 20, "G": 1 << 30,
+		"kB": 1e3, "KB": 1e3, "MB": 1e6, "GB": 1e9,
+	}[suffix]
+	if strings.HasSuffix(suffix, "iB") || strings.ContainsAny(text, "+-T") {
+		c.decline("%s with the size %s", c.Name(), text)
+	}
+	number, err := strconv.ParseInt(strings.TrimSuffix(text, suffix), 10, 64)
+	if err != nil || !isKnown || number > math.MaxInt64/2/unit {
+		c.fatal("invalid number '%s'", text)
+	}
+	return number * unit
 }
