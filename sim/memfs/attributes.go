@@ -87,7 +87,7 @@ func (v View) chown(name string, follow bool, uid, gid int64) error {
 	})
 }
 
-// withoutSetID clears the bits with which a program would run as its new owner or group.
+// withoutSetID clears the bits with which a program runs as its owner or its group.
 func withoutSetID(mode fs.FileMode) fs.FileMode {
 	if mode.IsDir() {
 		return mode
@@ -96,6 +96,17 @@ func withoutSetID(mode fs.FileMode) fs.FileMode {
 		mode &^= fs.ModeSetgid
 	}
 	return mode &^ fs.ModeSetuid
+}
+
+// changeContent commits a user's change of a file's content. That clears the setuid and setgid bits, so that nobody can
+// turn another user's program into their own.
+func (u User) changeContent(f *File, c Change) error {
+	if !u.Capabilities.Has(CapFSetID) {
+		if err := f.setAttributes(Attributes{Mode: withoutSetID(f.attrs.Mode), UID: f.attrs.UID, GID: f.attrs.GID}); err != nil {
+			return err
+		}
+	}
+	return f.commit(c)
 }
 
 // SetModTime sets a file's modification time. Its owner may choose any time. Other users who may write to the file can

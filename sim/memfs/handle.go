@@ -22,6 +22,7 @@ const (
 type Handle struct {
 	file          *File
 	volume        *volume
+	user          User
 	flags         int
 	position      int64
 	isOpen        bool
@@ -49,7 +50,7 @@ func (v View) OpenFile(name string, flags int, perm fs.FileMode) (*Handle, error
 		}
 	}
 	handle := d.copyUp().open(flags) // a reader needs the copy too, or it would not see later writes
-	handle.volume, handle.ignoresLimits = d.volume(), v.ignoresLimits
+	handle.volume, handle.user, handle.ignoresLimits = d.volume(), v.User, v.ignoresLimits
 	return handle, nil
 }
 
@@ -108,7 +109,7 @@ func (v View) prepareExisting(d *dentry, flags int) error {
 	if err := v.checkAccess(d, wanted); err != nil {
 		return err
 	}
-	return d.volume().update(func() error { return d.copyUp().commit(Change{Op: opTruncate}) })
+	return d.volume().update(func() error { return v.User.changeContent(d.copyUp(), Change{Op: opTruncate}) })
 }
 
 func (f *File) open(flags int) *Handle {
@@ -172,7 +173,7 @@ func (h *Handle) Write(p []byte) (int, error) {
 		if h.position != size {
 			c.Op, c.Offset = opWrite, h.position
 		}
-		if err := h.file.commit(c); err != nil {
+		if err := h.user.changeContent(h.file, c); err != nil {
 			return err
 		}
 		h.position += fits
@@ -217,7 +218,7 @@ func (h *Handle) Truncate(size int64) error {
 		if size > h.maxSize() {
 			return ErrNoSpace
 		}
-		return h.file.commit(Change{Op: opTruncate, Offset: size})
+		return h.user.changeContent(h.file, Change{Op: opTruncate, Offset: size})
 	})
 }
 

@@ -22,7 +22,7 @@ const (
 	CapDACOverride    Capabilities = 1 << 1 // ignore the modes of files
 	CapDACReadSearch  Capabilities = 1 << 2 // ignore them only for reading
 	CapFOwner         Capabilities = 1 << 3 // act as the owner of any file
-	CapFSetID         Capabilities = 1 << 4 // set the setgid bit for any group
+	CapFSetID         Capabilities = 1 << 4 // keep the setuid and setgid bits where they would be cleared
 	CapKill           Capabilities = 1 << 5
 	CapSetGID         Capabilities = 1 << 6
 	CapSetUID         Capabilities = 1 << 7
