@@ -56,6 +56,15 @@ func TestJoin(t *testing.T) {
 		do orrery $c 2>&1 | grep -c 'only a node'; done`),
 		`\A(1\n){6}1\z`)
 
+	// Pods on the two machines reach each other by name, in both directions.
+	expect(t, kubectlOn(t, home, `for node in node-1 node-101; do
+			kubectl run on-$node --image orrery/hello:v1 --overrides '{"spec":{"nodeName":"'$node'"}}'
+			kubectl expose pod on-$node --port 80
+		done
+		until kubectl exec on-node-1 -- wget -T 1 -qO- on-node-101; do sleep 0.2; done
+		until kubectl exec on-node-101 -- wget -T 1 -qO- on-node-1; do sleep 0.2; done`),
+		`^Hello from on-node-101,`, `^Hello from on-node-1,`)
+
 	expect(t, kubectlOn(t, home, "! orrery logs kubelet --node node-101"), `node-101 is on another machine`)
 
 	// Either side may stop and come back, with no new token.

@@ -3,6 +3,7 @@ package e2e
 import (
 	"net"
 	"os"
+	"path/filepath"
 	"regexp"
 	"strings"
 	"testing"
@@ -18,10 +19,11 @@ import (
 )
 
 // TestNetworkPage follows docs/network.md.
-func TestNetworkPage(t *testing.T) {
-	t.Parallel()
+func TestNetworkPage(t *testing.T) { onBothRuntimes(t, testNetworkPage) }
+
+func testNetworkPage(t *testing.T, runtime string) {
 	script := `eval "$(orrery env)"; ` + strings.Join(codeBlocks(t, "docs/network.md", "sh"), "")
-	env := "ORRERY_DIR=" + up(t, "containerd")
+	env := "ORRERY_DIR=" + up(t, runtime)
 	want := `(^ +\d+ Hello from web-.*\n){3}node port: Hello.*\nload balancer: Hello.*\nIngress: Hello`
 	// The page waits for only one way to reach the pods. The others may open a moment later. A person would not notice
 	// the delay, but a test does.
@@ -32,10 +34,49 @@ func TestNetworkPage(t *testing.T) {
 	expect(t, out, want)
 }
 
+// TestOnlyLocalhost has the restrictions of a user without root on a Mac: the loopback has no address but 127.0.0.1, and
+// no port below 1024 can be opened.
+func TestOnlyLocalhost(t *testing.T) {
+	if !inOwnNetwork(t) {
+		return
+	}
+	loopback, err := netlink.LinkByName("lo")
+	apitest.Check(t, err)
+	localhost := net.IPv4(127, 0, 0, 1)
+	apitest.Check(t, netlink.AddrDel(loopback, &netlink.Addr{IPNet: &net.IPNet{IP: localhost, Mask: net.CIDRMask(8, 32)}}))
+	apitest.Check(t, netlink.AddrAdd(loopback, &netlink.Addr{IPNet: netlink.NewIPNet(localhost)}))
+	dir := filepath.Join(t.TempDir(), "cluster")
+	t.Cleanup(func() { orrery(t, "down", "--purge", "--dir", dir) })
+
+	out := kubectlOn(t, dir, `setpriv --bounding-set -net_bind_service orrery up --offline --runtime sim
+		get() { until curl -sf "$@"; do sleep 0.1; done; }
+		kubectl apply -f examples/network/service.yaml
+		kubectl expose deployment web --name high --type LoadBalancer --port 8000 --target-port 80
+		echo "node port: $(get 127.0.0.1:30080)"
+		echo "load balancer: $(get 127.0.0.1:8000)"
+		echo "Ingress: $(get 127.0.0.1:8080 -H 'Host: web.example')"
+
+		# A second load balancer cannot have the same port, until the first is deleted.
+		kubectl expose deployment web --name second --type LoadBalancer --port 8000 --target-port 80
+		until kubectl events --for service/second | grep HostPortUnavailable; do sleep 0.1; done
+		kubectl delete service high
+		echo "second: $(get 127.0.0.1:8000)"
+
+		kubectl get nodes,services,ingresses -o wide; kubectl events --for service/web; orrery why service/web; orrery why ingress/web`)
+	expect(t, out, `^node port: Hello from web-`, `^load balancer: Hello from web-`, `^Ingress: Hello from web-`, `^second: Hello from web-`,
+		`^node/node-2 .* 172\.28\.0\.2 +127\.0\.0\.1 `,
+		`^service/web +LoadBalancer +\S+ +127\.0\.0\.1 +80:30080/TCP`,
+		`/web +orrery +web.example +127\.0\.0\.1 +8080 `,
+		`Use 127\.0\.0\.1:30080 in place of port 80: .*permission denied`,
+		`Use 127\.0\.0\.1:\d+ in place of port 8000: .*address already in use`,
+		`Connect to 127\.0\.0\.1:30080 instead`, `is served at 127\.0\.0\.1:8080`)
+}
+
 // TestRollingUpdate runs examples/network/rolling.yaml.
-func TestRollingUpdate(t *testing.T) {
-	t.Parallel()
-	env := "ORRERY_DIR=" + up(t, "containerd")
+func TestRollingUpdate(t *testing.T) { onBothRuntimes(t, testRollingUpdate) }
+
+func testRollingUpdate(t *testing.T, runtime string) {
+	env := "ORRERY_DIR=" + up(t, runtime)
 	run := func(script string) string { return shell(t, `eval "$(orrery env)"; `+script, env) }
 	run(`kubectl apply -f examples/network/rolling.yaml
 		for name in careless careful; do until kubectl logs caller | grep -q "^$name answered"; do sleep 0.5; done; done

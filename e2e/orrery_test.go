@@ -17,6 +17,11 @@ import (
 
 // TestOrrery tests what only Orrery has. Each script starts its own cluster, once on each runtime.
 func TestOrrery(t *testing.T) {
+	onBothRuntimes(t, func(t *testing.T, runtime string) { runScripts(t, "testdata/orrery", runtime) })
+}
+
+// onBothRuntimes runs a test in parallel with others, once for each runtime.
+func onBothRuntimes(t *testing.T, test func(t *testing.T, runtime string)) {
 	t.Parallel()
 	for _, runtime := range []string{"sim", "containerd"} {
 		t.Run(runtime, func(t *testing.T) {
@@ -24,7 +29,7 @@ func TestOrrery(t *testing.T) {
 			if runtime == "containerd" {
 				needContainerd(t)
 			}
-			runScripts(t, "testdata/orrery", runtime)
+			test(t, runtime)
 		})
 	}
 }

@@ -3,6 +3,9 @@ package e2e
 import (
 	"fmt"
 	"math/rand/v2"
+	"os/exec"
+	"path/filepath"
+	"slices"
 	"strings"
 	"sync"
 	"testing"
@@ -20,11 +23,13 @@ import (
 )
 
 // TestPoliciesOnTheWire creates random sets of NetworkPolicies from a seed. For each pair of pods, it compares the
-// prediction of "orrery why" with what happens to real packets.
-func TestPoliciesOnTheWire(t *testing.T) {
-	t.Parallel()
+// prediction of "orrery why" with what happens to a connection.
+func TestPoliciesOnTheWire(t *testing.T) { onBothRuntimes(t, testPolicies) }
+
+func testPolicies(t *testing.T, runtime string) {
 	const rounds = 10
-	client := clientOf(t, up(t, "containerd"), "test")
+	dir := up(t, runtime)
+	client := clientOf(t, dir, "test")
 	var all []*corev1.Pod
 	for _, namespace := range []string{"red", "blue"} {
 		meta := metav1.ObjectMeta{Name: namespace, Labels: map[string]string{"team": namespace}}
@@ -37,11 +42,11 @@ func TestPoliciesOnTheWire(t *testing.T) {
 	}
 	onNode := idlePod("red", "on-node", "node-1", map[string]string{"role": "a"})
 	onNode.Spec.HostNetwork = true
-	running := startPods(t, client, append(all, onNode)...)
-	for _, pod := range running {
-		serve(t, pod.network, pod.Status.PodIP+":80", "yes")
-		serve(t, pod.network, pod.Status.PodIP+":81", "yes")
+	startServers := startRealServers
+	if runtime == "sim" {
+		startServers = startSimulatedServers
 	}
+	running, connect := startServers(t, dir, append(all, onNode))
 
 	random := policyGenerator{rand.New(rand.NewPCG(1, 2)), running}
 	var passed, dropped int
@@ -69,7 +74,7 @@ func TestPoliciesOnTheWire(t *testing.T) {
 			}
 		}
 		// The proxies see the policies a moment later, so retry the whole table until all of it agrees in one pass.
-		for began, wrong := time.Now(), disagreements(table); wrong != nil; wrong = disagreements(table) {
+		for began, wrong := time.Now(), disagreements(table, connect); wrong != nil; wrong = disagreements(table, connect) {
 			if time.Since(began) > waitTimeout {
 				text, _ := yaml.Marshal(policies)
 				t.Fatalf("in round %d, under\n%s\n%s", round, text, strings.Join(wrong, "\n"))
@@ -95,22 +100,82 @@ type connectionCase struct {
 	why.Explanation
 }
 
-func disagreements(table []connectionCase) (wrong []string) {
+// A connector tries some connections from one pod at the same time. For each it returns "yes" if the server has
+// answered, a text with "timeout" if nothing has, or else the error.
+type connector func(from runningPod, cases []connectionCase) []string
+
+func disagreements(table []connectionCase, connect connector) (wrong []string) {
+	bySource := map[runningPod][]connectionCase{}
+	for _, c := range table {
+		bySource[c.from] = append(bySource[c.from], c)
+	}
 	var calls sync.WaitGroup
 	var mu sync.Mutex
-	for _, c := range table {
+	for from, cases := range bySource {
 		calls.Go(func() {
-			number, protocol, _ := strings.Cut(c.port, "/")
-			answer := fetchReply(c.from.network, protocol, c.to.Status.PodIP+":"+number)
+			answers := connect(from, cases)
 			mu.Lock()
 			defer mu.Unlock()
-			if c.Reaches == "all" && answer != "yes" || c.Reaches != "all" && !strings.Contains(answer, "timeout") {
-				wrong = append(wrong, fmt.Sprintf("%v to %v at %s: %q, but %v", c.from.object(), c.to.object(), c.port, answer, c.State))
+			for i, c := range cases {
+				if answer := answers[i]; c.Reaches == "all" && answer != "yes" || c.Reaches != "all" && !strings.Contains(answer, "timeout") {
+					wrong = append(wrong, fmt.Sprintf("%v to %v at %s: %q, but %v", from.object(), c.to.object(), c.port, answer, c.State))
+				}
 			}
 		})
 	}
 	calls.Wait()
 	return wrong
+}
+
+// startRealServers starts pods, and opens the sockets of both clients and servers in their network namespaces.
+func startRealServers(t *testing.T, dir string, pods []*corev1.Pod) ([]runningPod, connector) {
+	running := startPods(t, clientOf(t, dir, "test"), pods...)
+	for _, pod := range running {
+		serve(t, pod.network, pod.Status.PodIP+":80", "yes")
+		serve(t, pod.network, pod.Status.PodIP+":81", "yes")
+	}
+	return running, func(from runningPod, cases []connectionCase) []string {
+		answers := make([]string, len(cases))
+		var calls sync.WaitGroup
+		for i, c := range cases {
+			number, protocol, _ := strings.Cut(c.port, "/")
+			calls.Go(func() { answers[i] = fetchReply(from.network, protocol, c.to.Status.PodIP+":"+number) })
+		}
+		calls.Wait()
+		return answers
+	}
+}
+
+// startSimulatedServers starts pods in which both clients and servers are simulated programs.
+func startSimulatedServers(t *testing.T, dir string, pods []*corev1.Pod) ([]runningPod, connector) {
+	var running []runningPod
+	for _, pod := range pods {
+		pod.Spec.Containers[0].Image = "registry.k8s.io/e2e-test-images/agnhost:2.53"
+		pod.Spec.Containers[0].Command = []string{"sh", "-c",
+			"/agnhost netexec --http-port 80 --udp-port 80 & exec /agnhost netexec --http-port 81 --udp-port 81"}
+		running = append(running, runningPod{Pod: pod})
+	}
+	createReadyPods(t, clientOf(t, dir, "test"), pods)
+	return running, func(from runningPod, cases []connectionCase) []string {
+		script := "cd /tmp; echo 'echo yes' >question\n"
+		for i, c := range cases {
+			number, protocol, _ := strings.Cut(c.port, "/")
+			command := fmt.Sprintf("wget -T 1 -qO- %s:%s/echo?msg=yes", c.to.Status.PodIP, number)
+			if protocol == "udp" {
+				command = fmt.Sprintf("nc -u -w 1 %s %s <question", c.to.Status.PodIP, number)
+			}
+			script += fmt.Sprintf("%s >%d 2>&1 &\n", command, i)
+		}
+		script += fmt.Sprintf(`wait; for i in $(seq 0 %d); do answer=$(sed 's/timed out/timeout/' $i); echo ${answer:-timeout}; done`, len(cases)-1)
+		kubectl := exec.Command(filepath.Join(bin, "kubectl"), "--kubeconfig", filepath.Join(dir, "kubeconfig"),
+			"exec", "-n", from.Namespace, from.Name, "--", "sh", "-c", script)
+		out, err := kubectl.CombinedOutput()
+		answers := strings.Split(strings.TrimSpace(string(out)), "\n")
+		if err != nil || len(answers) != len(cases) {
+			return slices.Repeat([]string{fmt.Sprintf("kubectl has failed: %v", err)}, len(cases))
+		}
+		return answers
+	}
 }
 
 type policyGenerator struct {

@@ -36,6 +36,15 @@ func idlePod(namespace, name, node string, labels map[string]string, ports ...co
 }
 
 func startPods(t testing.TB, client kubernetes.Interface, all ...*corev1.Pod) (running []runningPod) {
+	createReadyPods(t, client, all)
+	for _, pod := range all {
+		running = append(running, runningPod{pod, networkOf(t, pod)})
+	}
+	return running
+}
+
+// createReadyPods creates pods, waits until they are ready, and overwrites each with what the API server then has.
+func createReadyPods(t testing.TB, client kubernetes.Interface, all []*corev1.Pod) {
 	for _, pod := range all {
 		apitest.Await(t, "the namespace to take a pod", func() bool {
 			_, err := client.CoreV1().Pods(pod.Namespace).Create(t.Context(), pod, metav1.CreateOptions{})
@@ -49,9 +58,7 @@ func startPods(t testing.TB, client kubernetes.Interface, all ...*corev1.Pod) (r
 			apitest.Check(t, err)
 			return podutil.IsReady(pod)
 		})
-		running = append(running, runningPod{pod, networkOf(t, pod)})
 	}
-	return running
 }
 
 func networkOf(t testing.TB, pod *corev1.Pod) *os.File {

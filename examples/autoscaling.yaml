@@ -1,5 +1,5 @@
-# The HorizontalPodAutoscaler and the cluster autoscaler together, on real containers. Each pod uses all the CPU that
-# its limit allows, until you empty the ConfigMap. The load causes more pods to be created. The third pod fits on no
+# The HorizontalPodAutoscaler and the cluster autoscaler together. Each pod uses all the CPU that its limit allows,
+# until you empty the ConfigMap. The load causes more pods to be created. The third pod fits on no
 # node, so a node is added. When the load ends, the extra pods and the extra node are removed.
 #
 #   orrery up --nodes 1 --max-nodes 2 --node-capacity cpu=50m --speed 30

@@ -1,7 +1,7 @@
 # A StatefulSet with two pods. Each has its own DNS name, and its own volume in which it records every start. Try:
 #   kubectl delete pod diary-1; kubectl rollout status statefulset/diary
 #   kubectl exec diary-1 -- cat /data/starts
-#   kubectl exec diary-0 -- wget -qO- diary-1.diary/starts     (with real containers)
+#   kubectl exec diary-0 -- wget -qO- diary-1.diary/starts
 apiVersion: apps/v1
 kind: StatefulSet
 metadata:
