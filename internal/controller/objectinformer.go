@@ -41,7 +41,7 @@ func (m *Manager) WatchObject(
 // Get returns the object, or nil if it does not exist. The first call waits for the first list.
 func (i ObjectInformer) Get(ctx context.Context) (metav1.Object, error) {
 	if !i.shared.waitForSync(ctx) {
-		return nil, fmt.Errorf("the API server has not told of %s %s yet", i.shared.resource.Resource, i.key)
+		return nil, fmt.Errorf("%s %s has not been read from the API server yet", i.shared.resource.Resource, i.key)
 	}
 	found, _, _ := i.shared.store.GetByKey(i.key.String())
 	obj, _ := found.(metav1.Object)

@@ -38,7 +38,7 @@ func (h *handlers) execInNode(w http.ResponseWriter, r *http.Request) error {
 	}
 	var session *machine.CommandExecutor
 	err = h.changes.withLock(r.Context(), func() (err error) { // the lock ensures that the node is not half booted
-		session, err = n.NewSession(command)
+		session, err = n.NewCommandExecutor(command)
 		return err
 	})
 	if err != nil {
