@@ -1,0 +1,215 @@
+package shell
+
+import (
+	"maps"
+	"slices"
+	"strconv"
+	"strings"
+
+	"mvdan.cc/sh/v3/syntax"
+)
+
+// expandArguments expands the words of a command. An argument NAME=value of export or local is not split into fields.
+func (s *shell) expandArguments(command simpleCommand) []string {
+	var args []string
+	for _, word := range command.words {
+		isDeclaring := len(args) > 0 && slices.Contains([]string{"export", "local", "readonly"}, args[0])
+		if first, isLiteral := word.Parts[0].(*syntax.Lit); isDeclaring && isLiteral && strings.Contains(first.Value, "=") {
+			args = append(args, s.expandString(word))
+		} else {
+			args = append(args, s.expandFields(word)...)
+		}
+	}
+	for _, declared := range command.declared {
+		switch {
+		case declared.Name == nil:
+			args = append(args, s.expandFields(declared.Value)...)
+		case declared.Naked || declared.Array != nil || declared.Index != nil:
+			args = append(args, declared.Name.Value)
+		case declared.Append:
+			args = append(args, declared.Name.Value+"="+s.appended(declared.Name.Value, s.expandAssignedValue(declared.Value)))
+		default:
+			args = append(args, declared.Name.Value+"="+s.expandAssignedValue(declared.Value))
+		}
+	}
+	return args
+}
+
+// assignDeclaredArrays completes "declare -a NAME=(...)", after the builtin has created the variable.
+func (s *shell) assignDeclaredArrays(declared []*syntax.Assign) {
+	for _, assignment := range declared {
+		if assignment.Naked || (assignment.Array == nil && assignment.Index == nil) {
+			continue
+		}
+		name := assignment.Name.Value
+		v := s.variables[name]
+		wasReadOnly := v.isReadOnly
+		v.isReadOnly = false
+		s.store(name, v)
+		s.assignArray(assignment)
+		v = s.variables[name]
+		v.isReadOnly = wasReadOnly
+		s.store(name, v)
+	}
+}
+
+// declare is export, readonly, local, and bash's declare.
+func (s *shell) declare(args []string) int {
+	command := args[0]
+	spec := byDialect(s, "np", "p", "aAgirx")
+	if s.dialect == bash && command == "export" {
+		spec = "np"
+	}
+	flags, operands := s.parseFlags(args, spec)
+	if command == "local" && len(s.scopes) == 0 {
+		return s.abort(byDialect(s, 2, 2, 1), "%s", byDialect(s, "not in a function", "not in a function", "can only be used in a function"))
+	}
+	isLocal := command != "export" && command != "readonly" && len(s.scopes) > 0 && !flags.has('g')
+	if len(operands) == 0 && command != "local" {
+		return s.listVariables(command)
+	}
+	for _, operand := range operands {
+		name, value, hasValue := strings.Cut(operand, "=")
+		if !s.checkName(name) {
+			break
+		}
+		if isLocal && s.isWritable(name) && s.hideIn(s.scopes[len(s.scopes)-1], name) && s.dialect != dash {
+			s.store(name, variable{isExported: s.variables[name].isExported})
+		}
+		if (flags.has('a') || flags.has('A')) && s.variables[name].array == nil {
+			s.storeArray(name, newArray(flags.has('A')))
+		}
+		v := s.variables[name]
+		v.isInteger = v.isInteger || flags.has('i')
+		s.store(name, v)
+		if hasValue {
+			s.assign(name, value)
+		}
+		v = s.variables[name]
+		v.isExported = (v.isExported || command == "export" || flags.has('x')) && !flags.has('n')
+		v.isReadOnly = v.isReadOnly || command == "readonly" || flags.has('r')
+		s.store(name, v)
+	}
+	return 0
+}
+
+// checkName reports an error if a text cannot be the name of a variable, or if there has been one before.
+func (s *shell) checkName(name string) bool {
+	if !syntax.ValidName(name) {
+		s.abort(byDialect(s, 2, 2, 1), byDialect(s, "%s: bad variable name", "%s: bad variable name", "`%s': not a valid identifier"), name)
+	}
+	return s.jump == noJump
+}
+
+func (s *shell) listVariables(command string) int {
+	if command != "export" && (command != "readonly" || s.dialect == bash) {
+		return s.notSimulated("%s without a name", command)
+	}
+	for _, name := range slices.Sorted(maps.Keys(s.variables)) {
+		v := s.variables[name]
+		if (command == "export" && !v.isExported) || (command == "readonly" && !v.isReadOnly) {
+			continue
+		}
+		if v.isSet && s.dialect == bash {
+			name += `="` + strings.NewReplacer(`"`, `\"`, `\`, `\\`, "$", `\$`, "`", "\\`").Replace(v.value) + `"`
+		} else if v.isSet {
+			name += "=" + quote(v.value)
+		}
+		s.p.Printf("%s %s\n", byDialect(s, command, command, "declare -x"), name)
+	}
+	return 0
+}
+
+func (s *shell) unset(args []string) int {
+	flags, names := s.parseFlags(args, "fv")
+	for _, name := range names {
+		array, subscript, isElement := cutSubscript(name)
+		_, isVariable := s.variables[name]
+		_, isFunction := s.functions[name]
+		switch {
+		case flags.has('f'), s.dialect == bash && isFunction && !isVariable:
+			s.keep(-s.functions[name].size)
+			delete(s.functions, name)
+		case isElement && s.dialect == bash:
+			s.unsetElement(array, s.keyFor(array, subscript))
+		case s.checkName(name) && s.isWritable(name):
+			s.store(name, variable{})
+		}
+	}
+	return 0
+}
+
+// A getoptsPosition is where getopts continues inside a group of flags such as -abc.
+type getoptsPosition struct{ letter int }
+
+// getopts puts the next flag of a script into a variable, and its value into $OPTARG.
+func (s *shell) getopts(args []string) int {
+	if len(args) < 3 {
+		return s.abort(2, "usage: getopts optstring var [arg]")
+	}
+	spec, isSilent := strings.CutPrefix(args[1], ":")
+	variableName, words := args[2], args[3:]
+	if len(words) == 0 {
+		words = s.params
+	}
+	index, position := int(max(s.evaluateText(s.get("OPTIND")), 1)), s.getoptsAt.letter
+	finish := func(result string, status int) int {
+		s.assign("OPTIND", strconv.Itoa(index))
+		s.getoptsAt.letter = position
+		s.assign(variableName, result)
+		return status
+	}
+	s.store("OPTARG", variable{})
+
+	// ash and dash count a group of flags as done as soon as they have begun with it.
+	if position > 0 && s.dialect != bash {
+		index--
+	}
+	if index < 1 || index > len(words) || len(words[index-1]) < position+2 || words[index-1][0] != '-' {
+		position = 0
+		return finish("?", 1)
+	}
+	word := words[index-1]
+	if word == "--" {
+		index++
+		return finish("?", 1)
+	}
+	position++
+	letter, rest := word[position:position+1], word[position+1:]
+	takesValue := letter != ":" && strings.Contains(spec, letter+":")
+	if rest == "" || takesValue {
+		position = 0
+	}
+	if position == 0 || s.dialect != bash {
+		index++
+	}
+
+	switch {
+	case letter == ":" || !strings.Contains(spec, letter):
+		s.rejectFlag(isSilent, letter, byDialect(s, "Illegal option -", "Illegal option -", s.name+": illegal option -- ")+letter)
+		return finish("?", 0)
+	case !takesValue:
+		s.store("OPTARG", variable{isSet: s.dialect != bash})
+	case rest != "":
+		s.assign("OPTARG", rest)
+	case index <= len(words):
+		s.assign("OPTARG", words[index-1])
+		index++
+	default:
+		message := "No arg for -" + letter + " option"
+		s.rejectFlag(isSilent, letter, byDialect(s, message, message, s.name+": option requires an argument -- "+letter))
+		letter = "?"
+		if isSilent {
+			letter = ":"
+		}
+	}
+	return finish(letter, 0)
+}
+
+func (s *shell) rejectFlag(isSilent bool, letter, message string) {
+	if isSilent {
+		s.assign("OPTARG", letter)
+	} else {
+		s.p.Eprintf("%s\n", message)
+	}
+}

@@ -1,0 +1,182 @@
+package shell
+
+import (
+	"context"
+	"maps"
+	"slices"
+	"strconv"
+	"strings"
+
+	"github.com/orrery-k8s/orrery/sim/internal/kernel"
+)
+
+// These conditions can have a trap, as if they were signals.
+const (
+	exitTrap  kernel.Signal = 0
+	errorTrap kernel.Signal = 100
+)
+
+func newSignalQueue() chan kernel.Signal { return make(chan kernel.Signal, 16) }
+
+// queueSignal puts back a signal that has interrupted a builtin, so that its trap runs afterward.
+func (s *shell) queueSignal(signal kernel.Signal) {
+	select {
+	case s.signals <- signal:
+	default:
+	}
+}
+
+// untilSignal returns a context that ends when a signal with a trap arrives. The caller must call stop.
+func (s *shell) untilSignal() (ctx context.Context, stop func()) {
+	ctx, cancel := context.WithCancel(s.p.Context())
+	if !s.hasTraps() && s.prompt == nil {
+		return ctx, cancel
+	}
+	stopped := make(chan struct{})
+	s.p.Go(func() {
+		defer close(stopped)
+		select {
+		case signal := <-s.signals:
+			s.queueSignal(signal)
+			cancel()
+		case <-ctx.Done():
+		}
+	})
+	return ctx, func() {
+		cancel()
+		<-stopped
+	}
+}
+
+func (s *shell) hasTraps() bool {
+	for _, action := range s.traps {
+		if action != "" {
+			return true
+		}
+	}
+	return false
+}
+
+// runPendingTraps is called between commands.
+func (s *shell) runPendingTraps() {
+	for len(s.signals) > 0 && s.jump == noJump && !s.inTrap {
+		signal := <-s.signals
+		if action, isTrapped := s.traps[signal]; isTrapped {
+			s.runTrap(action)
+		} else if signal == kernel.SIGINT && s.prompt != nil {
+			s.p.Eprintf("\n")
+			s.status, s.jump = signal.ExitCode(), jumpError
+		}
+	}
+}
+
+// runTrap runs the commands of a trap. They do not change $?, unless they end the shell.
+func (s *shell) runTrap(action string) {
+	status, tests, line := s.status, s.tests, s.line
+	s.inTrap, s.tests, s.statusBeforeTrap = true, 0, status
+	s.eval(action)
+	s.inTrap, s.tests, s.line = false, tests, line
+	if s.jump == noJump {
+		s.status = status
+	}
+}
+
+// trap sets what the shell does on signals: it runs commands, ignores them (”), or does the default (-).
+func (s *shell) trap(args []string) int {
+	_, args = s.parseFlags(args, "")
+	if len(args) == 0 {
+		s.listTraps()
+		return 0
+	}
+	action := "-"
+	if len(args) > 1 && !isNumber(args[0]) {
+		action, args = args[0], args[1:]
+	}
+	status := 0
+	for _, name := range args {
+		signal, isValid := kernel.ParseSignal(name)
+		switch {
+		case name == "ERR" && s.dialect != dash:
+			s.setTrap(errorTrap, action)
+		case (name == "DEBUG" || name == "RETURN") && s.dialect == bash:
+			return s.notSimulated("trap %s", name)
+		case s.dialect == dash && (!isValid || strings.HasPrefix(name, "SIG")):
+			s.p.Eprintf("trap: %s: bad trap\n", name)
+			return 1
+		case !isValid:
+			status = s.complain(1, "%s: invalid signal specification", name)
+		default:
+			s.setTrap(signal, action)
+		}
+	}
+	return status
+}
+
+func (s *shell) setTrap(signal kernel.Signal, action string) {
+	s.keep(len(action) - len(s.traps[signal]))
+	s.traps[signal] = action
+	switch {
+	case action == "-":
+		delete(s.traps, signal)
+		s.p.ResetSignal(signal)
+		if s.prompt != nil && slices.Contains(promptSignals, signal) {
+			s.p.Notify(s.signals, signal)
+		}
+	case signal == exitTrap || signal == errorTrap:
+	case action == "":
+		s.p.Notify(nil, signal)
+	default:
+		s.p.Notify(s.signals, signal)
+	}
+}
+
+func (s *shell) listTraps() {
+	for _, signal := range slices.Sorted(maps.Keys(s.traps)) {
+		name := "ERR"
+		if signal != errorTrap {
+			name = kernel.SignalNames[signal]
+		}
+		if s.dialect == bash && signal != exitTrap && signal != errorTrap {
+			name = "SIG" + name
+		}
+		s.p.Printf("trap -- %s %s\n", quote(s.traps[signal]), name)
+	}
+}
+
+// listSignals is "kill -l". It turns a name into a number, and a number or an exit code into a name.
+func (s *shell) listSignals(names []string) int {
+	if len(names) == 0 {
+		for number, name := range kernel.SignalNames[1:] {
+			s.p.Printf("%2d) %s\n", number+1, name)
+		}
+	}
+	for _, name := range names {
+		number, err := strconv.Atoi(name)
+		if err == nil {
+			name = strconv.Itoa(number & 127)
+		}
+		signal, isValid := kernel.ParseSignal(name)
+		switch {
+		case !isValid:
+			return s.complainAsProgram(1, "unknown signal '%s'", name)
+		case err == nil:
+			s.p.Printf("%s\n", kernel.SignalNames[signal])
+		default:
+			s.p.Printf("%d\n", signal)
+		}
+	}
+	return 0
+}
+
+// describeSignal returns what a shell prints for a process that a signal has ended.
+func describeSignal(signal kernel.Signal) string {
+	descriptions := []string{
+		1: "Hangup", "Interrupt", "Quit", "Illegal instruction", "Trace/breakpoint trap", "Aborted", "Bus error",
+		"Floating point exception", "Killed", "User defined signal 1", "Segmentation fault", "User defined signal 2",
+		"Broken pipe", "Alarm clock", "Terminated",
+	}
+	if int(signal) < len(descriptions) {
+		return descriptions[signal]
+	}
+	return "Signal " + strconv.Itoa(int(signal))
+}
