@@ -5,7 +5,6 @@ import (
 	"strings"
 
 	"github.com/orrery-k8s/orrery/sim/internal/kernel"
-	"github.com/orrery-k8s/orrery/sim/internal/programs/getopt"
 	"github.com/orrery-k8s/orrery/sim/memfs"
 )
 
@@ -15,7 +14,7 @@ func chmod(p *kernel.Process) int {
 	if i := slices.IndexFunc(args, isModeWithDash); i >= 0 && !slices.Contains(args[:i], "--") {
 		args[i] = "," + args[i]
 	}
-	c := &command{Process: p, CommandLine: getopt.ParseArgs(p, args, "R v c f")}
+	c := parseArgs(p, args, "R v c f")
 	if len(c.Operands) < 2 {
 		return c.usage("[-Rcvf] MODE[,MODE]... FILE...")
 	}

@@ -16,8 +16,18 @@ type command struct {
 }
 
 // parse parses the arguments of a process. See [getopt.Parse] for spec.
-func parse(p *kernel.Process, spec string) *command {
-	return &command{Process: p, CommandLine: getopt.Parse(p, spec)}
+func parse(p *kernel.Process, spec string) *command { return parseArgs(p, p.Args[1:], spec) }
+
+// maxFlags keeps it cheap to look up a flag, which programs do for each file.
+const maxFlags = 100
+
+// parseArgs is like parse, for other arguments than the process's own.
+func parseArgs(p *kernel.Process, args []string, spec string) *command {
+	c := &command{Process: p, CommandLine: getopt.ParseArgs(p, args, spec)}
+	if len(c.Options) > maxFlags {
+		p.KillForLimit(maxFlags, "flags")
+	}
+	return c
 }
 
 // report prints an error after which the program continues.

@@ -35,8 +35,8 @@ type predicate func(file *found) bool
 
 func find(p *kernel.Process) int {
 	f := &finder{command: &command{Process: p}, args: p.Args[1:], maxDepth: math.MaxInt64}
-	for f.accept("-H", "-L", "-P") {
-		flag := p.Args[len(p.Args)-len(f.args)-1]
+	for len(f.args) > 0 && slices.Contains([]string{"-H", "-L", "-P"}, f.args[0]) {
+		flag := f.next("find")
 		f.followOperands, f.followAll = flag != "-P", flag == "-L"
 	}
 	for len(f.args) > 0 && !strings.HasPrefix(f.args[0], "-") && f.args[0] != "!" && f.args[0] != "(" {
@@ -187,6 +187,7 @@ func (f *finder) execute(command, paths []string) bool {
 	var held int64
 	defer func() { f.Hold(-held) }()
 	for _, arg := range command {
+		f.pay(arg)
 		count := strings.Count(arg, "{}")
 		if count == 0 {
 			args = append(args, arg)

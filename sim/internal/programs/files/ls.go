@@ -13,7 +13,6 @@ import (
 
 	"github.com/orrery-k8s/orrery/sim/internal/kernel"
 	"github.com/orrery-k8s/orrery/sim/internal/programs/accounts"
-	"github.com/orrery-k8s/orrery/sim/internal/programs/getopt"
 	"github.com/orrery-k8s/orrery/sim/memfs"
 )
 
@@ -61,7 +60,7 @@ func newLister(p *kernel.Process) *lister {
 		args[i] = "--color=always" // its value is optional, which getopt cannot express
 	}
 	const spec = "1 C l n a A d h R r t S F p L H i s k w= color= full-time group-directories-first"
-	c := &command{Process: p, CommandLine: getopt.ParseArgs(p, args, spec)}
+	c := parseArgs(p, args, spec)
 	l := &lister{command: c, color: c.Value("color", "") == "always"}
 	layout := c.lastOf("1", "C", "l", "n", "full-time")
 	l.long = layout != "C" && (c.Has("l") || c.Has("n") || c.Has("full-time"))

@@ -19,7 +19,8 @@ func mkdir(p *kernel.Process) int {
 		if c.Has("p") && !c.makeParents(name) {
 			continue
 		}
-		if !c.makeDir(name, c.Has("p")) || !c.Has("m") {
+		existed := c.isDir(name)
+		if !c.makeDir(name, c.Has("p")) || existed || !c.Has("m") {
 			continue
 		}
 		if err := c.Chmod(name, mode); err != nil {
@@ -62,7 +63,7 @@ func (c *command) makeDir(name string, mayExist bool) bool {
 		c.report("can't create directory '%s': %v", name, err)
 		return false
 	}
-	if c.Name() == "mkdir" {
+	if c.Name() == "mkdir" { // tar's -v means something else
 		c.verbosef("created directory: '%s'\n", name)
 	}
 	return true

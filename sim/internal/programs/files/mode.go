@@ -173,6 +173,7 @@ func bitsOfPermissions(letters string, current uint32, isDir bool) uint32 {
 
 // mustChangeMode is changeMode, but ends the process if the text is not a mode.
 func (c *command) mustChangeMode(text string, mode fs.FileMode) fs.FileMode {
+	c.pay(text)
 	changed, isValid := changeMode(text, mode, c.Umask)
 	if !isValid {
 		c.fatal("invalid mode '%s'", text)

@@ -10,7 +10,6 @@ import (
 
 	"github.com/orrery-k8s/orrery/sim/internal/kernel"
 	"github.com/orrery-k8s/orrery/sim/internal/programs/accounts"
-	"github.com/orrery-k8s/orrery/sim/internal/programs/getopt"
 	"github.com/orrery-k8s/orrery/sim/memfs"
 )
 
@@ -30,7 +29,7 @@ const tarFlags = "c,create x,extract t,list f,file= C,directory= v,verbose z,gzi
 	"strip-components= exclude="
 
 func tarProgram(p *kernel.Process) int {
-	c := &command{Process: p, CommandLine: getopt.ParseArgs(p, withDashes(p.Args[1:]), tarFlags)}
+	c := parseArgs(p, withDashes(p.Args[1:]), tarFlags)
 	modes := slices.DeleteFunc([]string{"c", "x", "t"}, func(mode string) bool { return !c.Has(mode) })
 	if len(modes) != 1 {
 		return c.usage("c|x|t [-zhmvokO] [-f TARFILE] [-C DIR] [FILE]...")
@@ -46,8 +45,10 @@ func tarProgram(p *kernel.Process) int {
 		a.excluded = append(a.excluded, c.compileGlob(trimSlashes(text), 0))
 	}
 	a.openArchive()
-	if err := c.Chdir(c.Value("C", ".")); err != nil && c.Has("C") {
-		return c.Fail(1, "can't change directory to '%s': %v", c.Value("C", ""), err)
+	for _, dir := range c.Values("C") {
+		if err := c.Chdir(dir); err != nil {
+			return c.Fail(1, "can't change directory to '%s': %v", dir, err)
+		}
 	}
 	if c.Has("c") {
 		return a.create()

@@ -21,8 +21,7 @@ const headerCost = 100 * time.Microsecond // of encoding or decoding the header 
 // An extractor lists or extracts the members of an archive.
 type extractor struct {
 	*archiver
-	wanted  []glob // the operands
-	isFound map[string]bool
+	isFound map[string]bool // by operand
 	// links are created last. Otherwise a later member could be written through one, to a place outside the directory.
 	links []*tar.Header
 }
@@ -30,7 +29,9 @@ type extractor struct {
 func (a *archiver) read() int {
 	e := &extractor{archiver: a, isFound: map[string]bool{}}
 	for _, name := range a.Operands {
-		e.wanted = append(e.wanted, a.compileGlob(trimSlashes(name), 0))
+		if strings.ContainsAny(name, "*?") {
+			return a.NotSimulated("tar with the pattern %s", name)
+		}
 	}
 	in := e.openStream()
 	reader := tar.NewReader(in)
@@ -47,9 +48,9 @@ func (a *archiver) read() int {
 	for _, link := range e.links {
 		e.createLink(link)
 	}
-	for _, wanted := range e.wanted {
-		if !e.isFound[wanted.text] {
-			return e.Fail(1, "%s: not found in archive", wanted.text)
+	for _, wanted := range e.Operands {
+		if !e.isFound[wanted] {
+			return e.Fail(1, "%s: not found in archive", trimSlashes(wanted))
 		}
 	}
 	return e.status()
@@ -116,10 +117,11 @@ func (e *extractor) isWanted(name string) bool {
 	if slices.ContainsFunc(e.excluded, func(excluded glob) bool { return excluded.matchesStart(name) }) {
 		return false
 	}
-	isWanted := len(e.wanted) == 0
-	for _, wanted := range e.wanted {
-		if wanted.matchesStart(name) {
-			isWanted, e.isFound[wanted.text] = true, true
+	isWanted := len(e.Operands) == 0
+	for _, wanted := range e.Operands {
+		e.Work(predicateCost)
+		if strings.HasPrefix(name+"/", trimSlashes(wanted)+"/") {
+			isWanted, e.isFound[wanted] = true, true
 		}
 	}
 	return isWanted

@@ -23,7 +23,7 @@ type fileID struct{ device, inode uint64 }
 
 func idOf(info memfs.Info) fileID { return fileID{info.Device, info.Inode} }
 
-// pay pays for system calls on a path.
+// pay pays for the work on a path, or on another argument.
 func (c *command) pay(name string) { c.Work(visitCost + time.Duration(len(name))*pathByteCost) }
 
 // visit describes a file, or with follow the file that a symbolic link leads to.
