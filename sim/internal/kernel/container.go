@@ -6,6 +6,7 @@ import (
 	"path"
 	"slices"
 	"sync"
+	"sync/atomic"
 
 	"github.com/orrery-k8s/orrery/sim/memfs"
 )
@@ -28,7 +29,8 @@ type Config struct {
 	MemoryLimit int64   // in bytes, or 0 for no limit
 	CPULimit    float64 // in CPUs, or 0 for no limit
 
-	PIDNamespace *PIDNamespace     // nil for one of its own
+	PIDNamespace *PIDNamespace // nil for one of its own
+	Privileged   bool
 	HostPID      bool              // whether it should see the node's processes, which is not simulated
 	Sysctls      map[string]string // the kernel parameters that the pod sets
 
@@ -42,7 +44,9 @@ type Config struct {
 // A Container is a main process (PID 1), and the processes that run beside it.
 type Container struct {
 	Config
-	cpu cpuMeter
+	cpu           cpuMeter
+	throttledTime atomic.Int64 // for how long it has wanted more CPU than its limit
+	unpaidWork    atomic.Int64 // what the next call of Work pays for, because its process was not known
 
 	mu          sync.Mutex // guards the fields below, and those of each Process that say so
 	processes   map[int]*Process
@@ -60,7 +64,7 @@ type Stdio struct {
 	Terminal *Terminal // if set, it is used in place of the three streams
 }
 
-// NewContainer returns a container in which nothing runs yet.
+// NewContainer returns a container in which nothing runs yet. It mounts /dev, /proc and /sys in config.Files.
 func NewContainer(config Config) *Container {
 	c := &Container{Config: config, processes: map[int]*Process{}}
 	c.cpu.rate = config.CPULimit
@@ -73,6 +77,7 @@ func NewContainer(config Config) *Container {
 			c.PIDNamespace.lastPID = firstHostPID
 		}
 	}
+	c.mountSpecialFiles()
 	return c
 }
 
@@ -93,7 +98,12 @@ func (c *Container) Start(command []string, stdio Stdio) (*Process, error) {
 		return nil, &StartError{Command: command[0], Err: err}
 	}
 	p.connect(stdio)
-	go p.run(program)
+	go p.run(func(p *Process) int {
+		if p.inMainCommand {
+			p.reportSysctls()
+		}
+		return program(p)
+	})
 	return p, nil
 }
 

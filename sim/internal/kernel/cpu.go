@@ -2,6 +2,7 @@ package kernel
 
 import (
 	"bytes"
+	"strings"
 	"sync"
 	"time"
 )
@@ -16,8 +17,12 @@ const (
 
 	startCost      = 500 * time.Microsecond // of starting a process
 	connectionCost = 2 * time.Millisecond
-	callCost       = 3 * time.Microsecond // of each read and write
+	openCost       = 50 * time.Microsecond
+	generateCost   = 200 * time.Microsecond // of making the content of a file in /proc
+	entryCost      = 20 * time.Microsecond  // of each name in /proc, whenever a path leads there
+	callCost       = 3 * time.Microsecond   // of each read and write
 	byteCost       = 12 * time.Nanosecond
+	randomByteCost = 4 * byteCost
 	logByteCost    = 128 * byteCost // high, because a log stays in memory until the kubelet rotates it
 	logLinePrefix  = 40             // the bytes that the log format adds to each line
 )
@@ -68,12 +73,27 @@ func (m *cpuMeter) used() time.Duration {
 // CPUTime returns the CPU time that the container has used since it started.
 func (c *Container) CPUTime() time.Duration { return c.cpu.used() }
 
+// TotalCPUTime returns the CPU time of a process, and of the children that it has waited for.
+func (p *Process) TotalCPUTime() time.Duration {
+	return time.Duration(p.cpuTime.Load() + p.childrenCPUTime.Load())
+}
+
+// use takes CPU time, and returns how long that takes under the container's limit.
+func (c *Container) use(work time.Duration) time.Duration {
+	wait := c.cpu.reserve(work, timeSlice)
+	if wait > work && c.CPULimit > 0 {
+		c.throttledTime.Add(int64(float64(work) / c.CPULimit))
+	}
+	return wait
+}
+
 // Work pays for work that the host really does, such as interpreting a command.
 //
 // These costs are much higher than on a real machine. So the container's CPU limit does not slow such work any further.
 // It only limits the usage that is reported.
 func (p *Process) Work(cost time.Duration) {
 	p.checkAlive()
+	cost += time.Duration(p.Container.unpaidWork.Swap(0))
 	if p.unpaidWork.Add(int64(cost)) < int64(timeSlice) {
 		return
 	}
@@ -85,7 +105,7 @@ func (p *Process) payForWork() {
 	cost := time.Duration(p.unpaidWork.Swap(0))
 	var cpuWait time.Duration
 	if c.cpu.backlog() < burst {
-		c.cpu.reserve(cost, timeSlice)
+		c.use(cost)
 		cpuWait = c.Node.use(cost)
 		p.cpuTime.Add(int64(cost))
 	}
@@ -108,7 +128,7 @@ func (p *Process) Compute(cost time.Duration) {
 		slice := min(cost, 5*timeSlice)
 		cost -= slice
 		p.cpuTime.Add(int64(slice))
-		p.sleepBusily(max(slice, c.cpu.reserve(slice, timeSlice), c.Node.use(slice)))
+		p.sleepBusily(max(slice, c.use(slice), c.Node.use(slice)))
 	}
 }
 
@@ -119,6 +139,14 @@ func (p *Process) sleepBusily(length time.Duration) {
 		defer p.busyThreads.Add(-1)
 		p.Sleep(length)
 	}
+}
+
+// readCost returns the cost of reading some bytes from a stream.
+func readCost(from stream, size int) time.Duration {
+	if name, isDevice := from.(device); isDevice && strings.HasSuffix(string(name), "random") {
+		return callCost + time.Duration(size)*randomByteCost
+	}
+	return callCost + time.Duration(size)*byteCost
 }
 
 // writeCost returns the cost of writing data to a stream.

@@ -14,6 +14,7 @@
 //	exec.go          finding a program in $PATH, and #! lines
 //	signals.go       SIGTERM and the others
 //	files.go         file descriptors; pipes are in pipe.go, and terminals in terminal.go
+//	specialfiles.go  /dev, /proc and /sys; their content is in devices.go, procfs.go and kernelfiles.go
 //	sockets.go       connections
 //	node.go          what the containers of a node share
 //	cpu.go           CPU time, and how a busy loop is kept from using the host's; memory.go does the same for memory

@@ -106,7 +106,7 @@ func (p *Process) LookPath(name, searchPath string) (string, error) {
 }
 
 func (p *Process) checkExecutable(name string) error {
-	info, err := p.Stat(name)
+	info, err := p.View.Stat(name)
 	if err != nil {
 		return err
 	}

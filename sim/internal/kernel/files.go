@@ -9,7 +9,6 @@ import (
 	"maps"
 	"runtime"
 	"sync/atomic"
-	"time"
 
 	"github.com/orrery-k8s/orrery/sim/memfs"
 )
@@ -43,6 +42,13 @@ type openFile struct {
 	references atomic.Int32
 }
 
+// newOpenFile returns an open file to which the caller holds a reference.
+func newOpenFile(s stream) *openFile {
+	file := &openFile{stream: s}
+	file.references.Add(1)
+	return file
+}
+
 func (f *openFile) release() {
 	if f != nil && f.references.Add(-1) == 0 {
 		f.close()
@@ -68,15 +74,13 @@ func (p *Process) Create(name string) (*File, error) {
 
 // OpenFile opens a file or a device, with the flags of package memfs.
 func (p *Process) OpenFile(name string, flags int, perm fs.FileMode) (*File, error) {
-	p.Work(callCost)
-	if device := p.findDevice(name); device != nil {
-		return p.newDescriptor(device)
-	}
-	handle, err := p.View.OpenFile(name, flags, perm)
+	p.Work(openCost)
+	file, err := p.open(name, flags, perm)
 	if err != nil {
 		return nil, err
 	}
-	return p.newDescriptor(&openFile{stream: regularFile{handle}})
+	defer file.release()
+	return p.newDescriptor(file)
 }
 
 // ReadFile returns the content of a file. See [File.ReadAll].
@@ -191,7 +195,7 @@ func (f *File) ReadContext(ctx context.Context, buffer []byte) (int, error) {
 		return 0, memfs.ErrBadFile
 	}
 	n, err := file.read(ctx, buffer)
-	f.process.Work(callCost + time.Duration(n)*byteCost)
+	f.process.Work(readCost(file.stream, n))
 	return n, err
 }
 
@@ -298,7 +302,10 @@ func (p *Process) Fail(code int, format string, args ...any) int {
 }
 
 // A regularFile is a file of package memfs. It never has to wait.
-type regularFile struct{ handle *memfs.Handle }
+type regularFile struct {
+	handle *memfs.Handle
+	path   string // at which it was opened
+}
 
 func (f regularFile) read(_ context.Context, buffer []byte) (int, error) {
 	return f.handle.Read(buffer)

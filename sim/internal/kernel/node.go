@@ -6,6 +6,8 @@ import (
 	"sync"
 	"sync/atomic"
 	"time"
+
+	"github.com/orrery-k8s/orrery/sim/memfs"
 )
 
 // Release is the version of the kernel, as uname and "kubectl get nodes -o wide" show it.
@@ -20,6 +22,7 @@ type Node struct {
 	realWork  cpuMeter // what Process.Work has been called for, which limits the node's use of the host
 	allocated atomic.Int64
 	held      atomic.Int64
+	devPool   *memfs.Pool
 
 	mu     sync.Mutex
 	load   [3]float64
@@ -28,12 +31,21 @@ type Node struct {
 
 // NewNode returns a node that has just booted.
 func NewNode(cpus int, memory int64) *Node {
-	rate := float64(cpus)
-	return &Node{Memory: memory, Booted: time.Now(), cpu: cpuMeter{rate: rate}, realWork: cpuMeter{rate: rate}, loadAt: time.Now()}
+	return &Node{
+		Memory:   memory,
+		Booted:   time.Now(),
+		cpu:      cpuMeter{rate: float64(cpus)},
+		realWork: cpuMeter{rate: float64(cpus)},
+		devPool:  memfs.NewPool(maxDevBytes),
+		loadAt:   time.Now(),
+	}
 }
 
 // CPUs returns how many CPUs the node has.
 func (n *Node) CPUs() int { return int(n.cpu.rate) }
+
+// CPUTime returns the CPU time that all containers have used since the node booted.
+func (n *Node) CPUTime() time.Duration { return n.cpu.used() }
 
 // FreeMemory returns the memory that no process of the node has allocated.
 func (n *Node) FreeMemory() int64 { return max(n.Memory-n.allocated.Load(), 0) }

@@ -38,19 +38,20 @@ type Process struct {
 	PID, ParentPID        int
 	Container             *Container
 
-	ctx           context.Context
-	cancel        context.CancelFunc
-	started       time.Time
-	inMainCommand bool      // whether it descends from PID 1, and not from an exec
-	notices       stream    // the standard error before any redirection
-	pace          *cpuMeter // shared with the children that it waits for
-	unpaidWork    atomic.Int64
-	cpuTime       atomic.Int64
-	busyThreads   atomic.Int32
-	afterExec     func() // starts the next program
-	notSimulated  atomic.Bool
-	writeError    atomic.Pointer[error] // the first one of Print or Printf
-	done          chan struct{}
+	ctx             context.Context
+	cancel          context.CancelFunc
+	started         time.Time
+	inMainCommand   bool      // whether it descends from PID 1, and not from an exec
+	notices         stream    // the standard error before any redirection
+	pace            *cpuMeter // shared with the children that it waits for
+	unpaidWork      atomic.Int64
+	cpuTime         atomic.Int64
+	childrenCPUTime atomic.Int64
+	busyThreads     atomic.Int32
+	afterExec       func() // starts the next program
+	notSimulated    atomic.Bool
+	writeError      atomic.Pointer[error] // the first one of Print or Printf
+	done            chan struct{}
 
 	// These are guarded by the container's mu.
 	descriptors  map[int]*openFile
@@ -163,6 +164,7 @@ func (p *Process) Wait(child *Process) int {
 	case <-p.ctx.Done():
 	}
 	p.checkAlive()
+	p.childrenCPUTime.Add(int64(child.TotalCPUTime()))
 	if child.notSimulated.Load() {
 		p.notSimulated.Store(true)
 	}

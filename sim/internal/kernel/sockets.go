@@ -7,6 +7,8 @@ import (
 	"net"
 	"net/netip"
 	"time"
+
+	"github.com/orrery-k8s/orrery/sim/memfs"
 )
 
 // These errors have Linux's wording, because the programs print them.
@@ -68,6 +70,9 @@ func (p *Process) Dial(ctx context.Context, protocol string, to netip.AddrPort) 
 
 // Listen opens a port that is closed when the process exits, if not before. The connections that it accepts are Conns.
 func (p *Process) Listen(protocol string, at netip.AddrPort) (net.Listener, error) {
+	if !p.mayListenOn(at.Port()) {
+		return nil, memfs.ErrPermission
+	}
 	listener, err := p.Container.Network.Listen(protocol, at)
 	if err != nil {
 		return nil, err

@@ -124,10 +124,10 @@ func parseDate(text string, now time.Time) (time.Time, bool) {
 		}
 	}
 	layouts := []string{"2006-1-2", "2006-1-2 15", "2006-1-2 15:4", "2006-1-2 15:4:5", "2006.1.2-15:4", "2006.1.2-15:4:5",
-		"200601021504", "200601021504.05", "Jan 2 15:4:5 2006"}
+		"2006-1-2 15:4:5 -0700", "200601021504", "200601021504.05", "Jan 2 15:4:5 2006"}
 	for _, layout := range layouts {
 		if t, err := time.ParseInLocation(layout, text, zone); err == nil {
-			return t, true
+			return t.In(zone), true
 		}
 	}
 	return now, false

@@ -2,6 +2,7 @@ package system
 
 import (
 	"fmt"
+	"slices"
 	"strconv"
 	"strings"
 	"time"
@@ -11,6 +12,7 @@ import (
 
 // strftime formats a time as the C function does. Each conversion is "%", an optional modifier, and a letter.
 func strftime(p *kernel.Process, format string, t time.Time) string {
+	isUserFormat := slices.Contains(p.Args, "+"+format)
 	var result strings.Builder
 	for {
 		literal, rest, hasConversion := strings.Cut(format, "%")
@@ -24,7 +26,9 @@ func strftime(p *kernel.Process, format string, t time.Time) string {
 		p.Work(kernel.StatementCost / 10)
 		end := min(len(rest)-len(strings.TrimLeft(rest, "-_^:0123456789")), len(rest)-1)
 		text, isKnown := convertTime(rest[:end], rest[end], t)
-		if !isKnown {
+		// Most builds of busybox lack %N and %:z. They print them as they are, or print nothing.
+		isGNUOnly := rest[end] == 'N' || rest[:end] == ":"
+		if !isKnown || (isGNUOnly && isUserFormat && hasBusybox(p)) {
 			p.Exit(p.NotSimulated("date +%%%s", rest[:end+1]))
 		}
 		result.WriteString(text)
