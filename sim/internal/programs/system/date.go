@@ -32,8 +32,8 @@ func date(p *kernel.Process) int {
 		text := given[len(given)-1]
 		var isValid bool
 		moment, isValid = parseDate(text, moment)
-		// GNU's date also knows words such as "yesterday", and busybox's a form that has only digits.
-		if !isValid && (!hasBusybox(p) || (text != "" && strings.Trim(text, "0123456789.") == "")) {
+		// GNU's date also knows words such as "yesterday", and busybox's has more forms that are only numbers.
+		if !isValid && (!hasBusybox(p) || (text != "" && strings.Trim(text, "0123456789.:- ") == "")) {
 			return p.NotSimulated("the date %q", text)
 		}
 		if !isValid {
@@ -115,8 +115,8 @@ func timeZone(p *kernel.Process) *time.Location {
 func parseDate(text string, now time.Time) (time.Time, bool) {
 	zone := now.Location()
 	if number, isEpoch := strings.CutPrefix(text, "@"); isEpoch {
-		seconds, err := strconv.ParseInt(number, 10, 48)
-		return time.Unix(seconds, 0).In(zone), err == nil
+		seconds, err := strconv.ParseUint(number, 10, 40)
+		return time.Unix(int64(seconds), 0).In(zone), err == nil
 	}
 	for _, layout := range []string{"15:4", "15:4:5"} {
 		if t, err := time.Parse(layout, text); err == nil {

@@ -2,6 +2,7 @@ package system
 
 import (
 	"cmp"
+	"path"
 	"slices"
 
 	"github.com/orrery-k8s/orrery/sim/internal/kernel"
@@ -54,6 +55,9 @@ func su(p *kernel.Process) int {
 	}
 	if line.Has("c") {
 		operands = slices.Concat([]string{"-c", line.Value("c", "")}, operands)
+	}
+	if file, _ := p.LookPath(path.Base(shell), p.Getenv("PATH")); file == shell {
+		shell = path.Base(shell) // which is the name in the shell's messages
 	}
 	return execute(p, append([]string{shell}, operands...))
 }
