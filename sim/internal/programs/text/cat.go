@@ -1,8 +1,6 @@
 package text
 
 import (
-	"fmt"
-
 	"github.com/orrery-k8s/orrery/sim/internal/kernel"
 	"github.com/orrery-k8s/orrery/sim/internal/programs/getopt"
 	"github.com/orrery-k8s/orrery/sim/internal/programs/textio"
@@ -82,13 +80,12 @@ type numbering struct {
 
 func (n *numbering) print(p *textio.Process, in *textio.Input) {
 	for line := range in.Lines() {
-		prefix := n.blank
 		if n.style == "a" || (n.style == "t" && line != "") {
-			p.Work(textio.LineCost)
-			prefix = fmt.Sprintf("%*d%s", n.width, n.next, n.separator)
+			p.Printf("%*d%s", n.width, n.next, n.separator)
 			n.next += n.step
+		} else {
+			p.Print(n.blank)
 		}
-		p.Print(prefix)
 		p.Println(line)
 	}
 }

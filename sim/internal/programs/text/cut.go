@@ -13,7 +13,7 @@ import (
 type span struct{ first, last int }
 
 func cut(p *textio.Process) int {
-	flags := getopt.Parse(p.Process, "b,c= f,fields= d,delimiter= O,output-delimiter= s n")
+	flags := getopt.Parse(p.Process, "b,c= f= d= O,output-delimiter= s n")
 	switch {
 	case !flags.Has("b") && !flags.Has("f"):
 		return p.Fail(1, "expected a list of bytes, characters, or fields")

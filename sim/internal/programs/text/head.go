@@ -9,7 +9,7 @@ import (
 )
 
 func head(p *textio.Process) int {
-	flags := getopt.ParseArgs(p.Process, withCountFlag(p, "-"), "n,lines= c,bytes= q v")
+	flags := getopt.ParseArgs(p.Process, withCountFlag(p, "-n", "-"), "n= c= q v")
 	text, allButLast := strings.CutPrefix(flags.Value("c", flags.Value("n", "10")), "-")
 	amount := amount{count: parseSize(p, text), inBytes: flags.Has("c")}
 	hasHeaders := flags.Has("v") || (len(flags.Operands) > 1 && !flags.Has("q"))

@@ -65,6 +65,15 @@ func parseNumber(p *textio.Process, text string) int {
 	return int(number)
 }
 
+// parseNumberIn is like parseNumber, for a number that must be in a range.
+func parseNumberIn(p *textio.Process, text string, low, high int) int {
+	number := parseNumber(p, text)
+	if number < low || number > high {
+		p.Fatal(1, "number %s is not in %d..%d range", text, low, high)
+	}
+	return number
+}
+
 // parseSize is like parseNumber, but accepts the suffixes b, k and m.
 func parseSize(p *textio.Process, text string) int64 {
 	digits := textio.Span(text, textio.IsDigit)
@@ -76,14 +85,14 @@ func parseSize(p *textio.Process, text string) int64 {
 	return number * unit
 }
 
-// withCountFlag returns the arguments of head or tail, with the short form "-5" rewritten as "-n5". The first argument
-// has that form if it is one of the signs followed by a digit.
-func withCountFlag(p *textio.Process, signs string) []string {
+// withCountFlag returns a program's arguments, with a short form such as "-5" rewritten with a flag, as in "-n5". The
+// first argument has that form if it is one of the signs followed by a digit.
+func withCountFlag(p *textio.Process, flag, signs string) []string {
 	args := p.Args[1:]
 	if len(args) == 0 || len(args[0]) < 2 || !strings.Contains(signs, args[0][:1]) || !textio.IsDigit(args[0][1]) {
 		return args
 	}
-	return append([]string{"-n" + strings.TrimPrefix(args[0], "-")}, args[1:]...)
+	return append([]string{flag + strings.TrimPrefix(args[0], "-")}, args[1:]...)
 }
 
 // displayName returns the name by which head and tail refer to an input.

@@ -43,20 +43,18 @@ func seq(p *textio.Process) int {
 
 	first, step, last := numbers[0], numbers[1], numbers[2]
 	separator, printed := flags.Value("s", "\n"), 0.0
-	isPadded := flags.Has("w")
+	if !flags.Has("w") {
+		width = 0
+	}
 	for value := first; (step >= 0 && value <= last) || (step < 0 && value >= last); value = first + printed*step {
 		p.Work(textio.LineCost)
 		if printed > 0 {
 			p.Print(separator)
 		}
-		switch {
-		case isPadded || decimals > 0 || value != float64(int64(value)):
-			if !isPadded {
-				width = 0
-			}
-			p.Printf("%0*.*f", width, decimals, value)
-		default:
+		if width == 0 && decimals == 0 && value == float64(int64(value)) { // the usual case is much faster this way
 			p.Print(strconv.FormatInt(int64(value), 10))
+		} else {
+			p.Printf("%0*.*f", width, decimals, value)
 		}
 		printed++
 	}

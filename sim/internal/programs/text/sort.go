@@ -5,6 +5,7 @@ import (
 	"slices"
 	"strconv"
 	"strings"
+	"time"
 
 	"github.com/orrery-k8s/orrery/sim/internal/programs/getopt"
 	"github.com/orrery-k8s/orrery/sim/internal/programs/textio"
@@ -21,6 +22,14 @@ type sortKey struct {
 }
 
 func (k sortKey) has(ordering string) bool { return strings.Contains(k.ordering, ordering) }
+
+// byteCost returns the cost of comparing one byte. That is lowest for whole lines that are compared as they are.
+func (k sortKey) byteCost() time.Duration {
+	if k.startField == 1 && k.endField == 0 && (k.ordering == "" || k.ordering == "r") {
+		return textio.CopyCost
+	}
+	return textio.ByteCost
+}
 
 // A sorter compares lines.
 type sorter struct {
@@ -135,7 +144,7 @@ func (s *sorter) compare(a, b string) int {
 func (s *sorter) compareKeys(a, b string) int {
 	for _, key := range s.keys {
 		s.Work(textio.LineCost / 2)
-		s.WorkOn(len(a)+len(b), textio.CopyCost)
+		s.WorkOn(len(a)+len(b), key.byteCost())
 		order := key.compare(s.extract(key, a), s.extract(key, b))
 		if key.has("r") {
 			order = -order

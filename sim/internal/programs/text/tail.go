@@ -29,7 +29,7 @@ type tailedFile struct {
 }
 
 func tail(p *textio.Process) int {
-	flags := getopt.ParseArgs(p.Process, withCountFlag(p, "-+"), "n,lines= c,bytes= q v f,follow F s=")
+	flags := getopt.ParseArgs(p.Process, withCountFlag(p, "-n", "-+"), "n= c= q v f F s=")
 	text, fromStart := strings.CutPrefix(flags.Value("c", flags.Value("n", "10")), "+")
 	amount := amount{count: parseSize(p, strings.TrimPrefix(text, "-")), inBytes: flags.Has("c")}
 	period := max(time.Duration(parseNumber(p, flags.Value("s", "0")))*time.Second, followPeriod)
@@ -145,7 +145,7 @@ func findNewlineBackward(p *textio.Process, in *textio.Input, first, end, n int6
 			break
 		}
 		length, _ := in.File.Read(buffer[:end-start]) // an error comes again when the file is printed
-		p.WorkOn(length, textio.CopyCost)
+		p.WorkOn(length, textio.ByteCost)
 		for i, c := range slices.Backward(buffer[:length]) {
 			if c != '\n' {
 				continue

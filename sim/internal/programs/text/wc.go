@@ -12,7 +12,7 @@ import (
 type counts struct{ lines, words, bytes, longestLine int64 }
 
 func wc(p *textio.Process) int {
-	flags := getopt.Parse(p.Process, "l,lines w,words m,chars c,bytes L")
+	flags := getopt.Parse(p.Process, "l w m c L")
 	if len(flags.Options) == 0 {
 		flags.Options = []getopt.Option{{Name: "l"}, {Name: "w"}, {Name: "c"}}
 	}

@@ -15,7 +15,7 @@ import (
 const (
 	LineCost = 2 * time.Microsecond // of handling one line, word or field
 	ByteCost = 50 * time.Nanosecond // of looking at one byte in a loop
-	CopyCost = 10 * time.Nanosecond // of copying or comparing one byte of a string
+	CopyCost = 4 * time.Nanosecond  // of copying or comparing one byte of a string
 )
 
 // StringOverhead is the memory that a string in a slice takes, in addition to its bytes.
@@ -26,8 +26,9 @@ const bufferSize = 8 << 10
 // A Process is a process whose standard input and output have buffers.
 type Process struct {
 	*kernel.Process
-	output []byte
-	stdin  *Input
+	output    []byte
+	stdin     *Input
+	temporary string // the file that ReplaceFile is writing
 }
 
 // Program returns a program that runs main with buffers.
@@ -59,8 +60,9 @@ func (p *Process) Println(text string) {
 
 // Printf is Print with a format.
 func (p *Process) Printf(format string, args ...any) {
-	p.Work(2 * LineCost)
-	p.Print(fmt.Sprintf(format, args...))
+	text := fmt.Sprintf(format, args...)
+	p.Work(2*LineCost + time.Duration(len(text))*ByteCost)
+	p.Print(text)
 }
 
 // Write is Print for an io.Writer. It never returns an error, because a failed write ends the process.
