@@ -4,35 +4,35 @@ import (
 	"fmt"
 	"slices"
 	"strconv"
+	"strings"
 
 	"github.com/orrery-k8s/orrery/sim/internal/kernel"
 	"github.com/orrery-k8s/orrery/sim/memfs"
 )
 
-// describeMount returns the device and the type of file system that a real container would have for a mount.
-func describeMount(mount memfs.MountInfo) (device, fileSystem string) {
-	switch {
-	case mount.Path == "/":
-		return "overlay", "overlay"
-	case mount.Path == "/proc":
-		return "proc", "proc"
-	case mount.InMemory:
-		return "tmpfs", "tmpfs"
+// A mountEntry is a line of /proc/mounts, in which the kernel lists the mounts of a container.
+type mountEntry struct{ device, path, fileSystem, options string }
+
+func (c *command) readMounts() []mountEntry {
+	content, err := c.ReadFile("/proc/mounts")
+	if err != nil {
+		c.fatal("/proc/mounts: %v", err)
 	}
-	return "/dev/sda1", "ext4"
+	var entries []mountEntry
+	for line := range strings.Lines(string(content)) {
+		if fields := strings.Fields(line); len(fields) >= 4 {
+			entries = append(entries, mountEntry{fields[0], strings.ReplaceAll(fields[1], `\040`, " "), fields[2], fields[3]})
+		}
+	}
+	return entries
 }
 
 func mount(p *kernel.Process) int {
 	if len(p.Args) > 1 {
 		return p.NotSimulated("mount with arguments")
 	}
-	for _, mount := range p.Mounts() {
-		device, fileSystem := describeMount(mount)
-		access := "rw"
-		if mount.ReadOnly {
-			access = "ro"
-		}
-		p.Printf("%s on %s type %s (%s,relatime)\n", device, mount.Path, fileSystem, access)
+	for _, entry := range parse(p, "").readMounts() {
+		p.Printf("%s on %s type %s (%s)\n", entry.device, entry.path, entry.fileSystem, entry.options)
 	}
 	return 0
 }
@@ -62,19 +62,24 @@ func mountpoint(p *kernel.Process) int {
 
 func df(p *kernel.Process) int {
 	c := parse(p, "h k m P T a")
+	entries := c.readMounts()
 	c.printFreeSpaceTitle()
-	for _, mount := range c.Mounts() {
-		if len(c.Operands) == 0 && (mount.Capacity > 0 || c.Has("a")) {
-			c.printFreeSpace(mount)
+	if len(c.Operands) == 0 {
+		for _, entry := range entries {
+			if mount, err := c.MountOf(entry.path); err == nil && (mount.Capacity > 0 || c.Has("a")) {
+				c.printFreeSpace(entry, mount)
+			}
 		}
 	}
 	for _, name := range c.Operands {
 		c.pay(name)
-		if mount, err := c.MountOf(name); err != nil {
+		mount, err := c.MountOf(name)
+		i := slices.IndexFunc(entries, func(entry mountEntry) bool { return entry.path == mount.Path })
+		if err != nil || i < 0 {
 			c.report("%s: can't find mount point", name)
-		} else {
-			c.printFreeSpace(mount)
+			continue
 		}
+		c.printFreeSpace(entries[i], mount)
 	}
 	return c.status()
 }
@@ -94,13 +99,13 @@ func (c *command) printFreeSpaceTitle() {
 	c.Printf("%s %-14s Used Available %s Mounted on\n", c.firstColumns("Filesystem", "Type"), size, percentage)
 }
 
-func (c *command) printFreeSpace(mount memfs.MountInfo) {
+func (c *command) printFreeSpace(entry mountEntry, mount memfs.MountInfo) {
 	var percentage int64
 	if mount.Capacity > 0 {
 		percentage = (mount.Used*100 + mount.Capacity/2) / mount.Capacity
 	}
-	c.Printf("%s %9s %9s %9s %3d%% %s\n", c.firstColumns(describeMount(mount)), c.formatSpace(mount.Capacity),
-		c.formatSpace(mount.Used), c.formatSpace(max(mount.Capacity-mount.Used, 0)), percentage, mount.Path)
+	c.Printf("%s %9s %9s %9s %3d%% %s\n", c.firstColumns(entry.device, entry.fileSystem), c.formatSpace(mount.Capacity),
+		c.formatSpace(mount.Used), c.formatSpace(max(mount.Capacity-mount.Used, 0)), percentage, entry.path)
 }
 
 func (c *command) firstColumns(device, fileSystem string) string {
