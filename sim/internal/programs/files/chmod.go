@@ -37,11 +37,11 @@ func chmod(p *kernel.Process) int {
 }
 
 func isModeWithDash(arg string) bool {
-	return len(arg) > 1 && arg[0] == '-' && strings.Contains("rwxXst", arg[1:2])
+	return len(arg) > 1 && arg[0] == '-' && strings.ContainsAny(arg[1:2], "rwxXst")
 }
 
-// changeTree changes a file, and with the flag -R all files below it. It never follows a symbolic link that it finds
-// there, because that could lead out of the tree.
+// changeTree changes a file, and with the flag -R all files below it. It never descends through a symbolic link,
+// because that could lead out of the tree.
 func (c *command) changeTree(name string, follow bool, change func(name string, info memfs.Info) error) {
 	info, err := c.visit(name, follow)
 	if err != nil {
@@ -53,7 +53,7 @@ func (c *command) changeTree(name string, follow bool, change func(name string, 
 	} else if err != nil {
 		c.report("%s: %v", name, err)
 	}
-	if !info.IsDir() || !c.Has("R") {
+	if itself, err := c.visit(name, false); err != nil || !itself.IsDir() || !c.Has("R") {
 		return
 	}
 	if err := c.forEachChild(name, func(child string) { c.changeTree(child, false, change) }); err != nil {

@@ -2,7 +2,6 @@ package files
 
 import (
 	"errors"
-	"io"
 	"io/fs"
 
 	"github.com/orrery-k8s/orrery/sim/internal/kernel"
@@ -66,7 +65,7 @@ func (c *command) forEachSource(transfer func(source, destination string)) int {
 		transfer(sources[0], target)
 	default:
 		for _, source := range sources {
-			transfer(source, join(target, baseName(source)))
+			transfer(trimSlashes(source), join(target, baseName(source)))
 		}
 	}
 	return c.status()
@@ -234,29 +233,5 @@ func (c *copier) copyAttributes(name string, info memfs.Info) {
 func (c *copier) warnIfNotPreserved(attribute, name string, err error) {
 	if err != nil {
 		c.Fail(0, "can't preserve %s of '%s': %v", attribute, name, err)
-	}
-}
-
-// A writeError is an error of the destination of a copy, and not of its source.
-type writeError struct{ error }
-
-func (e writeError) Error() string { return "write error: " + e.error.Error() }
-
-// copyStream is io.Copy, but marks an error of the destination as a writeError.
-func copyStream(to io.Writer, from io.Reader) error {
-	buffer := make([]byte, 8<<10)
-	for {
-		n, readErr := from.Read(buffer)
-		if n > 0 {
-			if _, err := to.Write(buffer[:n]); err != nil {
-				return writeError{err}
-			}
-		}
-		if errors.Is(readErr, io.EOF) {
-			return nil
-		}
-		if readErr != nil {
-			return readErr
-		}
 	}
 }

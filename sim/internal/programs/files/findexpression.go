@@ -182,7 +182,7 @@ func (f *finder) nameTest(word, text string) predicate {
 }
 
 func (f *finder) typeTest(letter string) predicate {
-	if len(letter) != 1 || !strings.Contains("fdlbcsp", letter) {
+	if len(letter) != 1 || !strings.ContainsAny(letter, "fdlbcsp") {
 		f.fatal("invalid argument '%s' to '-type'", letter)
 	}
 	letter = strings.Replace(letter, "f", "-", 1)
@@ -192,7 +192,7 @@ func (f *finder) typeTest(letter string) predicate {
 // permissionTest tests for exactly the bits of "644", for all those of "-644", or for any of "/644" or "+644".
 func (f *finder) permissionTest(text string) predicate {
 	kind := ""
-	if text != "" && strings.Contains("-+/", text[:1]) {
+	if text != "" && strings.ContainsAny(text[:1], "-+/") {
 		kind, text = text[:1], text[1:]
 	}
 	wanted := f.mustChangeMode(text, 0)
