@@ -21,6 +21,7 @@ func (k *kubelet) openRuntime() error {
 	if k.options.isSimulated() {
 		k.runtime = k.options.Simulated
 		k.host = k.options.Simulated
+		k.options.CgroupParent = "/"
 		k.dirs = poddirs.Dirs{Root: "/var/lib/kubelet", Logs: "/var/log/pods"}
 		return nil
 	}

@@ -2,19 +2,21 @@ package sim
 
 import (
 	"context"
+	"path"
 	"time"
 
 	"google.golang.org/grpc"
 	runtimeapi "k8s.io/cri-api/pkg/apis/runtime/v1"
 )
 
-// This file answers the kubelet's questions about resources. Only files take up anything on a simulated machine, so a
-// pod can be evicted for its files. There are no cgroups, and the calls about them do nothing.
+// This file answers the kubelet's questions about resources. The simulated kernel counts the CPU time and the memory of
+// each container, as a cgroup would. Cgroups exist only as names: a pod's is the CgroupParent of its sandbox, and a
+// container's is its ID below that.
 
 // DirUsage returns the bytes in the files under a path of the node, such as an emptyDir volume. It returns 0 if the
 // path does not exist.
-func (m *Machine) DirUsage(path string) int64 {
-	dir := m.nodeFS.Find(path)
+func (m *Machine) DirUsage(name string) int64 {
+	dir := m.nodeFS.Find(name)
 	if dir == nil {
 		return 0
 	}
@@ -34,11 +36,41 @@ func (m *Machine) LayerUsage(_ context.Context, containerID string) (int64, erro
 	return c.Files.Find("/").Usage(), nil
 }
 
-// ListContainerStats returns an empty list, because a simulated container uses no CPU and no memory.
+// ListContainerStats returns the CPU time and the memory of each running container.
 func (m *Machine) ListContainerStats(
 	context.Context, *runtimeapi.ListContainerStatsRequest, ...grpc.CallOption,
 ) (*runtimeapi.ListContainerStatsResponse, error) {
-	return &runtimeapi.ListContainerStatsResponse{}, nil
+	m.mu.Lock()
+	defer m.mu.Unlock()
+	reply := &runtimeapi.ListContainerStatsResponse{}
+	for id, c := range m.containers {
+		if c.status.State != runtimeapi.ContainerState_CONTAINER_RUNNING {
+			continue
+		}
+		now := time.Now().UnixNano()
+		reply.Stats = append(reply.Stats, &runtimeapi.ContainerStats{
+			Attributes: &runtimeapi.ContainerAttributes{Id: id, Metadata: c.status.Metadata, Labels: c.status.Labels},
+			Cpu:        &runtimeapi.CpuUsage{Timestamp: now, UsageCoreNanoSeconds: &runtimeapi.UInt64Value{Value: uint64(c.CPUTime())}},
+			Memory:     &runtimeapi.MemoryUsage{Timestamp: now, WorkingSetBytes: &runtimeapi.UInt64Value{Value: uint64(c.Memory())}},
+		})
+	}
+	return reply, nil
+}
+
+// WorkingSet returns the memory of the processes in a pod's or a container's cgroup.
+func (m *Machine) WorkingSet(cgroup string) int64 {
+	m.mu.Lock()
+	defer m.mu.Unlock()
+	if c := m.containers[path.Base(cgroup)]; c != nil {
+		return c.Memory()
+	}
+	var total int64
+	for _, c := range m.containers {
+		if s := m.sandboxes[c.sandboxID]; s != nil && s.config.GetLinux().GetCgroupParent() == cgroup {
+			total += c.Memory()
+		}
+	}
+	return total
 }
 
 // SystemUsage reports that the node's own processes use no CPU time and no memory.
@@ -59,17 +91,14 @@ func (m *Machine) FillDiskReserve() {}
 // ReleaseDiskReserve does nothing, because there is no reserve.
 func (m *Machine) ReleaseDiskReserve() {}
 
-// WorkingSet returns 0, because a simulated container uses no memory.
-func (m *Machine) WorkingSet(string) int64 { return 0 }
-
-// SetProcessLimit does nothing. Package shell has its own limit on background jobs.
+// SetProcessLimit does nothing. The simulated kernel has a much lower limit for each container.
 func (m *Machine) SetProcessLimit(string, int64) error { return nil }
 
-// SetCPUShares does nothing, because there is no CPU time to divide between pods.
+// SetCPUShares does nothing, because the simulated kernel divides CPU time equally between busy processes.
 func (m *Machine) SetCPUShares(string, int64) error { return nil }
 
-// CgroupHasFile returns false, because there are no cgroups.
+// CgroupHasFile returns false, because a simulated cgroup has no optional settings.
 func (m *Machine) CgroupHasFile(string, string) bool { return false }
 
-// RemoveCgroup does nothing, because there are no cgroups.
+// RemoveCgroup does nothing, because a cgroup ends with its sandbox.
 func (m *Machine) RemoveCgroup(string) {}

@@ -8,7 +8,6 @@ import (
 	"k8s.io/apimachinery/pkg/types"
 	runtimeapi "k8s.io/cri-api/pkg/apis/runtime/v1"
 
-	"github.com/orrery-k8s/orrery/internal/api/nodeutil"
 	"github.com/orrery-k8s/orrery/internal/api/podutil"
 	"github.com/orrery-k8s/orrery/internal/api/volumeutil"
 	"github.com/orrery-k8s/orrery/internal/controller"
@@ -34,21 +33,17 @@ func (p *Provider) MemoryUsage(pods []*corev1.Pod) []eviction.Pod {
 func (p *Provider) podMemoryUsage(pod *corev1.Pod) eviction.Usage {
 	usage := eviction.Usage{Containers: map[string]int64{}}
 	cgroup := p.Cgroups.Path(pod)
-	if cgroup != "" {
-		usage.Total = p.Host.WorkingSet(cgroup)
+	if cgroup == "" {
+		return usage
 	}
+	usage.Total = p.Host.WorkingSet(cgroup)
 	for _, container := range podutil.ContainerStatuses(&pod.Status) {
-		if container.State.Running == nil {
-			continue
-		}
-		if p.Simulated && container.Name == pod.Spec.Containers[0].Name {
-			annotation := pod.Annotations[usageAnnotation(corev1.ResourceMemory)]
-			amount, _ := nodeutil.ParseAmount(corev1.ResourceMemory, annotation) // 0 if it is missing or invalid
-			usage.Total = amount.Value()
-			usage.Containers[container.Name] = amount.Value()
-		} else if cgroup != "" {
+		if container.State.Running != nil {
 			usage.Containers[container.Name] = p.Host.WorkingSet(path.Join(cgroup, podstate.RuntimeID(container.ContainerID)))
 		}
+	}
+	if p.Simulated {
+		applyMemoryAnnotation(pod, &usage)
 	}
 	return usage
 }

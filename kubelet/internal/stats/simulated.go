@@ -1,69 +1,77 @@
 package stats
 
 import (
-	"cmp"
+	"slices"
 
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/api/resource"
-	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	metricsv1beta1 "k8s.io/metrics/pkg/apis/metrics/v1beta1"
 
 	"github.com/orrery-k8s/orrery/internal/api/nodeutil"
-	"github.com/orrery-k8s/orrery/internal/api/podutil"
+	"github.com/orrery-k8s/orrery/internal/controller"
+	"github.com/orrery-k8s/orrery/kubelet/internal/eviction"
 )
 
-// A simulated container uses no CPU and no memory. Two annotations of a pod say what its first container appears to use.
+// Simulated containers are measured like real ones. In addition, two annotations of a pod can replace what its first
+// container appears to use. So a user can try an autoscaler or an eviction without a program that causes the load.
 
 // usageAnnotation returns "orrery.dev/cpu-usage" or "orrery.dev/memory-usage".
 func usageAnnotation(name corev1.ResourceName) string { return "orrery.dev/" + string(name) + "-usage" }
 
-// simulatedUsage is Usage for a simulated node. It reads the pods and not the runtime, because the runtime's copy of an
-// annotation never changes.
-func (p *Provider) simulatedUsage() nodeutil.Usage {
-	now := metav1.Now()
-	window := metav1.Duration{Duration: minWindow}
-	var usage nodeutil.Usage
-	var nodeNanoCores, nodeMemory int64
-	for _, pod := range p.Pods.List() {
-		cpu, cpuIsValid := p.annotatedUsage(pod, corev1.ResourceCPU)
-		memory, memoryIsValid := p.annotatedUsage(pod, corev1.ResourceMemory)
-		if !cpuIsValid || !memoryIsValid {
-			continue
+// applyAnnotations replaces measured usage. A pod with an invalid annotation is left out. It reads the pods and not the
+// runtime, because the runtime's copy of an annotation never changes.
+func (p *Provider) applyAnnotations(usage *nodeutil.Usage) {
+	usage.Pods = slices.DeleteFunc(usage.Pods, func(metrics metricsv1beta1.PodMetrics) bool {
+		pod := p.Pods.Get(controller.KeyOf(&metrics))
+		if pod == nil {
+			return false
 		}
-		metrics := metricsv1beta1.PodMetrics{
-			ObjectMeta: metav1.ObjectMeta{Namespace: pod.Namespace, Name: pod.Name, UID: pod.UID},
-			Timestamp:  now,
-			Window:     window,
-		}
-		for _, container := range podutil.ContainerStatuses(&pod.Status) {
-			if container.State.Running == nil {
-				continue
-			}
-			var nanoCores, bytes int64
+		annotated, isValid := p.annotatedUsage(pod)
+		for _, container := range metrics.Containers {
 			if container.Name == pod.Spec.Containers[0].Name {
-				nanoCores = cpu.ScaledValue(resource.Nano)
-				bytes = memory.Value()
+				replaceUsage(container.Usage, usage.Node.Usage, annotated)
 			}
-			metrics.Containers = append(metrics.Containers,
-				metricsv1beta1.ContainerMetrics{Name: container.Name, Usage: resourceList(nanoCores, bytes)})
-			nodeNanoCores += nanoCores
-			nodeMemory += bytes
 		}
-		if len(metrics.Containers) > 0 {
-			usage.Pods = append(usage.Pods, metrics)
-		}
-	}
-	usage.Node = metricsv1beta1.NodeMetrics{Timestamp: now, Window: window, Usage: resourceList(nodeNanoCores, nodeMemory)}
-	return usage
+		return !isValid
+	})
 }
 
-// annotatedUsage reads the annotation for a resource. If its value is not valid, it records an Event and returns false.
-func (p *Provider) annotatedUsage(pod *corev1.Pod, name corev1.ResourceName) (resource.Quantity, bool) {
-	annotation := usageAnnotation(name)
-	amount, valid := nodeutil.ParseAmount(name, cmp.Or(pod.Annotations[annotation], "0"))
-	if !valid {
-		p.Controller.Events.Eventf(pod, corev1.EventTypeWarning, "InvalidUsage",
-			"%s is %.20q: it takes an amount such as 250m or 64Mi", annotation, pod.Annotations[annotation])
+// replaceUsage gives a container new amounts, and changes its node's sums by the difference.
+func replaceUsage(container, node, amounts corev1.ResourceList) {
+	for name, amount := range amounts {
+		sum := node[name]
+		sum.Sub(container[name])
+		sum.Add(amount)
+		container[name], node[name] = amount, sum
 	}
-	return amount, valid
+}
+
+// annotatedUsage reads a pod's annotations. If one is not valid, it records an Event and returns false.
+func (p *Provider) annotatedUsage(pod *corev1.Pod) (corev1.ResourceList, bool) {
+	amounts := corev1.ResourceList{}
+	for _, name := range []corev1.ResourceName{corev1.ResourceCPU, corev1.ResourceMemory} {
+		text := pod.Annotations[usageAnnotation(name)]
+		if text == "" {
+			continue
+		}
+		amount, isValid := nodeutil.ParseAmount(name, text)
+		if !isValid {
+			p.Controller.Events.Eventf(pod, corev1.EventTypeWarning, "InvalidUsage",
+				"%s is %.20q: it takes an amount such as 250m or 64Mi", usageAnnotation(name), text)
+			return nil, false
+		}
+		amounts[name] = resourceList(amount.ScaledValue(resource.Nano), amount.Value())[name]
+	}
+	return amounts, true
+}
+
+// applyMemoryAnnotation replaces the memory usage that the eviction manager sees. It ignores an invalid annotation.
+func applyMemoryAnnotation(pod *corev1.Pod, usage *eviction.Usage) {
+	name := pod.Spec.Containers[0].Name
+	measured, isRunning := usage.Containers[name]
+	text := pod.Annotations[usageAnnotation(corev1.ResourceMemory)]
+	if amount, isValid := nodeutil.ParseAmount(corev1.ResourceMemory, text); isValid && isRunning {
+		usage.Total += amount.Value() - measured
+		usage.Containers[name] = amount.Value()
+	}
 }

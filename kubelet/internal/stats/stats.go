@@ -60,12 +60,18 @@ type sample struct {
 	systemMemory int64
 }
 
-// Usage returns the CPU and memory usage of the node and its pods. If a container has no earlier sample to compute a rate
-// from, it waits for one window and takes a second sample.
+// Usage returns the CPU and memory usage of the node and its pods.
 func (p *Provider) Usage(ctx context.Context) (nodeutil.Usage, error) {
-	if p.Simulated {
-		return p.simulatedUsage(), nil
+	usage, err := p.measure(ctx)
+	if err == nil && p.Simulated {
+		p.applyAnnotations(&usage)
 	}
+	return usage, err
+}
+
+// measure asks the runtime. If a container has no earlier sample to compute a rate from, it waits for one window and takes
+// a second sample.
+func (p *Provider) measure(ctx context.Context) (nodeutil.Usage, error) {
 	samples, err := p.takeSample(ctx)
 	if err != nil {
 		return nodeutil.Usage{}, err

@@ -5,8 +5,11 @@ import (
 	"testing"
 	"time"
 
+	corev1 "k8s.io/api/core/v1"
+	"k8s.io/apimachinery/pkg/api/resource"
 	runtimeapi "k8s.io/cri-api/pkg/apis/runtime/v1"
 
+	"github.com/orrery-k8s/orrery/kubelet/internal/eviction"
 	"github.com/orrery-k8s/orrery/kubelet/internal/podstate"
 )
 
@@ -44,6 +47,26 @@ func TestComputeUsage(t *testing.T) {
 		}
 		if got != want {
 			t.Errorf("got %q, want %q", got, want)
+		}
+	}
+}
+
+func TestReplaceUsage(t *testing.T) {
+	container, node := resourceList(5e6, 3<<20), resourceList(105e6, 10<<20)
+	replaceUsage(container, node, corev1.ResourceList{corev1.ResourceCPU: resource.MustParse("250m")})
+	if got, want := fmt.Sprint(container.Cpu(), container.Memory(), node.Cpu(), node.Memory()), "250m 3Mi 350m 10Mi"; got != want {
+		t.Errorf("got %q, want %q", got, want)
+	}
+}
+
+func TestApplyMemoryAnnotation(t *testing.T) {
+	for annotation, want := range map[string]string{"": "30 10", "nonsense": "30 10", "0": "20 0", "1Ki": "1044 1024"} {
+		pod := &corev1.Pod{Spec: corev1.PodSpec{Containers: []corev1.Container{{Name: "first"}, {Name: "second"}}}}
+		pod.Annotations = map[string]string{"orrery.dev/memory-usage": annotation}
+		usage := eviction.Usage{Total: 30, Containers: map[string]int64{"first": 10, "second": 20}}
+		applyMemoryAnnotation(pod, &usage)
+		if got := fmt.Sprint(usage.Total, usage.Containers["first"]); got != want {
+			t.Errorf("with %q: got %q, want %q", annotation, got, want)
 		}
 	}
 }
