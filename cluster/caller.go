@@ -7,6 +7,7 @@ import (
 	"io"
 	"net/http"
 	"net/url"
+	"path/filepath"
 	"strings"
 	"time"
 	"unicode"
@@ -18,6 +19,7 @@ import (
 
 	"github.com/orrery-k8s/orrery/cluster/internal/supervisorapi"
 	"github.com/orrery-k8s/orrery/internal/api/identity"
+	"github.com/orrery-k8s/orrery/internal/local/images"
 	"github.com/orrery-k8s/orrery/internal/local/statedir"
 )
 
@@ -85,10 +87,14 @@ func (c Caller) ExecInNode(ctx context.Context, node string, command []string, s
 	return err
 }
 
-// LoadImages puts the images of a Docker or OCI archive, which may be compressed, on every node of a running cluster.
-// It returns their names.
-func LoadImages(ctx context.Context, path string, archive io.Reader) ([]string, error) {
-	return call[[]string](ctx, Caller{Dir: path}, http.MethodPost, "/images", archive)
+// LoadImages puts the images in a file on every node of a running cluster, and returns their names. The file is a Docker or
+// OCI archive, which may be compressed. If its name ends with .yaml, it describes images for simulated nodes.
+func LoadImages(ctx context.Context, path, fileName string, file io.Reader) ([]string, error) {
+	route := "/images"
+	if images.IsCatalogFile(fileName) {
+		route = "/images/catalog?" + url.Values{"name": {filepath.Base(fileName)}}.Encode()
+	}
+	return call[[]string](ctx, Caller{Dir: path}, http.MethodPost, route, file)
 }
 
 // ListImages returns the images on the nodes of a running cluster.

@@ -9,47 +9,109 @@ import (
 
 	runtimeapi "k8s.io/cri-api/pkg/apis/runtime/v1"
 
+	"github.com/orrery-k8s/orrery/sim/internal/imagestore"
 	"github.com/orrery-k8s/orrery/sim/internal/kernel"
-	"github.com/orrery-k8s/orrery/sim/internal/programs"
+	"github.com/orrery-k8s/orrery/sim/internal/standin"
 	"github.com/orrery-k8s/orrery/sim/memfs"
 )
 
-// kernelConfig translates the parts of a container's CRI configuration that can be simulated. The caller must close the
-// result's Files.
-func (m *Machine) kernelConfig(s *sandbox, config *runtimeapi.ContainerConfig) (kernel.Config, error) {
+// kernelConfig combines a container's CRI configuration with that of its image. The caller must close the result's Files.
+func (m *Machine) kernelConfig(s *sandbox, config *runtimeapi.ContainerConfig, image *imagestore.Image) (kernel.Config, error) {
 	hostname := cmp.Or(s.config.Hostname, m.nodeName)
-	files, err := m.containerFiles(s, config, hostname)
+	dir := path.Join("/", cmp.Or(config.WorkingDir, image.WorkingDir))
+	files, err := m.containerFiles(s, config, image, hostname, dir)
 	if err != nil {
 		return kernel.Config{}, err
 	}
-	env := []string{"HOSTNAME=" + hostname}
+	user, home, err := containerUser(files, image, config)
+	if err != nil {
+		files.Close()
+		return kernel.Config{}, err
+	}
+	security, resources := config.Linux.SecurityContext, config.Linux.Resources
+	result := kernel.Config{
+		Node:     m.node,
+		Hostname: hostname,
+		Env:      environment(config, image, hostname, home),
+		Files:    files,
+		Dir:      dir,
+		User:     user,
+		Network:  s.network,
+		Programs: image.Content.Program,
+
+		MemoryLimit: resources.MemoryLimitInBytes,
+		CPULimit:    float64(resources.CpuQuota) / float64(max(resources.CpuPeriod, 1)),
+		CPUShares:   resources.CpuShares,
+		OOMScoreAdj: resources.OomScoreAdj,
+
+		PIDNamespace: s.processes,
+		HostPID:      security.NamespaceOptions.GetPid() == runtimeapi.NamespaceMode_NODE,
+		Sysctls:      s.config.Linux.Sysctls,
+		BoundingSet:  boundingSet(security),
+		NoNewPrivs:   security.NoNewPrivs,
+		Seccomp:      security.Seccomp != nil && security.Seccomp.ProfileType != runtimeapi.SecurityProfile_Unconfined && !security.Privileged,
+	}
+	if image.IsStandIn {
+		result.Programs = standin.WithUnknownScripts(result.Programs)
+	}
+	return result, nil
+}
+
+// environment returns a container's variables. Those of the pod's spec replace those of the image.
+func environment(config *runtimeapi.ContainerConfig, image *imagestore.Image, hostname, home string) []string {
+	env := []string{"PATH=" + lookupEnv(image.Env, "PATH"), "HOSTNAME=" + hostname}
+	if config.Tty {
+		env = append(env, "TERM=xterm")
+	}
+	env = append(env, image.Env...)
 	for _, variable := range config.Envs {
 		env = append(env, variable.Key+"="+string(variable.Value))
 	}
-	return kernel.Config{
-		Node:        m.node,
-		Hostname:    hostname,
-		Env:         env,
-		Files:       files,
-		Dir:         config.WorkingDir,
-		User:        memfs.Root,
-		Network:     s.network,
-		Programs:    programs.Find,
-		Fallback:    programs.Find,
-		MemoryLimit: config.Linux.Resources.MemoryLimitInBytes,
-	}, nil
+	if lookupEnv(env, "HOME") == "" {
+		env = append(env, "HOME="+home)
+	}
+
+	var unique []string
+	indexes := map[string]int{}
+	for _, variable := range env {
+		name, _, _ := strings.Cut(variable, "=")
+		if i, exists := indexes[name]; exists {
+			unique[i] = variable
+			continue
+		}
+		indexes[name] = len(unique)
+		unique = append(unique, variable)
+	}
+	return unique
 }
 
-// containerFiles builds the file system that a container sees: a writable layer, the files that a runtime provides, and
-// the volumes.
-func (m *Machine) containerFiles(s *sandbox, config *runtimeapi.ContainerConfig, hostname string) (memfs.Tree, error) {
+// lookupEnv returns the last value of a variable, or "".
+func lookupEnv(env []string, name string) string {
+	for _, variable := range slices.Backward(env) {
+		if value, found := strings.CutPrefix(variable, name+"="); found {
+			return value
+		}
+	}
+	return ""
+}
+
+// containerFiles builds the file system that a container sees: a writable layer on top of the image, the files that a
+// runtime provides, and the volumes.
+func (m *Machine) containerFiles(
+	s *sandbox, config *runtimeapi.ContainerConfig, image *imagestore.Image, hostname, workingDir string,
+) (memfs.Tree, error) {
 	readOnlyRoot := config.Linux.SecurityContext.ReadonlyRootfs
-	root := memfs.NewDir()
+	root := image.Content.Layer.NewRoot()
 	files := memfs.NewTree(root)
 
-	// Every image consists of the same empty directories.
-	for _, dir := range []string{"/bin", "/root", "/tmp", "/www", config.WorkingDir} {
-		_, _ = files.MkdirAll(dir)
+	if _, err := files.Admin().Stat(workingDir); err != nil {
+		_, _ = files.MkdirAll(workingDir)
+		if image.IsStandIn { // the real image may have the directory, and it may belong to any user
+			_ = files.Admin().Chmod(workingDir, 0o777)
+		}
+	}
+	if s.sharedMemory.Retain() {
+		files.Mount("/dev/shm", s.sharedMemory, false)
 	}
 
 	runtimeFiles := map[string]string{"/etc/hostname": hostname + "\n", "/etc/resolv.conf": resolvConf(s.config.DnsConfig)}

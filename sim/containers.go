@@ -2,9 +2,10 @@ package sim
 
 import (
 	"context"
+	"errors"
+	"fmt"
 	"io"
 	"path"
-	"slices"
 	"sync/atomic"
 	"time"
 
@@ -15,7 +16,10 @@ import (
 	"k8s.io/apimachinery/pkg/labels"
 	runtimeapi "k8s.io/cri-api/pkg/apis/runtime/v1"
 
+	"github.com/orrery-k8s/orrery/internal/api/messages"
+	"github.com/orrery-k8s/orrery/sim/internal/imagestore"
 	"github.com/orrery-k8s/orrery/sim/internal/kernel"
+	"github.com/orrery-k8s/orrery/sim/internal/standin"
 	"github.com/orrery-k8s/orrery/sim/memfs"
 )
 
@@ -28,9 +32,12 @@ type container struct {
 	sandboxID string
 	config    *runtimeapi.ContainerConfig
 	status    *runtimeapi.ContainerStatus // guarded by the machine's mu
-	exited    chan struct{}               // nil until the container starts, and closed when it exits
+	image     *imagestore.Image
+	standIn   *standin.StandIn // nil for an image that is in the catalog
+	exited    chan struct{}    // nil until the container starts, and closed when it exits
 
-	stdin          *io.PipeWriter // what "kubectl attach" writes to
+	terminal       *kernel.Terminal // nil unless the container has "tty: true"
+	stdin          *io.PipeWriter   // what "kubectl attach" writes to
 	stdout, stderr outputStream
 	log            atomic.Pointer[memfs.File] // replaced when the kubelet rotates the log
 }
@@ -44,7 +51,14 @@ func (m *Machine) CreateContainer(
 		return nil, err
 	}
 	config := request.Config
-	kernelConfig, err := m.kernelConfig(s, config)
+	image, _, err := m.images.Find(config.Image.Image)
+	if err != nil {
+		return nil, err
+	}
+	if len(image.Command(config.Command, config.Args)) == 0 {
+		return nil, status.Error(codes.Unknown, "failed to generate container spec: no command specified")
+	}
+	kernelConfig, err := m.kernelConfig(s, config, image)
 	if err != nil {
 		return nil, err
 	}
@@ -52,6 +66,8 @@ func (m *Machine) CreateContainer(
 		Container: kernel.NewContainer(kernelConfig),
 		sandboxID: request.PodSandboxId,
 		config:    config,
+		image:     image,
+		standIn:   newStandIn(s, config, image),
 		status: &runtimeapi.ContainerStatus{
 			Id:          newID(),
 			Metadata:    config.Metadata,
@@ -63,6 +79,9 @@ func (m *Machine) CreateContainer(
 			Annotations: config.Annotations,
 			LogPath:     path.Join(s.config.LogDirectory, config.LogPath),
 		},
+	}
+	if image.IsStandIn {
+		c.status.ImageRef = messages.StandInImageID(image.ID)
 	}
 	c.stdout = outputStream{name: "stdout", log: &c.log}
 	c.stderr = outputStream{name: "stderr", log: &c.log}
@@ -77,7 +96,7 @@ func (m *Machine) CreateContainer(
 	return &runtimeapi.CreateContainerResponse{ContainerId: c.status.Id}, nil
 }
 
-// StartContainer starts a goroutine that interprets the container's command, and returns at once.
+// StartContainer starts the container's command, and returns at once.
 func (m *Machine) StartContainer(
 	_ context.Context, request *runtimeapi.StartContainerRequest, _ ...grpc.CallOption,
 ) (*runtimeapi.StartContainerResponse, error) {
@@ -87,35 +106,60 @@ func (m *Machine) StartContainer(
 	if c == nil {
 		return nil, notFound(request.ContainerId)
 	}
-	command := slices.Concat(c.config.Command, c.config.Args)
-	if len(command) == 0 {
-		command = defaultCommand(c.config.Image.Image)
-	}
-	stdio := kernel.Stdio{Out: &c.stdout, Err: &c.stderr}
-	stdio.In, c.stdin = io.Pipe()
-	if !c.config.Stdin { // without "stdin: true" the input is empty, which is why a plain "sh" exits at once
+	main, err := c.startMainProcess()
+	var afterExecve *execveError
+	if err != nil && !errors.As(err, &afterExecve) {
 		_ = c.stdin.Close()
-	}
-	if c.config.Tty {
-		stdio.Terminal = kernel.NewTerminal(stdio.In, stdio.Out)
-	}
-	main, err := c.Start(command, stdio)
-	if err != nil {
 		c.setExited(128, "StartError")
-		c.status.Message = err.Error()
-		return nil, status.Error(codes.Unknown, err.Error())
+		c.status.Message = "failed to create containerd task: OCI runtime create failed: unable to start container process: " + err.Error()
+		return nil, status.Error(codes.Unknown, c.status.Message)
 	}
 	c.status.State = runtimeapi.ContainerState_CONTAINER_RUNNING
 	c.status.StartedAt = time.Now().UnixNano()
 	c.exited = make(chan struct{})
-	go m.waitForExit(c, main)
+	if afterExecve != nil {
+		_, _ = fmt.Fprintln(&c.stderr, afterExecve)
+		c.Kill()
+		go m.recordExit(c, exitAfterExecve)
+	} else {
+		go func() { m.recordExit(c, c.waitFor(main)) }()
+	}
 	return &runtimeapi.StartContainerResponse{}, nil
 }
 
-// waitForExit waits until the container's PID 1 has exited, records how it ended, and notifies the kubelet.
-func (m *Machine) waitForExit(c *container, main *kernel.Process) {
+func (c *container) startMainProcess() (*kernel.Process, error) {
+	stdio := kernel.Stdio{Out: &c.stdout, Err: &c.stderr}
+	var input io.Reader
+	input, c.stdin = io.Pipe()
+	if c.config.Stdin || c.config.Tty { // otherwise the input is empty, which is why a plain "sh" exits at once
+		stdio.In = input
+	}
+	if c.config.Tty {
+		c.terminal = kernel.NewTerminal(stdio.In, stdio.Out)
+		stdio.Terminal = c.terminal
+	}
+	if c.standIn != nil {
+		stdio.Fallback = c.standIn.InMainCommand
+	}
+	command := c.image.Command(c.config.Command, c.config.Args)
+	if err := checkCommand(command, c.Env); err != nil {
+		return nil, err
+	}
+	main, err := c.Start(command, stdio)
+	return main, c.rewordStartError(err)
+}
+
+// waitFor waits until the container's main process has exited, and returns the container's exit code.
+func (c *container) waitFor(main *kernel.Process) int {
 	<-main.Done()
-	exitCode := main.ExitCode()
+	if c.standIn != nil && c.standIn.Completed() {
+		return 0
+	}
+	return main.ExitCode()
+}
+
+// recordExit records how a container has ended, and notifies the kubelet.
+func (m *Machine) recordExit(c *container, exitCode int) {
 	_ = c.stdin.Close()
 
 	m.mu.Lock()
@@ -146,13 +190,13 @@ func (c *container) setExited(exitCode int32, reason string) {
 	c.status.Reason = reason
 }
 
-// StopContainer sends SIGTERM, waits for the grace period, and then sends SIGKILL. As CRI requires, it succeeds for a
+// StopContainer sends the stop signal, waits for the grace period, and then sends SIGKILL. As CRI requires, it succeeds for a
 // container that has already stopped.
 func (m *Machine) StopContainer(
 	ctx context.Context, request *runtimeapi.StopContainerRequest, _ ...grpc.CallOption,
 ) (*runtimeapi.StopContainerResponse, error) {
 	for _, c := range m.startedContainers(func(c *container) bool { return c.status.Id == request.ContainerId }) {
-		c.SendSignal(kernel.SIGTERM)
+		c.SendSignal(c.stopSignal())
 		select {
 		case <-c.exited:
 		case <-time.After(time.Duration(request.Timeout) * time.Second):
@@ -163,6 +207,14 @@ func (m *Machine) StopContainer(
 		}
 	}
 	return &runtimeapi.StopContainerResponse{}, nil
+}
+
+// stopSignal returns SIGTERM, unless the image names another signal.
+func (c *container) stopSignal() kernel.Signal {
+	if signal, isValid := kernel.ParseSignal(c.image.StopSignal); isValid {
+		return signal
+	}
+	return kernel.SIGTERM
 }
 
 // killContainers sends SIGKILL to the matching containers, and waits until they have exited.

@@ -2,8 +2,8 @@ package sim
 
 import (
 	"context"
-	"path"
-	"slices"
+	"errors"
+	"strconv"
 	"strings"
 
 	"google.golang.org/grpc"
@@ -11,73 +11,70 @@ import (
 	"google.golang.org/grpc/status"
 	runtimeapi "k8s.io/cri-api/pkg/apis/runtime/v1"
 
-	"github.com/orrery-k8s/orrery/internal/local/images"
 	"github.com/orrery-k8s/orrery/internal/node/cri"
+	"github.com/orrery-k8s/orrery/sim/internal/catalog"
+	"github.com/orrery-k8s/orrery/sim/internal/imagestore"
+	"github.com/orrery-k8s/orrery/sim/internal/registry"
 )
 
-// This file implements the CRI calls for images. A simulated image is only a name, which is also its ID.
+// This file implements the CRI calls for images. A simulated image's ID is its full name.
 
 // ImageStatus returns an image if the node has it. As CRI specifies, a missing image is an empty response, not an error.
 func (m *Machine) ImageStatus(
 	_ context.Context, request *runtimeapi.ImageStatusRequest, _ ...grpc.CallOption,
 ) (*runtimeapi.ImageStatusResponse, error) {
-	name, err := images.Normalize(request.Image.Image)
-	if err != nil {
+	image, isPresent, err := m.images.Find(request.Image.Image)
+	if err != nil || !isPresent {
 		return &runtimeapi.ImageStatusResponse{}, err
 	}
-	if !m.hasImage(name) {
-		return &runtimeapi.ImageStatusResponse{}, nil
+	reply := &runtimeapi.Image{Id: image.ID, Size: uint64(max(image.Size, 0))}
+	if image.IsStandIn {
+		reply.Spec = &runtimeapi.ImageSpec{Image: image.ID, Annotations: map[string]string{cri.StandInAnnotation: image.Notice()}}
 	}
-	return &runtimeapi.ImageStatusResponse{Image: &runtimeapi.Image{Id: name}}, nil
+
+	// The kubelet checks runAsNonRoot against this user.
+	user, _, _ := strings.Cut(userOfImage(image, true), ":")
+	if uid, err := strconv.ParseInt(user, 10, 64); err == nil {
+		reply.Uid = &runtimeapi.Int64Value{Value: uid}
+	} else {
+		reply.Username = user
+	}
+	return &runtimeapi.ImageStatusResponse{Image: reply}, nil
 }
 
-// PullImage downloads nothing. The image's name decides whether the pull succeeds, so that a learner can cause
-// ErrImagePull on purpose.
+// PullImage finds out whether an image exists. It downloads none of its files.
 func (m *Machine) PullImage(
-	_ context.Context, request *runtimeapi.PullImageRequest, _ ...grpc.CallOption,
+	ctx context.Context, request *runtimeapi.PullImageRequest, _ ...grpc.CallOption,
 ) (*runtimeapi.PullImageResponse, error) {
-	name, err := images.Normalize(request.Image.Image)
-	if err != nil {
+	var credentials *registry.Credentials
+	if auth := request.Auth; auth != nil {
+		credentials = &registry.Credentials{Username: auth.Username, Password: auth.Password}
+	}
+	id, err := m.images.Pull(ctx, request.Image.Image, credentials)
+	var failure *imagestore.PullError
+	switch {
+	case errors.Is(err, imagestore.ErrNotBuiltIn):
+		return nil, cri.NotBuiltIn(request.Image.Image)
+	case errors.As(err, &failure) && failure.IsNotFound:
+		return nil, status.Error(codes.NotFound, err.Error())
+	case err != nil:
 		return nil, err
 	}
-	if strings.Contains(name, "private") && request.Auth == nil {
-		return nil, status.Errorf(codes.Unauthenticated, "%s: pull access denied: no basic auth credentials (simulated)", name)
-	}
-	if !m.hasImage(name) {
-		if images.NeverPulled(name) {
-			return nil, cri.NotBuiltIn(request.Image.Image)
-		}
-		registry, _, _ := strings.Cut(name, "/")
-		if strings.HasSuffix(registry, ".invalid") {
-			return nil, status.Errorf(codes.NotFound, "%s: not found (simulated)", name)
-		}
-	}
-
-	m.mu.Lock()
-	defer m.mu.Unlock()
-	m.pulledImages[name] = true
-	return &runtimeapi.PullImageResponse{ImageRef: name}, nil
+	return &runtimeapi.PullImageResponse{ImageRef: id}, nil
 }
 
-// hasImage reports whether an image is built in, or has been pulled or loaded.
-func (m *Machine) hasImage(name string) bool {
-	m.mu.Lock()
-	defer m.mu.Unlock()
-	if images.BuiltinCommands[name] != nil || m.pulledImages[name] {
-		return true
-	}
-	return m.loadedImages != nil && slices.Contains(m.loadedImages(), name)
+// MaxCatalogFileSize is the size of the largest file that CheckCatalogFile accepts.
+const MaxCatalogFileSize = catalog.MaxFileSize
+
+// CheckCatalogFile checks a YAML file with entries for the catalog of images, and returns the names of its images. An
+// error names the line and the field.
+func CheckCatalogFile(name string, content []byte) ([]string, error) {
+	entries, err := catalog.Parse(name, content)
+	return entries.Names(), err
 }
 
-// defaultCommand returns what an image runs if the pod has no command and no args. A built-in image runs its real
-// command, a base image runs a shell, and any other image runs a simulated server.
-func defaultCommand(image string) []string {
-	if command := images.BuiltinCommands[image]; command != nil {
-		return command
-	}
-	name, _, _ := strings.Cut(path.Base(image), ":")
-	if slices.Contains([]string{"busybox", "alpine", "debian", "ubuntu"}, name) {
-		return []string{"sh"}
-	}
-	return []string{"server"}
+// ImagesInCatalogFiles returns the names of the images in the YAML files of a machine's ImageDir.
+func ImagesInCatalogFiles(imageDir string) ([]string, error) {
+	entries, err := imagestore.ReadEntries(imageDir)
+	return entries.Names(), err
 }

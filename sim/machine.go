@@ -14,6 +14,7 @@ import (
 
 	"github.com/orrery-k8s/orrery/internal/local/simnet/nodeswitch"
 	"github.com/orrery-k8s/orrery/internal/version"
+	"github.com/orrery-k8s/orrery/sim/internal/imagestore"
 	"github.com/orrery-k8s/orrery/sim/internal/kernel"
 	"github.com/orrery-k8s/orrery/sim/internal/router"
 	"github.com/orrery-k8s/orrery/sim/memfs"
@@ -30,8 +31,11 @@ type Options struct {
 	Switch    *nodeswitch.Switch
 	APIServer string
 
-	// LoadedImages names the images that the node has in addition to the built-in ones. It may be nil.
-	LoadedImages func() []string
+	// ImageDir is the host's directory for the files from "orrery image load", and for the answers of registries. It may be
+	// empty. IsOnline says whether registries may be asked. If it is nil, they never are.
+	ImageDir string
+	IsOnline func() bool
+
 	// NodeDir and NetworkDir are directories of the host. They store the node's own volumes, and the network disks that
 	// all nodes share. If NodeDir is empty, all files are lost when the process ends.
 	NodeDir, NetworkDir string
@@ -39,11 +43,11 @@ type Options struct {
 
 // A Machine is one simulated node. It implements cri.Runtime and host.Host.
 type Machine struct {
-	nodeName     string
-	podCIDR      netip.Prefix
-	loadedImages func() []string
-	router       *router.Router
-	node         *kernel.Node
+	nodeName string
+	podCIDR  netip.Prefix
+	images   *imagestore.Store
+	router   *router.Router
+	node     *kernel.Node
 
 	nodeFS              memfs.Tree  // the node's file system
 	filePool            *memfs.Pool // the memory for all volumes and writable layers
@@ -53,32 +57,30 @@ type Machine struct {
 	disks     map[string]*memfs.File // the provisioned disks that have been mounted, by their directory on the host
 	emptyDirs map[string]bool        // the emptyDir volumes that are stored on the host, by their path on the node
 
-	mu           sync.Mutex
-	sandboxes    map[string]*sandbox   // by ID
-	containers   map[string]*container // by ID
-	pulledImages map[string]bool
-	lastIP       netip.Addr // the pod IP that was allocated last
-	onExit       func(labels map[string]string)
+	mu         sync.Mutex
+	sandboxes  map[string]*sandbox   // by ID
+	containers map[string]*container // by ID
+	lastIP     netip.Addr            // the pod IP that was allocated last
+	onExit     func(labels map[string]string)
 }
 
 // NewMachine returns a simulated machine with no containers. It has the volumes that are stored in options.NodeDir,
 // as a real machine has its disk after a reboot.
 func NewMachine(options Options) *Machine {
 	m := &Machine{
-		nodeName:     options.NodeName,
-		node:         kernel.NewNode(4, 8<<30),
-		podCIDR:      options.PodCIDR,
-		loadedImages: options.LoadedImages,
-		filePool:     memfs.NewPool(maxNodeBytes),
-		nodeDir:      options.NodeDir,
-		networkDir:   options.NetworkDir,
-		disks:        map[string]*memfs.File{},
-		emptyDirs:    map[string]bool{},
-		sandboxes:    map[string]*sandbox{},
-		containers:   map[string]*container{},
-		pulledImages: map[string]bool{},
-		lastIP:       options.PodCIDR.Addr().Next(), // the gateway's address, so the first pod gets the one after it
-		onExit:       func(map[string]string) {},
+		nodeName:   options.NodeName,
+		node:       kernel.NewNode(4, 8<<30),
+		podCIDR:    options.PodCIDR,
+		images:     imagestore.New(options.ImageDir, options.IsOnline),
+		filePool:   memfs.NewPool(maxNodeBytes),
+		nodeDir:    options.NodeDir,
+		networkDir: options.NetworkDir,
+		disks:      map[string]*memfs.File{},
+		emptyDirs:  map[string]bool{},
+		sandboxes:  map[string]*sandbox{},
+		containers: map[string]*container{},
+		lastIP:     options.PodCIDR.Addr().Next(), // the gateway's address, so the first pod gets the one after it
+		onExit:     func(map[string]string) {},
 	}
 	m.router = router.New(router.Options{
 		NodeIP:    options.NodeIP,

@@ -2,6 +2,7 @@ package sim
 
 import (
 	"context"
+	"io/fs"
 	"net/netip"
 	"time"
 
@@ -11,7 +12,9 @@ import (
 	"k8s.io/apimachinery/pkg/labels"
 	runtimeapi "k8s.io/cri-api/pkg/apis/runtime/v1"
 
+	"github.com/orrery-k8s/orrery/sim/internal/kernel"
 	"github.com/orrery-k8s/orrery/sim/internal/netstack"
+	"github.com/orrery-k8s/orrery/sim/memfs"
 )
 
 // A sandbox is CRI's word for what the containers of one pod share: above all a network namespace and an IP address.
@@ -21,6 +24,9 @@ type sandbox struct {
 	createdAt int64      // in nanoseconds since 1970
 	ip        netip.Addr // the zero value once the sandbox is stopped
 	network   *netstack.Namespace
+
+	sharedMemory *memfs.File          // the directory /dev/shm of its containers
+	processes    *kernel.PIDNamespace // nil unless the pod has shareProcessNamespace
 }
 
 // RunPodSandbox creates a pod's sandbox and gives it an IP address. On a real node, a CNI plugin allocates the address.
@@ -39,9 +45,21 @@ func (m *Machine) RunPodSandbox(
 	} else {
 		s.network = m.router.AddPod(ip)
 	}
+	s.sharedMemory = m.newSharedMemory()
+	if s.config.Linux.SecurityContext.NamespaceOptions.Pid == runtimeapi.NamespaceMode_POD {
+		s.processes = kernel.NewSharedPIDNamespace(m.node)
+	}
 	id := newID()
 	m.sandboxes[id] = s
 	return &runtimeapi.RunPodSandboxResponse{PodSandboxId: id}, nil
+}
+
+// newSharedMemory returns a directory in memory that every user may write to.
+func (m *Machine) newSharedMemory() *memfs.File {
+	dir := memfs.NewLayer([]memfs.Entry{{Path: "/", Mode: fs.ModeDir | fs.ModeSticky | 0o777}}).NewRoot()
+	dir.MarkInMemory()
+	dir.SetLimit(maxVolumeBytes, m.filePool)
+	return dir
 }
 
 // findSandbox returns the sandbox with an ID.
@@ -99,6 +117,7 @@ func (m *Machine) RemovePodSandbox(
 	m.removeContainers(inSandbox)
 	if s := m.sandboxes[request.PodSandboxId]; s != nil {
 		m.router.RemovePod(s.ip)
+		s.sharedMemory.Release()
 	}
 	delete(m.sandboxes, request.PodSandboxId)
 	return &runtimeapi.RemovePodSandboxResponse{}, nil

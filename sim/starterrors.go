@@ -1,45 +1,87 @@
 package sim
 
 import (
+	"errors"
 	"fmt"
-	"maps"
+	"path"
 	"slices"
 	"strings"
 
-	"google.golang.org/grpc/codes"
-	"google.golang.org/grpc/status"
+	"github.com/orrery-k8s/orrery/sim/internal/kernel"
+	"github.com/orrery-k8s/orrery/sim/memfs"
 )
 
-// This file simulates the ways in which a real container's first process fails to start.
+// This file has the two ways in which a command fails to start, in the words of runc, which containerd uses to start it.
+//
+// runc first looks for the program. If it finds none, there is no process: the container has the reason StartError, and an
+// empty log. Otherwise runc calls execve. If that fails, the error is in the log, and the container has an exit code.
 
 // maxArgumentBytes is the length at which Linux rejects an argument or an environment variable.
 const maxArgumentBytes = 128 << 10
 
-// startError returns the error that runc would report before there is a process, or nil. The container then has the
-// reason StartError, and an empty log.
-func startError(command []string, env map[string]string) error {
-	for _, name := range slices.Sorted(maps.Keys(env)) {
-		if strings.Contains(env[name], "\x00") {
-			return status.Errorf(codes.Unknown, `environment variable value can't contain null(\x00): %q (simulated)`, name)
+// exitAfterExecve is runc's exit code if execve fails.
+const exitAfterExecve = 255
+
+// An execveError is a failure of the system call that starts a program.
+type execveError struct{ program, reason string }
+
+func (e *execveError) Error() string { return "exec " + e.program + ": " + e.reason }
+
+// checkCommand finds what is wrong with a command before its program is looked for.
+func checkCommand(command, env []string) error {
+	if len(command) == 0 {
+		return errors.New("args must not be empty")
+	}
+	for _, variable := range env {
+		if name, value, _ := strings.Cut(variable, "="); strings.Contains(value, "\x00") {
+			return fmt.Errorf(`environment variable value can't contain null(\x00): %q`, name)
+		}
+	}
+	for _, text := range slices.Concat(command, env) {
+		if strings.Contains(text, "\x00") {
+			return &execveError{command[0], "invalid argument"}
+		}
+		if len(text) >= maxArgumentBytes {
+			return &execveError{command[0], "argument list too long"}
 		}
 	}
 	return nil
 }
 
-// execError returns the error that the execve system call would report, or nil. The container then writes the error to
-// its log, and exits with 1.
-func execError(command []string, env map[string]string) error {
-	texts := slices.Clone(command)
-	for name, value := range env {
-		texts = append(texts, name+"="+value)
+// rewordStartError translates an error of the kernel.
+func (c *container) rewordStartError(err error) error {
+	var failure *kernel.StartError
+	if !errors.As(err, &failure) {
+		return err
 	}
-	for _, text := range texts {
-		if strings.Contains(text, "\x00") {
-			return fmt.Errorf("exec %s: invalid argument", command[0])
-		}
-		if len(text) >= maxArgumentBytes {
-			return fmt.Errorf("exec %s: argument list too long", command[0])
+	name, reason := failure.Command, strings.ToLower(failure.Err.Error())
+	isMissing := errors.Is(err, memfs.ErrNotExist) || errors.Is(err, memfs.ErrNotDir)
+	if file := c.findFile(name); file != "" && (isMissing || errors.Is(err, kernel.ErrNotExecutable)) {
+		return &execveError{file, reason} // a script whose #! line is missing or wrong
+	}
+	switch {
+	case !strings.Contains(name, "/") && (isMissing || errors.Is(err, memfs.ErrPermission)):
+		return fmt.Errorf("exec: %q: executable file not found in $PATH", name)
+	case isMissing:
+		return fmt.Errorf("exec: %q: stat %s: %s", name, name, reason)
+	}
+	return fmt.Errorf("exec: %q: %s", name, reason)
+}
+
+// findFile returns the path of the file that a command names, or "".
+func (c *container) findFile(name string) string {
+	candidates := []string{name}
+	if !strings.Contains(name, "/") {
+		candidates = nil
+		for dir := range strings.SplitSeq(lookupEnv(c.Env, "PATH"), ":") {
+			candidates = append(candidates, path.Join(dir, name))
 		}
 	}
-	return nil
+	view := memfs.View{Tree: c.Files, User: memfs.Root, Dir: c.Dir}
+	for _, file := range candidates {
+		if info, err := view.Stat(file); err == nil && info.Mode.IsRegular() {
+			return file
+		}
+	}
+	return ""
 }

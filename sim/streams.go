@@ -3,6 +3,7 @@ package sim
 import (
 	"cmp"
 	"context"
+	"errors"
 	"fmt"
 	"io"
 	"net/http"
@@ -16,6 +17,7 @@ import (
 	"k8s.io/utils/exec"
 
 	"github.com/orrery-k8s/orrery/sim/internal/kernel"
+	"github.com/orrery-k8s/orrery/sim/internal/standin"
 	"github.com/orrery-k8s/orrery/sim/memfs"
 )
 
@@ -42,11 +44,17 @@ func (m *Machine) ServeExec(w http.ResponseWriter, r *http.Request, request *run
 
 // ExecInContainer implements remotecommand.Executor. It reports an exit code other than 0 as an error.
 func (c *container) ExecInContainer(ctx context.Context, _, _, _ string, command []string,
-	in io.Reader, out, errOut io.WriteCloser, tty bool, _ <-chan remotecommand.TerminalSize, _ time.Duration,
+	in io.Reader, out, errOut io.WriteCloser, tty bool, resize <-chan remotecommand.TerminalSize, _ time.Duration,
 ) error {
 	stdio := kernel.Stdio{In: in, Out: orDiscard(out), Err: orDiscard(errOut)}
 	if tty {
 		stdio.Terminal = kernel.NewTerminal(in, stdio.Out)
+	}
+	ctx, cancel := context.WithCancel(ctx)
+	defer cancel()
+	go followWindowSize(ctx, stdio.Terminal, resize)
+	if c.standIn != nil {
+		stdio.Fallback = standin.InExec
 	}
 	code, err := c.exec(ctx, command, stdio)
 	if code != 0 {
@@ -55,18 +63,46 @@ func (c *container) ExecInContainer(ctx context.Context, _, _, _ string, command
 	return err
 }
 
+// followWindowSize tells a terminal, which may be nil, each size of the user's window.
+func followWindowSize(ctx context.Context, terminal *kernel.Terminal, resize <-chan remotecommand.TerminalSize) {
+	for terminal != nil {
+		select {
+		case size, isOpen := <-resize:
+			if !isOpen {
+				return
+			}
+			terminal.Resize(int(size.Width), int(size.Height))
+		case <-ctx.Done():
+			return
+		}
+	}
+}
+
 // orDiscard replaces a stream that the client has not asked for.
 func orDiscard(w io.Writer) io.Writer { return cmp.Or(w, io.Discard) }
 
 // exec runs a command beside the container's main process, and returns its exit code. It returns an error if the command
 // cannot start.
 func (c *container) exec(ctx context.Context, command []string, stdio kernel.Stdio) (int, error) {
-	const notFoundMessage = "exec: %q: no such file or directory (simulated)"
-	if len(command) == 0 {
-		return 0, fmt.Errorf(notFoundMessage, "")
+	var code int
+	err := checkCommand(command, nil)
+	if err == nil {
+		code, err = c.Exec(ctx, command, stdio)
+		err = c.rewordStartError(err)
 	}
-	return c.Exec(ctx, command, stdio)
+	var afterExecve *execveError
+	if errors.As(err, &afterExecve) {
+		_, _ = fmt.Fprintln(stdio.Err, afterExecve)
+		return exitAfterExecve, nil
+	}
+	if err != nil {
+		return 0, fmt.Errorf("OCI runtime exec failed: exec failed: unable to start container process: %w", err)
+	}
+	return code, nil
 }
+
+// errAssumedToPass ends a probe or a hook that has started an unknown program of a stand-in.
+var errAssumedToPass = errors.New("the command is assumed to succeed")
 
 // ExecSync runs a command without input, and returns its output. The kubelet uses it for exec probes and hooks.
 func (m *Machine) ExecSync(
@@ -82,7 +118,16 @@ func (m *Machine) ExecSync(
 		defer cancel()
 	}
 	output := memfs.NewFile("")
-	code, err := c.exec(ctx, request.Cmd, kernel.Stdio{Out: execOutput{output}, Err: execOutput{output}})
+	stdio := kernel.Stdio{Out: execOutput{output}, Err: execOutput{output}}
+	ctx, end := context.WithCancelCause(ctx)
+	defer end(nil)
+	if c.standIn != nil {
+		stdio.Fallback = standin.InProbe(func() { end(errAssumedToPass) })
+	}
+	code, err := c.exec(ctx, request.Cmd, stdio)
+	if errors.Is(context.Cause(ctx), errAssumedToPass) {
+		return &runtimeapi.ExecSyncResponse{Stdout: output.Bytes()}, nil
+	}
 	if ctx.Err() != nil {
 		return nil, status.FromContextError(ctx.Err()).Err()
 	}
@@ -114,7 +159,7 @@ func (m *Machine) ServeAttach(w http.ResponseWriter, r *http.Request, request *r
 // AttachContainer implements remotecommand.Attacher. It returns when the container exits or the client's input ends.
 // If the container has stdinOnce, the end of the client's input closes the container's standard input instead.
 func (c *container) AttachContainer(ctx context.Context, _, _, _ string,
-	in io.Reader, out, errOut io.WriteCloser, _ bool, _ <-chan remotecommand.TerminalSize,
+	in io.Reader, out, errOut io.WriteCloser, _ bool, resize <-chan remotecommand.TerminalSize,
 ) error {
 	detachStdout := c.stdout.attach(out)
 	defer detachStdout()
@@ -122,6 +167,7 @@ func (c *container) AttachContainer(ctx context.Context, _, _, _ string,
 	defer detachStderr()
 	ctx, disconnect := context.WithCancel(ctx)
 	defer disconnect()
+	go followWindowSize(ctx, c.terminal, resize)
 	if in != nil && c.config.Stdin {
 		go func() {
 			_, _ = io.Copy(c.stdin, in)

@@ -98,7 +98,8 @@ func setKubeletPaths(config *kubelet.Options, dir *statedir.Directory, node stat
 func simulatorOptions(dir *statedir.Directory, node statedir.Node) sim.Options {
 	options := sim.Options{NodeName: node.Name(), NodeIP: node.IP(), PodCIDR: node.PodRange()}
 	if dir != nil {
-		options.LoadedImages = dir.LoadedImages
+		options.ImageDir = dir.ImageDir()
+		options.IsOnline = dir.IsOnline
 		options.Switch = dir.RunState().Switch()
 		options.APIServer = dir.Address()
 		options.NodeDir = dir.NodeDir(node)

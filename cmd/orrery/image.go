@@ -17,8 +17,8 @@ func imageCommand() *cobra.Command {
 	cmd.AddCommand(
 		withOutput(&cobra.Command{
 			Use: "load FILE", Args: cobra.ExactArgs(1),
-			Short:   "Put a Docker or OCI archive onto every node",
-			Example: "  orrery image load app.tar\n  docker save app:v1 | orrery image load -",
+			Short:   "Put a Docker or OCI archive, or a YAML file of simulated images, onto every node",
+			Example: "  orrery image load app.tar\n  docker save app:v1 | orrery image load -\n  orrery image load examples/images/shop.yaml",
 		}, loadImages, func(w io.Writer, names []string) {
 			for _, name := range names {
 				fmt.Fprintln(w, "Loaded", name)
@@ -47,7 +47,7 @@ func loadImages(ctx context.Context, args []string) ([]string, error) {
 		defer file.Close()
 		archive = file
 	}
-	names, err := cluster.LoadImages(ctx, dirFlag, archive)
+	names, err := cluster.LoadImages(ctx, dirFlag, args[0], archive)
 	if err != nil {
 		return nil, fmt.Errorf("cannot load %s: %w", args[0], err)
 	}

@@ -24,6 +24,7 @@ func (q *query) explainPodByName(name string) error {
 // explainPod looks at the pod's node first. If the node is unreachable, the pod's status is out of date.
 func (q *query) explainPod(pod *corev1.Pod) error {
 	q.addPodState(pod)
+	q.noteStandIns(pod)
 	if err := q.checkNodeOfPod(pod); err != nil {
 		return err
 	}

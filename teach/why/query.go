@@ -35,6 +35,7 @@ type query struct {
 
 	visited   []debugapi.Object // the objects on the way to the cause
 	ownerUIDs []string          // the visited objects that can own other objects
+	standIns  []standIn         // the containers on the way whose images are not really run
 }
 
 // A conclusion holds the facts about Explanation.Cause that later steps need, so that no step has to read the sentence.

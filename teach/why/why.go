@@ -58,6 +58,7 @@ func (q *query) run(resource schema.GroupVersionResource, object debugapi.Object
 	if err != nil {
 		return err
 	}
+	q.addStandIns()
 	q.addEvictions()
 	q.addPausedWrite()
 	return nil

@@ -58,6 +58,9 @@ func (q *query) ownedPods(owner metav1.Object, selector *metav1.LabelSelector) (
 	}
 	pods := slices.DeleteFunc(list.Items, func(pod corev1.Pod) bool { return !metav1.IsControlledBy(&pod, owner) })
 	slices.SortStableFunc(pods, func(a, b corev1.Pod) int { return cmp.Compare(severityOf(&b), severityOf(&a)) })
+	for i := range pods {
+		q.noteStandIns(&pods[i])
+	}
 	return pods, nil
 }
 

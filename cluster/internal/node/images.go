@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"context"
 	"crypto/sha256"
+	"errors"
 	"fmt"
 	"io"
 	"io/fs"
@@ -15,11 +16,13 @@ import (
 	"strings"
 
 	"github.com/containerd/containerd/v2/pkg/archive/compression"
+	"github.com/moby/sys/atomicwriter"
 
 	"github.com/orrery-k8s/orrery/cluster/internal/machine"
 	"github.com/orrery-k8s/orrery/cluster/internal/supervisorapi"
 	"github.com/orrery-k8s/orrery/internal/local/images"
 	"github.com/orrery-k8s/orrery/internal/local/statedir"
+	"github.com/orrery-k8s/orrery/sim"
 )
 
 // ListImages returns the images on the nodes. It leaves out nodes that are stopped, or whose containerd is.
@@ -46,7 +49,8 @@ func (n *Node) imageNames(ctx context.Context) ([]string, error) {
 		return n.machine.Load().ListImages(ctx)
 	}
 	if n.config.Dir.Runtime == statedir.Sim && !n.stopped.Load() {
-		return slices.AppendSeq(n.config.Dir.LoadedImages(), maps.Keys(images.BuiltinCommands)), nil
+		described, err := sim.ImagesInCatalogFiles(n.config.Dir.ImageDir())
+		return slices.AppendSeq(append(described, n.config.Dir.LoadedImages()...), maps.Keys(images.BuiltinCommands)), err
 	}
 	return nil, nil
 }
@@ -92,6 +96,31 @@ func (s *Set) LoadArchive(ctx context.Context, path string, imageNames []string)
 		return err
 	}
 	return os.WriteFile(stored+".names", list, 0o600)
+}
+
+// LoadCatalogFile checks a YAML file that describes simulated images, and stores it where the nodes read it. It replaces
+// an earlier file of the same name, and returns the names of the images.
+func (s *Set) LoadCatalogFile(name string, file io.Reader) ([]string, error) {
+	if s.config.Dir.Runtime != statedir.Sim {
+		return nil, errors.New(`a YAML file describes a simulated image, and this cluster runs real containers: ` +
+			`build the image, and load the archive from "docker save"`)
+	}
+	if !images.IsCatalogFile(name) || name != filepath.Base(name) || strings.HasPrefix(name, ".") {
+		return nil, fmt.Errorf("the name %q must end with .yaml, and must not begin with a dot", name)
+	}
+	content, err := io.ReadAll(io.LimitReader(file, sim.MaxCatalogFileSize+1))
+	if err != nil {
+		return nil, err
+	}
+	imageNames, err := sim.CheckCatalogFile(name, content)
+	if err != nil {
+		return nil, err
+	}
+	if err := os.MkdirAll(s.config.Dir.ImageDir(), 0o700); err != nil {
+		return nil, err
+	}
+	s.config.Log.Infof(statedir.Supervisor, "loaded %s", strings.Join(imageNames, ", "))
+	return imageNames, atomicwriter.WriteFile(filepath.Join(s.config.Dir.ImageDir(), name), content, 0o600)
 }
 
 // ImportMissingImages gives a real node the built-in images, and the archives that were loaded while it was not running.

@@ -42,6 +42,7 @@ func (h *handlers) routes() http.Handler {
 	routes.Handle("POST /down", withAuthorization(adminOnly, handleJSON(h.down)))
 	routes.Handle("GET /images", withAuthorization(adminOnly, handleJSON(h.listImages)))
 	routes.Handle("POST /images", withAuthorization(adminOnly, handleJSON(h.loadImages)))
+	routes.Handle("POST /images/catalog", withAuthorization(adminOnly, handleJSON(h.loadCatalogFile)))
 	routes.Handle("POST /kubeconfig", withAuthorization(adminOnly, handleJSON(h.newKubeconfig)))
 	routes.Handle("POST /tokens", withAuthorization(adminOnly, handleJSON(h.newJoinToken)))
 	routes.Handle("POST /nodes", withAuthorization(byRBAC.changeNode, handleJSON(h.changeNode)))
@@ -161,6 +162,10 @@ func (h *handlers) loadImages(r *http.Request) ([]string, error) {
 		return nil, err
 	}
 	return names, h.changes.withLock(r.Context(), func() error { return h.parts.nodes.LoadArchive(r.Context(), path, names) })
+}
+
+func (h *handlers) loadCatalogFile(r *http.Request) ([]string, error) {
+	return h.parts.nodes.LoadCatalogFile(r.URL.Query().Get("name"), r.Body)
 }
 
 func (h *handlers) newKubeconfig(r *http.Request) ([]byte, error) {

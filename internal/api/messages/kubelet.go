@@ -82,3 +82,14 @@ func ParseNodeLowOnResource(message string) (corev1.ResourceName, bool) {
 	resource, _, _ := strings.Cut(rest, ".")
 	return corev1.ResourceName(resource), true
 }
+
+// ReasonImageAssumed is the reason of the Event that says that the simulated runtime runs a stand-in for an image.
+const ReasonImageAssumed = "ImageAssumed"
+
+const standInScheme = "stand-in://"
+
+// StandInImageID returns the imageID in the status of a container that runs a stand-in.
+func StandInImageID(image string) string { return standInScheme + image }
+
+// IsStandInImageID reports whether an imageID is a result of [StandInImageID].
+func IsStandInImageID(id string) bool { return strings.HasPrefix(id, standInScheme) }

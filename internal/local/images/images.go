@@ -47,3 +47,9 @@ func Normalize(name string) (string, error) {
 func NeverPulled(normalized string) bool {
 	return strings.HasPrefix(normalized, "docker.io/orrery/") || normalized == Sandbox
 }
+
+// IsCatalogFile reports whether a file's name is that of entries for the catalog of simulated images, and not of an archive.
+func IsCatalogFile(name string) bool {
+	name = strings.ToLower(name)
+	return strings.HasSuffix(name, ".yaml") || strings.HasSuffix(name, ".yml")
+}

@@ -7,7 +7,8 @@ import (
 )
 
 // ImageDir returns the directory that keeps the archives from "orrery image load", for nodes that start later. Each
-// archive is a file NAME.tar, and NAME.names lists the images in it.
+// archive is a file NAME.tar, and NAME.names lists the images in it. For simulated nodes, it also has YAML files that
+// describe images, and the answers of registries.
 func (d *Directory) ImageDir() string { return d.Path(Private, "images") }
 
 // LoadedImages returns the names of the images that have been loaded.
@@ -21,4 +22,11 @@ func (d *Directory) LoadedImages() []string {
 		}
 	}
 	return names
+}
+
+// IsOnline reports whether the cluster may contact registries. It reads the settings again, because "orrery up" can change
+// them while a kubelet is running.
+func (d *Directory) IsOnline() bool {
+	current, err := Open(d.Dir)
+	return err == nil && !current.Offline
 }

@@ -47,6 +47,14 @@ func NewPuller(runtime cri.Runtime, secrets *configsource.Cache, speed timing.Sp
 // EnsureImageExists returns a container's image, and pulls it first if the pull policy says so. If the image is not
 // available, it notes the reason, queues the pod if another attempt could help, and returns nil.
 func (p *Puller) EnsureImageExists(ctx context.Context, s *podsync.Sync, container *corev1.Container) *runtimeapi.Image {
+	image := p.findOrPull(ctx, s, container)
+	if notice := cri.StandInNotice(image); notice != "" { // only the simulated runtime has stand-ins
+		s.Warningf(container.Name, messages.ReasonImageAssumed, "%s", notice)
+	}
+	return image
+}
+
+func (p *Puller) findOrPull(ctx context.Context, s *podsync.Sync, container *corev1.Container) *runtimeapi.Image {
 	name, image := container.Name, container.Image
 	if _, err := localimages.Normalize(image); err != nil {
 		message := fmt.Sprintf("Failed to apply default image tag %q: couldn't parse image name %q: %v", image, image, err)

@@ -123,6 +123,7 @@ func (g *Generator) ContainerConfig(ctx context.Context, c Container) (*runtimea
 		LogPath:    poddirs.LogFile(metadata),
 		Linux:      &runtimeapi.LinuxContainerConfig{Resources: g.linuxResources(c.Pod, c.Spec.Resources), SecurityContext: security},
 	}
+	annotateForStandIn(config.Annotations, c)
 	for _, name := range slices.Sorted(maps.Keys(env)) {
 		config.Envs = append(config.Envs, &runtimeapi.KeyValue{Key: name, Value: []byte(env[name])})
 	}

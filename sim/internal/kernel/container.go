@@ -23,8 +23,6 @@ type Config struct {
 
 	// Programs has the function behind each program file. See [ProgramFile].
 	Programs func(name string) Program
-	// Fallback is asked for a program that the container's files lack. It may be nil, or return nil.
-	Fallback func(name string) Program
 
 	MemoryLimit int64   // in bytes, or 0 for no limit
 	CPULimit    float64 // in CPUs, or 0 for no limit
@@ -62,6 +60,10 @@ type Stdio struct {
 	In       io.Reader // may be nil; a goroutine reads it until it ends, so it must end some time after the process
 	Out, Err io.Writer
 	Terminal *Terminal // if set, it is used in place of the three streams
+
+	// Fallback is asked for a program that the command or its children start, and that the container's files lack. It may
+	// be nil, or return nil.
+	Fallback func(name string) Program
 }
 
 // NewContainer returns a container in which nothing runs yet. It mounts /dev, /proc and /sys in config.Files.
@@ -89,6 +91,7 @@ func (c *Container) Start(command []string, stdio Stdio) (*Process, error) {
 		view.Dir = dir
 	}
 	p := c.newProcess(view, slices.Clone(c.Env), &cpuMeter{rate: 1})
+	p.fallback = stdio.Fallback
 	program, args, err := p.load(command)
 	if err != nil {
 		return nil, &StartError{Command: command[0], Err: err}

@@ -128,8 +128,8 @@ func (p *Process) load(args []string) (Program, []string, error) {
 	}
 	for range maxInterpreters {
 		file, err := p.LookPath(args[0], searchPath)
-		if errors.Is(err, memfs.ErrNotExist) && p.Container.Fallback != nil {
-			if program := p.Container.Fallback(args[0]); program != nil {
+		if errors.Is(err, memfs.ErrNotExist) && p.fallback != nil {
+			if program := p.fallback(args[0]); program != nil {
 				return program, args, nil
 			}
 		}

@@ -52,6 +52,7 @@ type Process struct {
 	notSimulated    atomic.Bool
 	writeError      atomic.Pointer[error] // the first one of Print or Printf
 	done            chan struct{}
+	fallback        func(name string) Program // see Stdio
 
 	// These are guarded by the container's mu.
 	descriptors  map[int]*openFile
@@ -111,6 +112,7 @@ func (p *Process) Start(command Command) (*Process, error) {
 	child := p.Container.newProcess(p.View, slices.Clone(command.Env), pace)
 	child.inMainCommand = p.inMainCommand
 	child.notices = p.notices
+	child.fallback = p.fallback
 
 	program := command.Main
 	child.Args, child.shownName = command.Args, p.Info().Name
