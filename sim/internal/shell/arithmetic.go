@@ -20,7 +20,11 @@ func (s *shell) evaluate(expression syntax.ArithmExpr) int64 {
 func (s *shell) arithmeticText(expression syntax.ArithmExpr) string {
 	switch e := expression.(type) {
 	case *syntax.Word:
-		return textOf(s.expandParts(e.Parts, unquoted))
+		text, isUnparsed := strings.CutPrefix(textOf(s.expandParts(e.Parts, unquoted)), unparsedMark)
+		if _, isQuoted := e.Parts[0].(*syntax.DblQuoted); isQuoted && !isUnparsed && s.dialect != bash {
+			return `"` + text + `"` // only bash removes the quotes
+		}
+		return text
 	case *syntax.ParenArithm:
 		return "(" + s.arithmeticText(e.X) + ")"
 	case *syntax.UnaryArithm:

@@ -92,6 +92,9 @@ func (s *shell) findExtraBuiltin(name string) builtin {
 		return (*shell).missingBuiltin
 	}
 	if s.dialect == ash {
+		if name == "[[" {
+			return (*shell).test
+		}
 		return nil
 	}
 	switch name {
@@ -271,7 +274,7 @@ func (s *shell) dot(args []string) int {
 	name := s.findSourcedFile(args[1])
 	content, err := s.p.ReadFile(name)
 	switch {
-	case s.dialect == dash && !strings.Contains(name, "/"):
+	case s.dialect != bash && !strings.Contains(name, "/"):
 		s.p.Hold(-int64(len(content)))
 		return s.abort(2, "%s: not found", name)
 	case err != nil && s.dialect == bash:

@@ -32,7 +32,11 @@ func (s *shell) asSimpleCommand(command syntax.Command) (simpleCommand, bool) {
 	case *syntax.LetClause:
 		words := []*syntax.Word{wordOf(&syntax.Lit{Value: "let"})}
 		for _, expression := range command.Exprs {
-			words = append(words, wordOf(&syntax.SglQuoted{Value: s.arithmeticText(expression)}))
+			word, isWord := expression.(*syntax.Word)
+			if !isWord {
+				word = wordOf(&syntax.SglQuoted{Value: s.arithmeticText(expression)})
+			}
+			words = append(words, word)
 		}
 		return simpleCommand{words: words}, true
 	}
@@ -95,7 +99,7 @@ func (s *shell) runBuiltinOrProgram(args []string, isLast bool) int {
 	if run := s.findBuiltin(args[0]); run != nil {
 		return s.runBuiltin(run, args)
 	}
-	if isLast && !s.hasTraps() {
+	if isLast && !s.hasTraps() && len(s.substitutions) == 0 {
 		return s.replaceProcess(args)
 	}
 	var child *kernel.Process
@@ -112,9 +116,6 @@ func (s *shell) runBuiltinOrProgram(args []string, isLast bool) int {
 // replaceProcess runs a program in the shell's own process. It returns only if that fails.
 func (s *shell) replaceProcess(args []string) int {
 	s.p.Env = s.environment()
-	if s.prompt != nil {
-		s.prompt.resetSignals()
-	}
 	return s.failToExecute(args[0], s.withScriptFallback(args, s.p.Exec))
 }
 
@@ -223,7 +224,7 @@ func (s *shell) trace(output *kernel.File, assignments, args []string) {
 	}
 	words := assignments
 	for _, arg := range args {
-		if s.dialect != dash {
+		if s.dialect == bash || (s.dialect == ash && arg != "") {
 			arg = quoteIfNeeded(arg)
 		}
 		words = append(words, arg)

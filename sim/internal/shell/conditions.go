@@ -2,12 +2,9 @@ package shell
 
 import (
 	"io/fs"
-	"regexp"
 	"slices"
 	"strconv"
 	"strings"
-
-	"mvdan.cc/sh/v3/syntax"
 
 	"github.com/orrery-k8s/orrery/sim/memfs"
 )
@@ -17,6 +14,8 @@ type condition struct {
 	shell  *shell
 	args   []string // those that are left
 	failed bool     // whether there has been an error, which gives the exit code 2
+
+	isDouble bool // whether it is ash's [[, which is test with patterns, && and ||
 }
 
 func (s *shell) test(args []string) int {
@@ -28,7 +27,7 @@ func (s *shell) test(args []string) int {
 		}
 		args = args[:len(args)-1]
 	}
-	c := &condition{shell: s, args: args}
+	c := &condition{shell: s, args: args, isDouble: name == "[["}
 	return c.exitCode(c.evaluate())
 }
 
@@ -86,9 +85,16 @@ func (c *condition) accept(word string) bool {
 	return found
 }
 
+func (c *condition) spelling(single, double string) string {
+	if c.isDouble {
+		return double
+	}
+	return single
+}
+
 func (c *condition) or() bool {
 	result := c.and()
-	for c.accept("-o") {
+	for c.accept(c.spelling("-o", "||")) {
 		result = c.and() || result
 	}
 	return result
@@ -96,7 +102,7 @@ func (c *condition) or() bool {
 
 func (c *condition) and() bool {
 	result := c.primary()
-	for c.accept("-a") {
+	for c.accept(c.spelling("-a", "&&")) {
 		result = c.primary() && result
 	}
 	return result
@@ -133,7 +139,7 @@ func (c *condition) isUnary(word string) bool {
 
 func (c *condition) isBinary(word string) bool {
 	operators := []string{"=", "!=", "<", ">", "-eq", "-ne", "-lt", "-le", "-gt", "-ge", "-nt", "-ot", "-ef"}
-	return slices.Contains(operators, word) || (word == "==" && c.shell.dialect != dash)
+	return slices.Contains(operators, word) || (word == "==" && c.shell.dialect != dash) || (word == "=~" && c.isDouble)
 }
 
 func (c *condition) unary(operator, operand string) bool {
@@ -179,10 +185,13 @@ func (c *condition) unary(operator, operand string) bool {
 
 func (c *condition) binary(left, operator, right string) bool {
 	switch operator {
-	case "=", "==":
-		return left == right
-	case "!=":
-		return left != right
+	case "=", "==", "!=":
+		if c.isDouble {
+			return c.shell.matches(right, left) == (operator != "!=")
+		}
+		return (left == right) == (operator != "!=")
+	case "=~":
+		return c.matchesRegexp(left, []piece{{right, literal}})
 	case "<":
 		return left < right
 	case ">":
@@ -213,80 +222,6 @@ func (c *condition) integer(text string) int64 {
 	if err == nil {
 		return number
 	}
-	forAsh := text + ": out of range"
-	if digits := strings.TrimLeft(text, " +-"); digits != "" && isNumber(digits[:1]) && !isNumber(digits) {
-		forAsh = text + ": bad number"
-	}
-	c.fail(strings.TrimPrefix(forAsh, ": "), "Illegal number: "+text, text+": integer expression expected")
+	c.fail(strings.TrimPrefix(text+": bad number", ": "), "Illegal number: "+text, text+": integer expression expected")
 	return 0
-}
-
-// runDoubleBrackets runs [[ ... ]]. Its words are not split, and the right side of == is a pattern.
-func (s *shell) runDoubleBrackets(clause *syntax.TestClause) int {
-	c := &condition{shell: s}
-	return c.exitCode(c.holds(clause.X))
-}
-
-func (c *condition) holds(expression syntax.TestExpr) bool {
-	s := c.shell
-	word := func(operand syntax.TestExpr) *syntax.Word {
-		word, _ := operand.(*syntax.Word)
-		return word
-	}
-	switch e := expression.(type) {
-	case *syntax.ParenTest:
-		return c.holds(e.X)
-	case *syntax.UnaryTest:
-		if e.Op == syntax.TsNot {
-			return !c.holds(e.X)
-		}
-		return c.unary(e.Op.String(), s.expandString(word(e.X)))
-	case *syntax.BinaryTest:
-		switch e.Op {
-		case syntax.AndTest:
-			return c.holds(e.X) && c.holds(e.Y)
-		case syntax.OrTest:
-			return c.holds(e.X) || c.holds(e.Y)
-		}
-		return c.compareWords(s.expandString(word(e.X)), e.Op.String(), s.expandWord(word(e.Y), unquoted))
-	}
-	return s.expandString(word(expression)) != ""
-}
-
-func (c *condition) compareWords(left, operator string, right []piece) bool {
-	s := c.shell
-	switch operator {
-	case "=", "==", "!=":
-		glob := byDialect(s, textOf, textOf, patternOf)(right) // ash removes the quotes before it sees the pattern
-		return s.matches(glob, left) == (operator != "!=")
-	case "=~":
-		return c.matchesRegexp(left, right)
-	case "-eq", "-ne", "-lt", "-le", "-gt", "-ge":
-		if s.dialect == bash {
-			return compare(operator, s.evaluateText(left), s.evaluateText(textOf(right)))
-		}
-	}
-	return c.binary(left, operator, textOf(right))
-}
-
-// matchesRegexp is =~. In bash, what is quoted matches only itself, and the groups go into $BASH_REMATCH.
-func (c *condition) matchesRegexp(text string, pieces []piece) bool {
-	s := c.shell
-	for i := range pieces {
-		if pieces[i].kind == quoted && s.dialect == bash {
-			pieces[i].text = regexp.QuoteMeta(pieces[i].text)
-		}
-	}
-	expression := textOf(pieces)
-	compiled, err := regexp.CompilePOSIX(expression[:min(len(expression), maxRegexpBytes)])
-	if err != nil || len(expression) > maxRegexpBytes {
-		s.notSimulated("the regular expression %.100q", expression)
-		return false
-	}
-	s.work(5000 + (len(text)+500)*len(expression))
-	groups := compiled.FindStringSubmatch(text)
-	if s.dialect == bash {
-		s.setArray("BASH_REMATCH", groups)
-	}
-	return groups != nil
 }

@@ -42,14 +42,14 @@ func (s *shell) startJob(statement *syntax.Stmt) {
 	}
 	s.jobs = append(s.jobs, started)
 	s.lastJobPID, s.status = started.last().PID, 0
-	if s.prompt != nil && s.dialect == bash {
+	if s.isPrompting && s.dialect == bash {
 		s.p.Eprintf("[%d] %d\n", started.number, s.lastJobPID)
 	}
 }
 
 // detach keeps a background process from taking the input, and the Ctrl-C, that are meant for the foreground.
-func (s *shell) detach(readsInput bool) {
-	if !s.options[optionMonitor] {
+func (s *shell) detach(readsInput, hasOwnGroup bool) {
+	if !hasOwnGroup {
 		s.p.Notify(nil, kernel.SIGINT, kernel.SIGQUIT)
 	}
 	if !readsInput {
@@ -103,8 +103,8 @@ func (s *shell) wait(args []string) int {
 			if status, isDone = s.waitFor(j); !isDone {
 				return status
 			}
-			if signal := j.last().KilledBy(); signal != 0 && signal != kernel.SIGINT && signal != kernel.SIGPIPE && s.dialect == ash {
-				s.p.Eprintf("%s\n", describeSignal(signal))
+			if s.dialect != bash {
+				s.reportSignal(j.last())
 			}
 		case strings.HasPrefix(name, "%"):
 			return s.failToFindJob(name)
@@ -257,20 +257,6 @@ func (s *shell) signalTarget(target string, signal kernel.Signal) int {
 	pid, err := strconv.Atoi(target)
 	if err != nil {
 		return s.complainAsProgram(1, "invalid number '%s'", target)
-	}
-	switch pid {
-	case 0: // the shell's own process group
-		processes := s.p.Container.Processes()
-		if i := slices.IndexFunc(processes, func(info kernel.ProcessInfo) bool { return info.PID == s.p.PID }); i >= 0 {
-			pid = -processes[i].Group
-		}
-	case -1: // all processes except PID 1 and the shell
-		for _, info := range s.p.Container.Processes() {
-			if info.PID != 1 && info.PID != s.p.PID {
-				_ = s.p.Kill(info.PID, signal)
-			}
-		}
-		return 0
 	}
 	if err := s.p.Kill(pid, signal); err != nil {
 		return s.complainAsProgram(1, byDialect(s, "can't kill pid %d: %v", "%[2]v\n", "(%d) - %v"), pid, err)

@@ -14,6 +14,7 @@ const (
 	maxParserFrames = 30000     // of the Go stack while a command is parsed
 	maxPatternBytes = 16 << 10
 	maxRegexpBytes  = 1 << 10
+	maxRepairs      = 100 // of one command; see repairs.go
 	maxFinishedJobs = 256 // whose exit codes are kept for "wait"
 )
 

@@ -19,8 +19,8 @@ type parameter struct {
 
 // expandParameter expands $NAME and all the forms of ${...}.
 func (s *shell) expandParameter(expansion *syntax.ParamExp, q quoting) []piece {
-	if s.dialect == ash && isBashExpansion(expansion) {
-		s.abort(2, "syntax error: bad substitution")
+	if expansion.Param == nil || expansion.Param.Value == badSubstitution || (s.dialect == ash && isBashExpansion(expansion)) {
+		s.failSubstitution()
 		return nil
 	}
 	param := s.findParameter(expansion)
@@ -59,10 +59,6 @@ func (s *shell) checkUnset(name string) {
 }
 
 func (s *shell) findParameter(expansion *syntax.ParamExp) parameter {
-	if expansion.Param == nil {
-		s.abort(2, "syntax error: bad substitution")
-		return parameter{}
-	}
 	name := expansion.Param.Value
 	if expansion.Names != 0 {
 		names := slices.Sorted(maps.Keys(s.variables))
@@ -206,7 +202,7 @@ func (s *shell) expandConditional(param parameter, operation *syntax.Expansion, 
 func (s *shell) characters(text string) []int32 {
 	s.hold(4 * len(text))
 	locale := strings.ToUpper(s.get("LC_ALL") + s.get("LANG"))
-	isUTF8 := s.dialect == ash || (s.dialect == bash && strings.Contains(locale, "UTF"))
+	isUTF8 := s.dialect != dash && strings.Contains(locale, "UTF")
 	var starts []int32
 	for i := range len(text) {
 		if !isUTF8 || utf8.RuneStart(text[i]) {

@@ -40,10 +40,6 @@ type source struct {
 	aliases   map[string]string // as they were when it was parsed
 }
 
-// carriageReturn stands for "\r" while a command is parsed. The parser would take that for a space, but in a real shell
-// it is part of a word. That is why a script that was saved on Windows fails.
-const carriageReturn = "\ue00d"
-
 // between returns a part of the text.
 func (c *source) between(from, to syntax.Pos) string {
 	end := min(int(to.Offset()), len(c.text))
@@ -65,22 +61,45 @@ func (s *shell) runInput(in *input) {
 // runNextCommand parses and runs one complete command. It returns false at the end of the input.
 func (s *shell) runNextCommand(in *input) bool {
 	heldBytes := s.heldBytes
-	reader := &commandReader{shell: s, input: in, parser: s.newParser()}
-	file, err := reader.parser.Parse(reader, "")
-	s.source = &source{text: reader.text.String(), firstLine: in.line}
+	file, text, err := s.parseCommand(in)
+	s.source = &source{text: text, firstLine: in.line}
 	if len(s.aliases) > 0 && (s.dialect != bash || s.interactive || s.options[optionExpandAliases]) {
 		s.hold(len(s.aliases) * bytesPerEntry)
 		s.source.aliases = maps.Clone(s.aliases)
 	}
 	in.line += strings.Count(s.source.text, "\n")
-	if err != nil {
+	switch {
+	case s.jump != noJump: // the user has pressed Ctrl-C
+	case err != nil:
 		s.reportSyntaxError(err)
-	} else {
+	default:
 		s.prepare(file)
 		s.runList(file.Stmts, in.endsProcess && in.atEnd())
 	}
 	s.releaseTo(heldBytes)
 	return s.source.text != ""
+}
+
+// parseCommand reads and parses one complete command. It also returns its text.
+func (s *shell) parseCommand(in *input) (*syntax.File, string, error) {
+	reader := &commandReader{shell: s, input: in}
+	file, err := reader.parse(s.newParser(), "")
+	for repairs := 0; err != nil && s.jump == noJump && repairs < maxRepairs; repairs++ {
+		repaired := s.repair(reader.text.String(), err)
+		if repaired == "" || len(repaired) > maxCommandBytes {
+			break
+		}
+		file, err = reader.parse(s.newParser(), repaired)
+	}
+
+	// What is wrong in bash may be right in ash, as in "((a); b)".
+	text := reader.text.String()
+	if err != nil && s.dialect == ash && s.jump == noJump && !strings.Contains(text, "$'") {
+		if file, err := reader.parse(syntax.NewParser(syntax.Variant(syntax.LangPOSIX)), text); err == nil {
+			return file, reader.text.String(), nil
+		}
+	}
+	return file, text, err
 }
 
 // newParser returns a parser for the dialect. ash has some of bash's syntax, and prepare rejects the rest.
@@ -104,16 +123,26 @@ type commandReader struct {
 	parser *syntax.Parser
 	text   strings.Builder // all the lines so far
 	unread string
+	atEnd  bool
+}
+
+// parse parses a command that begins with some text.
+func (r *commandReader) parse(parser *syntax.Parser, start string) (*syntax.File, error) {
+	r.shell.work(len(start) * bytesPerSourceByte)
+	r.parser, r.unread = parser, start
+	r.text.Reset()
+	r.text.WriteString(start)
+	return parser.Parse(r, "")
 }
 
 func (r *commandReader) Read(buffer []byte) (int, error) {
 	s := r.shell
 	if r.unread == "" {
-		if r.text.Len() > 0 && !r.parser.Incomplete() {
+		if r.atEnd || (r.text.Len() > 0 && !r.parser.Incomplete()) {
 			return 0, io.EOF
 		}
 		line := r.input.nextLine(r.text.Len() > 0)
-		if line == "" {
+		if r.atEnd = line == ""; r.atEnd {
 			return 0, io.EOF
 		}
 		if r.text.Len()+len(line) > maxCommandBytes {

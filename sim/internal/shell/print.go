@@ -235,13 +235,12 @@ func (p *printer) next() string {
 }
 
 func (p *printer) integer() int64 {
-	isMissing := len(p.args) == 0
 	arg := p.next()
 	if len(arg) > 1 && (arg[0] == '\'' || arg[0] == '"') {
 		return int64(arg[1])
 	}
 	number, err := strconv.ParseInt(strings.TrimLeft(arg, defaultIFS), 0, 64)
-	if !isMissing && (err != nil || strings.ContainsAny(arg, "_oO")) {
+	if err != nil || strings.ContainsAny(arg, "_oO") {
 		p.rejectNumber(arg)
 		return 0
 	}

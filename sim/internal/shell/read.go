@@ -70,8 +70,9 @@ func (s *shell) read(args []string) int {
 		defer cancel()
 	}
 	if terminal := reader.file.Terminal(); terminal != nil {
+		previous := terminal.SetMode(kernel.TerminalMode{NoEcho: flags.has('s'), NoLines: flags.has('n') || flags.has('d')})
+		defer terminal.SetMode(previous)
 		s.p.Eprintf("%s", flags['p'])
-		defer setReadMode(terminal, flags)()
 	}
 
 	line, isEscaped, err := s.readLine(ctx, reader)

@@ -9,6 +9,7 @@ import (
 	"mvdan.cc/sh/v3/syntax"
 
 	"github.com/orrery-k8s/orrery/sim/internal/kernel"
+	"github.com/orrery-k8s/orrery/sim/internal/programs/resolver"
 	"github.com/orrery-k8s/orrery/sim/memfs"
 )
 
@@ -207,7 +208,35 @@ func (s *shell) hereDocument(redirection *syntax.Redirect) string {
 	return s.expandDocument(wordOf(parts...))
 }
 
+// openSocket opens /dev/tcp/HOST/PORT. That is no file, but bash's way to make a connection.
 func (s *shell) openSocket(name string) (*kernel.File, bool) {
-	s.notSimulated("%s", name)
-	return nil, false
+	protocol, address, _ := strings.Cut(strings.TrimPrefix(name, "/dev/"), "/")
+	host, port, _ := strings.Cut(address, "/")
+	if !isNumber(port) {
+		s.notSimulated("%s", name)
+		return nil, false
+	}
+	ctx, stop := s.untilSignal()
+	defer stop()
+	conn, err := resolver.Dial(ctx, s.p, protocol, host+":"+port)
+	var file *kernel.File
+	switch {
+	case err == nil:
+		resolver.NoticeStandIn(s.p, host, conn)
+		file, err = s.p.FileOf(conn)
+	case errors.Is(err, kernel.ErrOutside):
+		s.status, s.jump = resolver.DeclineOutside(s.p, host), jumpNotSimulated
+		return nil, false
+	case ctx.Err() != nil:
+		return nil, false
+	case resolver.IsLookupError(err):
+		s.complain(1, "%s: %v", host, err)
+		err = memfs.ErrInvalid
+	default:
+		s.p.Eprintf("%s: connect: %v\n", s.name, err)
+	}
+	if err != nil {
+		s.complain(1, "%s: %v", name, err)
+	}
+	return file, err == nil
 }

@@ -6,6 +6,7 @@ import (
 	"time"
 
 	"github.com/orrery-k8s/orrery/sim/internal/kernel"
+	"github.com/orrery-k8s/orrery/sim/internal/programs/lineedit"
 )
 
 // A dialect is one of the shells that the interpreter imitates.
@@ -58,14 +59,17 @@ type shell struct {
 	signals          chan kernel.Signal // those that have arrived, and whose traps have not run yet
 	inTrap           bool
 	statusBeforeTrap int
-	interactive      bool
-	prompt           *prompt // nil unless this very process reads commands from a user
+
+	interactive bool
+	isPrompting bool // whether this very process reads the user's commands, and not a subshell of it
+	editor      lineedit.Editor
 
 	jump               jump
 	loopsToLeave       int // the N of "break N"
 	loops              int // how many loops the current command is in
 	tests              int // how many conditions it is in; "set -e" does not apply there
 	substitutionStatus int // of the last $(...) of the current command
+	substitutions      []processSubstitution
 
 	// These say where an error has happened.
 	source      *source

@@ -36,7 +36,9 @@ func (s *shell) runStatement(statement *syntax.Stmt, isLast bool) {
 			s.status = exitCodeFor(!succeeded)
 		}
 	default:
+		substitutions := len(s.substitutions)
 		s.runRedirected(statement, isLast)
+		s.endSubstitutions(substitutions)
 		s.checkNotSimulated()
 	}
 
@@ -102,7 +104,11 @@ func (s *shell) runCompoundCommand(command syntax.Command, isLast bool) {
 	case *syntax.Block:
 		s.runList(command.Stmts, isLast)
 	case *syntax.Subshell:
-		s.setStatus(s.runSubshell(func(child *shell) { child.runList(command.Stmts, true) }))
+		if isLast && !s.hasTraps() && s.dialect != bash {
+			s.runList(command.Stmts, true)
+		} else {
+			s.setStatus(s.runSubshell(func(child *shell) { child.runList(command.Stmts, true) }))
+		}
 	case *syntax.BinaryCmd:
 		if isPipe(command) {
 			s.setStatus(s.runPipeline(command))

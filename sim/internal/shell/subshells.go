@@ -12,8 +12,16 @@ import (
 	"github.com/orrery-k8s/orrery/sim/internal/kernel"
 )
 
-// start starts a child process. Ctrl-C reaches it unless the command asks for a new process group.
-func (s *shell) start(command kernel.Command) (*kernel.Process, error) { return s.p.Start(command) }
+// start starts a child process.
+func (s *shell) start(command kernel.Command) (*kernel.Process, error) {
+	child, err := s.p.Start(command)
+	if err == nil && s.isPrompting && !command.Background && s.takeSignal(kernel.SIGINT) {
+		// The user has pressed Ctrl-C just before the child existed.
+		s.queueSignal(kernel.SIGINT)
+		_ = s.p.Kill(child.PID, kernel.SIGINT)
+	}
+	return child, err
+}
 
 // fork starts a subshell: a process with a copy of the shell's state, but without its traps. It returns nil if it cannot.
 func (s *shell) fork(command kernel.Command, run func(child *shell)) *kernel.Process {
@@ -28,7 +36,9 @@ func (s *shell) fork(command kernel.Command, run func(child *shell)) *kernel.Pro
 	child.traps = maps.Clone(s.traps)
 	maps.DeleteFunc(child.traps, func(_ kernel.Signal, action string) bool { return action != "" })
 	child.jobs = slices.Clone(s.jobs) // for $(jobs -p)
-	child.signals, child.inTrap, child.prompt = newSignalQueue(), false, nil
+	child.signals, child.inTrap, child.isPrompting = newSignalQueue(), false, false
+	child.options[optionMonitor], child.substitutions = false, nil
+	child.editor.History = slices.Clone(s.editor.History)
 	child.heldBytes, child.builtinName = 0, ""
 
 	command.Args = s.p.Args
@@ -62,10 +72,17 @@ func (s *shell) runSubshell(run func(child *shell)) int {
 // that should stop at once on SIGTERM runs "sleep 1000 & wait".
 func (s *shell) waitInForeground(child *kernel.Process) int {
 	status := s.p.Wait(child)
+	if s.isPrompting && s.loops == 0 && status != kernel.SIGINT.ExitCode() {
+		s.takeSignal(kernel.SIGINT) // the child has handled Ctrl-C itself
+	}
+	s.reportSignal(child)
+	return status
+}
+
+func (s *shell) reportSignal(child *kernel.Process) {
 	if signal := child.KilledBy(); signal != 0 && signal != kernel.SIGINT && signal != kernel.SIGPIPE {
 		s.p.Eprintf("%s\n", describeSignal(signal))
 	}
-	return status
 }
 
 func isPipe(command *syntax.BinaryCmd) bool {
@@ -104,7 +121,7 @@ func (s *shell) startPipeline(stages []stage, inBackground bool) []*kernel.Proce
 		if s.jump == noJump {
 			process := s.fork(command, func(child *shell) {
 				if inBackground {
-					child.detach(i == 0)
+					child.detach(i == 0, command.NewGroup)
 				}
 				child.runAsProcess(stage.statement)
 			})
@@ -188,7 +205,47 @@ func (s *shell) runSubstituted(list []*syntax.Stmt) {
 	}
 }
 
+// substituteProcess starts the commands of <(...) or >(...), and returns the name of a pipe to them.
 func (s *shell) substituteProcess(substitution *syntax.ProcSubst) string {
-	s.notSimulated("%s", s.source.textOf(substitution))
-	return ""
+	number := highestDescriptor
+	for ; number > 2; number-- {
+		if _, err := s.p.File(number).Stat(); err != nil {
+			break
+		}
+	}
+	if number == 2 {
+		s.notSimulated("a process substitution while the descriptors 3 to 9 are in use")
+		return ""
+	}
+	ours, theirs := s.pipe()
+	if ours == nil {
+		return ""
+	}
+	command := kernel.Command{Stdout: theirs}
+	if substitution.Op == syntax.CmdOut {
+		ours, theirs = theirs, ours
+		command = kernel.Command{Stdin: theirs}
+	}
+	process := s.fork(command, func(child *shell) { child.runList(substitution.Stmts, true) })
+	_ = theirs.Close()
+	moveTo(ours, number)
+	s.substitutions = append(s.substitutions, processSubstitution{s.p.File(number), process})
+	return "/dev/fd/" + strconv.Itoa(number)
+}
+
+// A processSubstitution lasts until the end of its statement.
+type processSubstitution struct {
+	file    *kernel.File
+	process *kernel.Process
+}
+
+// endSubstitutions ends all but the first few process substitutions.
+func (s *shell) endSubstitutions(kept int) {
+	for _, substitution := range s.substitutions[kept:] {
+		_ = substitution.file.Close()
+		if substitution.process != nil && substitution.process.MetNotSimulated() {
+			s.p.Wait(substitution.process)
+		}
+	}
+	s.substitutions = s.substitutions[:kept]
 }

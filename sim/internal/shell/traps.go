@@ -26,10 +26,23 @@ func (s *shell) queueSignal(signal kernel.Signal) {
 	}
 }
 
+// takeSignal removes a signal from those that are pending, and reports whether it was among them.
+func (s *shell) takeSignal(wanted kernel.Signal) bool {
+	found := false
+	for range len(s.signals) {
+		if signal := <-s.signals; signal == wanted {
+			found = true
+		} else {
+			s.queueSignal(signal)
+		}
+	}
+	return found
+}
+
 // untilSignal returns a context that ends when a signal with a trap arrives. The caller must call stop.
 func (s *shell) untilSignal() (ctx context.Context, stop func()) {
 	ctx, cancel := context.WithCancel(s.p.Context())
-	if !s.hasTraps() && s.prompt == nil {
+	if !s.hasTraps() && !s.isPrompting {
 		return ctx, cancel
 	}
 	stopped := make(chan struct{})
@@ -63,7 +76,7 @@ func (s *shell) runPendingTraps() {
 		signal := <-s.signals
 		if action, isTrapped := s.traps[signal]; isTrapped {
 			s.runTrap(action)
-		} else if signal == kernel.SIGINT && s.prompt != nil {
+		} else if signal == kernel.SIGINT && s.isPrompting {
 			s.p.Eprintf("\n")
 			s.status, s.jump = signal.ExitCode(), jumpError
 		}
@@ -119,7 +132,7 @@ func (s *shell) setTrap(signal kernel.Signal, action string) {
 	case action == "-":
 		delete(s.traps, signal)
 		s.p.ResetSignal(signal)
-		if s.prompt != nil && slices.Contains(promptSignals, signal) {
+		if s.isPrompting && slices.Contains(promptSignals, signal) {
 			s.p.Notify(s.signals, signal)
 		}
 	case signal == exitTrap || signal == errorTrap:

@@ -54,8 +54,8 @@ func (s *shell) importEnvironment() {
 		s.assign(name, value)
 	}
 	for _, entry := range s.p.Env {
-		// A name such as "log.level" cannot be used in a script. ash and bash pass it on to programs, but dash drops it.
-		if name, value, ok := strings.Cut(entry, "="); ok && (s.dialect != dash || syntax.ValidName(name)) {
+		// A name such as "log.level" cannot be used in a script. Only bash passes it on to programs.
+		if name, value, ok := strings.Cut(entry, "="); ok && (s.dialect == bash || syntax.ValidName(name)) {
 			s.export(name, value)
 		}
 	}
