@@ -15,14 +15,14 @@ import (
 const (
 	StatementCost = 100 * time.Microsecond // of one command of a script
 
-	startCost      = 500 * time.Microsecond // of starting a process
+	startCost      = time.Millisecond // of starting a process
 	connectionCost = 2 * time.Millisecond
 	openCost       = 50 * time.Microsecond
 	generateCost   = 200 * time.Microsecond // of making the content of a file in /proc
-	entryCost      = 20 * time.Microsecond  // of each name in /proc, whenever a path leads there
+	entryCost      = 50 * time.Microsecond  // of each name in /proc, whenever a path leads there
 	callCost       = 3 * time.Microsecond   // of each read and write
 	byteCost       = 12 * time.Nanosecond
-	randomByteCost = 4 * byteCost
+	randomByteCost = 8 * byteCost
 	logByteCost    = 128 * byteCost // high, because a log stays in memory until the kubelet rotates it
 	logLinePrefix  = 40             // the bytes that the log format adds to each line
 )

@@ -13,7 +13,8 @@
 //	pidnamespace.go  which processes can see each other, and what they see
 //	exec.go          finding a program in $PATH, and #! lines
 //	signals.go       SIGTERM and the others
-//	files.go         file descriptors; pipes are in pipe.go, and terminals in terminal.go
+//	files.go         file descriptors; what they refer to is in streams.go, pipe.go and terminal.go
+//	print.go         the standard output and error
 //	specialfiles.go  /dev, /proc and /sys; their content is in devices.go, procfs.go and kernelfiles.go
 //	sockets.go       connections
 //	node.go          what the containers of a node share

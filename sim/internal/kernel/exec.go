@@ -35,27 +35,19 @@ func (p *Process) Exec(command []string) error {
 	}
 
 	// The old program's deferred calls still have to run, and must change nothing that the new one gets. So its state is
-	// set aside until they are done.
+	// copied, and restored when they are done.
 	c := p.Container
 	view, env := p.View, slices.Clone(p.Env)
 	c.mu.Lock()
 	p.shownName, p.shownArgs, p.shownEnv, p.shownUser = path.Base(command[0]), slices.Clone(args), slices.Clone(env), p.User
 	maps.DeleteFunc(p.handlers, func(_ Signal, handler chan<- Signal) bool { return handler != nil })
-	var kept [firstPrivateDescriptor]*openFile
-	for number := range kept {
-		kept[number] = p.descriptors[number]
-		delete(p.descriptors, number)
-	}
+	descriptors := p.inheritableDescriptors()
 	c.mu.Unlock()
 
 	p.afterExec = func() {
 		p.Args, p.View, p.Env = args, view, env
 		p.Stdin, p.Stdout, p.Stderr = p.File(0), p.File(1), p.File(2)
-		p.closeDescriptors()
-		for number, file := range kept {
-			p.setDescriptor(number, file)
-			file.release()
-		}
+		p.replaceDescriptors(descriptors)
 		c.mu.Lock()
 		p.releaseMemory()
 		c.mu.Unlock()

@@ -3,10 +3,8 @@ package kernel
 import (
 	"context"
 	"errors"
-	"fmt"
 	"io"
 	"io/fs"
-	"maps"
 	"runtime"
 	"sync/atomic"
 
@@ -140,10 +138,25 @@ func (p *Process) setDescriptor(number int, file *openFile) {
 	replaced.release()
 }
 
-func (p *Process) closeDescriptors() {
+// inheritableDescriptors returns a copy of the descriptors 0 to 9, with a new reference to each. The caller holds the
+// container's mu.
+func (p *Process) inheritableDescriptors() map[int]*openFile {
+	copies := map[int]*openFile{}
+	for number, file := range p.descriptors {
+		if number < firstPrivateDescriptor {
+			file.references.Add(1)
+			copies[number] = file
+		}
+	}
+	return copies
+}
+
+// replaceDescriptors closes all descriptors, and takes over the given ones.
+func (p *Process) replaceDescriptors(descriptors map[int]*openFile) {
 	p.Container.mu.Lock()
-	descriptors := maps.Clone(p.descriptors)
-	clear(p.descriptors)
+	if !p.exited {
+		p.descriptors, descriptors = descriptors, p.descriptors
+	}
 	p.Container.mu.Unlock()
 	for _, file := range descriptors {
 		file.release()
@@ -272,75 +285,4 @@ func (f *File) stream() stream {
 		return file.stream
 	}
 	return nil
-}
-
-// Print writes to the standard output. If that fails, the process will not exit with 0.
-func (p *Process) Print(text string) {
-	if _, err := p.Stdout.Write([]byte(text)); err != nil {
-		p.writeError.CompareAndSwap(nil, &err)
-	}
-}
-
-// Printf is Print with a format.
-func (p *Process) Printf(format string, args ...any) { p.Print(fmt.Sprintf(format, args...)) }
-
-// TakeWriteError returns the first error of Print since it was last called.
-func (p *Process) TakeWriteError() error {
-	if err := p.writeError.Swap(nil); err != nil {
-		return *err
-	}
-	return nil
-}
-
-// Eprintf writes to the standard error.
-func (p *Process) Eprintf(format string, args ...any) { _, _ = fmt.Fprintf(p.Stderr, format, args...) }
-
-// Fail prints a line such as "cat: can't open 'x'" to the standard error, and returns the exit code that it was given.
-func (p *Process) Fail(code int, format string, args ...any) int {
-	p.Eprintf("%s: %s\n", p.Name(), fmt.Sprintf(format, args...))
-	return code
-}
-
-// A regularFile is a file of package memfs. It never has to wait.
-type regularFile struct {
-	handle *memfs.Handle
-	path   string // at which it was opened
-}
-
-func (f regularFile) read(_ context.Context, buffer []byte) (int, error) {
-	return f.handle.Read(buffer)
-}
-func (f regularFile) write(_ context.Context, data []byte) (int, error) { return f.handle.Write(data) }
-func (f regularFile) stat() memfs.Info                                  { return f.handle.Stat() }
-func (f regularFile) close()                                            { _ = f.handle.Close() }
-
-// An outsideWriter leads out of the container: to its log, or to the client of "kubectl exec".
-type outsideWriter struct {
-	io.Writer
-	isLog bool
-}
-
-func (w outsideWriter) read(context.Context, []byte) (int, error) { return 0, memfs.ErrBadFile }
-func (w outsideWriter) stat() memfs.Info                          { return pipeInfo }
-func (w outsideWriter) close()                                    {}
-
-func (w outsideWriter) write(_ context.Context, data []byte) (int, error) {
-	if w.Writer == nil {
-		return len(data), nil
-	}
-	n, err := w.Write(data)
-	if err != nil && !w.isLog {
-		return n, ErrBrokenPipe // the client has gone
-	}
-	return n, err
-}
-
-func isLog(s stream) bool {
-	switch s := s.(type) {
-	case outsideWriter:
-		return s.isLog
-	case *Terminal:
-		return s.isLog
-	}
-	return false
 }
