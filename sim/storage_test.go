@@ -108,7 +108,14 @@ const catHasNoSpace = "cat: write error: No space left on device\n"
 func TestAVolumeKeepsLargeFilesAndNonUTF8Names(t *testing.T) {
 	dir := t.TempDir()
 	startContainerOnNetworkDisk(t, dir).expect(`seq 400000 >t; mkdir d; mv t d/rows; echo a >"$(printf '\377')"; touch gone; rm gone`, 0, "")
-	startContainerOnNetworkDisk(t, dir).expect(`wc -l <d/rows; ls`, 0, "400000\nd\n\xff\n")
+	startContainerOnNetworkDisk(t, dir).expect(`wc -l <d/rows; printf "%s\n" *`, 0, "400000\nd\n\xff\n")
+}
+
+func TestAVolumeKeepsModesOwnersTimesAndLinks(t *testing.T) {
+	dir := t.TempDir()
+	startContainerOnNetworkDisk(t, dir).expect(
+		`mkdir d; echo a >d/f; chown 7:8 d/f; chmod 640 d/f; touch -t 200102030405 d/f; ln d/f hard; mv d e; ln -s e/f soft`, 0, "")
+	startContainerOnNetworkDisk(t, dir).expect(`stat -L -c '%a %u:%g %h %Y' soft; cat hard`, 0, "640 7:8 2 981173100\na\n")
 }
 
 func TestNodesThatShareADiskLoseNoWrite(t *testing.T) {
@@ -147,7 +154,7 @@ func TestAWriteFailsWhenTheHostsDiskIsFull(t *testing.T) {
 	info, err := os.Stat(filepath.Join(dir, "disk/files.json"))
 	must(t, err)
 	restore := limitFileSize(t, uint64(info.Size()+10))
-	c.expect(`echo a new line that does not fit >>note`, 1, "echo: write error: No space left on device\n")
+	c.expect(`echo a new line that does not fit >>note`, 1, "sh: write error: No space left on device\n")
 	c.expect(`touch other`, 1, "touch: other: No space left on device\n")
 	restore()
 	c.expect(`echo later >>note`, 0, "")
@@ -243,7 +250,7 @@ func TestVolumesAndTheNodeHaveLimits(t *testing.T) {
 		late := startContainer(t, m, testEmptyDir+"1")
 		late.expect(`touch /tmp/file`, 1, "touch: /tmp/file: No space left on device\n")
 		c.remove()
-		late.expect(`head -c 1M /dev/zero >/tmp/file`, 0, "")
+		late.expect(`head -c 1m /dev/zero >/tmp/file`, 0, "")
 
 		for _, c := range append(containers, late) {
 			c.remove()
