@@ -107,7 +107,8 @@ const catHasNoSpace = "cat: write error: No space left on device\n"
 
 func TestAVolumeKeepsLargeFilesAndNonUTF8Names(t *testing.T) {
 	dir := t.TempDir()
-	startContainerOnNetworkDisk(t, dir).expect(`seq 400000 >t; mkdir d; mv t d/rows; echo a >"$(printf '\377')"; touch gone; rm gone`, 0, "")
+	startContainerOnNetworkDisk(t, dir).expect(
+		`seq 400000 >t; mkdir d; mv t d/rows; echo a >"$(printf '\377')"; touch gone; rm gone`, 0, "")
 	startContainerOnNetworkDisk(t, dir).expect(`wc -l <d/rows; printf "%s\n" *`, 0, "400000\nd\n\xff\n")
 }
 

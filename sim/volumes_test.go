@@ -85,7 +85,8 @@ func TestAHostPathBelongsToRoot(t *testing.T) {
 
 func TestProjectedFiles(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) { // the clock stands still, and each update still needs a new directory
-		m, volume := startMachine(t, ""), host.Volume{Dir: testPodDir + "/config", FSGroup: new(int64(2000)), MountPoints: []string{"inner"}}
+		m := startMachine(t, "")
+		volume := host.Volume{Dir: testPodDir + "/config", FSGroup: new(int64(2000)), MountPoints: []string{"inner"}}
 		must(t, m.MakeVolume(volume))
 		files := map[string]host.File{"color": {Content: "blue", Mode: 0o400}, "deep/down": {Mode: 0o755}}
 		for range 2 {
