@@ -47,6 +47,7 @@ func (m *Machine) kernelConfig(s *sandbox, config *runtimeapi.ContainerConfig, i
 		PIDNamespace: s.processes,
 		HostPID:      security.NamespaceOptions.GetPid() == runtimeapi.NamespaceMode_NODE,
 		Sysctls:      s.config.Linux.Sysctls,
+		Privileged:   security.Privileged,
 		BoundingSet:  boundingSet(security),
 		NoNewPrivs:   security.NoNewPrivs,
 		Seccomp:      security.Seccomp != nil && security.Seccomp.ProfileType != runtimeapi.SecurityProfile_Unconfined && !security.Privileged,

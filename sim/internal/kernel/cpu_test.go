@@ -65,10 +65,10 @@ func TestBusyContainersShareTheNode(t *testing.T) {
 			}
 			var container *kernel.Container
 			for range 50 {
-				config := simtest.Config()
-				config.Node, config.Fallback = node, func(string) kernel.Program { return busy }
+				config := withMain(simtest.Config(), busy)
+				config.Node = node
 				container = simtest.NewContainer(t, config)
-				if _, err := container.Start([]string{"busy"}, kernel.Stdio{}); err != nil {
+				if _, err := container.Start([]string{"main"}, kernel.Stdio{}); err != nil {
 					t.Fatal(err)
 				}
 			}

@@ -28,8 +28,20 @@ func start(t testing.TB, container *kernel.Container, script string) (*kernel.Pr
 // run runs a function as the main process of a new container.
 func run(t *testing.T, config kernel.Config, main kernel.Program) simtest.Result {
 	t.Helper()
-	config.Fallback = func(string) kernel.Program { return main }
-	return simtest.Exec(t, simtest.NewContainer(t, config), "main")
+	return simtest.Exec(t, simtest.NewContainer(t, withMain(config, main)), "main")
+}
+
+// withMain adds the program /bin/main to a configuration.
+func withMain(config kernel.Config, main kernel.Program) kernel.Config {
+	config.Files = simtest.Config(memfs.Entry{Path: "/bin/main", Mode: 0o755, Content: kernel.ProgramFile("main")}).Files
+	others := config.Programs
+	config.Programs = func(name string) kernel.Program {
+		if name == "main" {
+			return main
+		}
+		return others(name)
+	}
+	return config
 }
 
 // settle lets the simulated processes run for a second of the test's clock.

@@ -1,6 +1,7 @@
 package system_test
 
 import (
+	"io"
 	"regexp"
 	"strings"
 	"testing"
@@ -91,6 +92,33 @@ func TestStressTakesMemory(t *testing.T) {
 			time.Sleep(9500 * time.Millisecond)
 			if got := container.Memory() >> 20; got != wantMiB {
 				t.Errorf("%s: has %d MiB, want %d", script, got, wantMiB)
+			}
+		})
+	}
+}
+
+func TestOnATerminal(t *testing.T) {
+	for _, test := range []struct{ script, keys, want string }{
+		{"tty; stty size; echo a >/dev/tty", "", "/dev/pts/0\r\n24 80\r\na\r\n"},
+		{"nohup echo a; cat nohup.out", "", "nohup: appending output to nohup.out\r\na\r\n"},
+		{"top >/dev/null; echo $?", "q", "0\r\n"},
+	} {
+		synctest.Test(t, func(t *testing.T) {
+			keys, keyboard := io.Pipe()
+			defer keyboard.Close()
+			var screen simtest.Output
+			container := simtest.NewContainer(t, simtest.Config())
+			p, err := container.Start([]string{"sh", "-c", test.script}, kernel.Stdio{Terminal: kernel.NewTerminal(keys, &screen)})
+			if err != nil {
+				t.Fatal(err)
+			}
+			if test.keys != "" {
+				time.Sleep(time.Second)
+				_, _ = io.WriteString(keyboard, test.keys)
+			}
+			<-p.Done()
+			if screen.String() != test.want {
+				t.Errorf("%s: printed %q, want %q", test.script, screen.String(), test.want)
 			}
 		})
 	}

@@ -24,10 +24,14 @@ func stty(p *kernel.Process) int {
 	if terminal == nil {
 		return p.Fail(1, "standard input: Inappropriate ioctl for device")
 	}
-	if len(p.Args) != 2 || p.Args[1] != "size" {
+	switch settings := strings.Join(p.Args[1:], " "); settings {
+	case "size":
+		columns, rows := terminal.Size()
+		p.Printf("%d %d\n", rows, columns)
+	case "echo", "-echo", "sane":
+		terminal.SetMode(kernel.TerminalMode{NoEcho: settings == "-echo"})
+	default:
 		return p.NotSimulated("%s", strings.Join(p.Args, " "))
 	}
-	columns, rows := terminal.Size()
-	p.Printf("%d %d\n", rows, columns)
 	return 0
 }

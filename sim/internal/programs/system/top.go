@@ -26,8 +26,15 @@ func top(p *kernel.Process) int {
 	if !isValid {
 		return p.Fail(1, "invalid number '%s'", line.Value("d", ""))
 	}
-	if !line.Has("b") && p.Stdin.Terminal() != nil {
-		p.Go(func() { exitOnKeyQ(p) })
+	restoreTerminal := func() {}
+	if terminal := p.Stdin.Terminal(); terminal != nil && !line.Has("b") {
+		mode := terminal.SetMode(kernel.TerminalMode{Raw: true})
+		restoreTerminal = func() { terminal.SetMode(mode) }
+		p.Go(func() {
+			waitForQuitKey(p)
+			restoreTerminal()
+			p.Exit(0)
+		})
 	}
 
 	previous := takeSnapshot(p)
@@ -39,6 +46,7 @@ func top(p *kernel.Process) int {
 		current := takeSnapshot(p)
 		printTop(p, previous, current)
 		if round == count {
+			restoreTerminal()
 			return 0
 		}
 		previous = current
@@ -46,14 +54,13 @@ func top(p *kernel.Process) int {
 	}
 }
 
-func exitOnKeyQ(p *kernel.Process) {
+func waitForQuitKey(p *kernel.Process) {
 	key := make([]byte, 1)
-	for key[0] != 'q' {
+	for key[0] != 'q' && key[0] != kernel.KeyCtrlC {
 		if _, err := p.Stdin.Read(key); err != nil {
 			return
 		}
 	}
-	p.Exit(0)
 }
 
 // A snapshot is the CPU time that the node and each process have used until some moment.
