@@ -11,11 +11,12 @@ import (
 // startInCgroup runs a script in a new pod, whose cgroup has a given name.
 func startInCgroup(t *testing.T, m *Machine, cgroup, script string, linux *runtimeapi.LinuxContainerConfig) testContainer {
 	t.Helper()
+	namespaces := &runtimeapi.NamespaceOption{Pid: runtimeapi.NamespaceMode_CONTAINER}
 	pod, err := m.RunPodSandbox(t.Context(), &runtimeapi.RunPodSandboxRequest{Config: &runtimeapi.PodSandboxConfig{
 		LogDirectory: "/var/log/pods" + cgroup,
 		Linux: &runtimeapi.LinuxPodSandboxConfig{
 			CgroupParent:    cgroup,
-			SecurityContext: &runtimeapi.LinuxSandboxSecurityContext{NamespaceOptions: &runtimeapi.NamespaceOption{}},
+			SecurityContext: &runtimeapi.LinuxSandboxSecurityContext{NamespaceOptions: namespaces},
 		},
 	}})
 	must(t, err)

@@ -17,13 +17,14 @@ type workload struct {
 	vmBytes               int64         // for each worker
 	vmHang                time.Duration // how long a worker sleeps after it has written to its memory
 	timeout               time.Duration
+	isVerbose             bool
 }
 
 // bytesPerCPUSecond is how fast a worker writes to new memory.
 const bytesPerCPUSecond = 2 << 30
 
 func stress(p *kernel.Process) int {
-	line := getopt.Parse(p, "c,cpu= m,vm= vm-bytes= vm-hang= vm-keep t,timeout= q,quiet")
+	line := getopt.Parse(p, "c,cpu= m,vm= vm-bytes= vm-hang= vm-keep t,timeout= q,quiet v,verbose")
 	fail := func(format string, args ...any) {
 		p.Eprintf("stress: FAIL: [%d] %s\n", p.PID, fmt.Sprintf(format, args...))
 		p.Exit(1)
@@ -43,6 +44,7 @@ func stress(p *kernel.Process) int {
 			p.Printf("stress: info: [%d] %s\n", p.PID, fmt.Sprintf(format, args...))
 		}
 	}
+	load.isVerbose = line.Has("v")
 	info("dispatching hogs: %d cpu, 0 io, %d vm, 0 hdd", load.cpuWorkers, load.vmWorkers)
 	started := time.Now()
 	if err := load.run(p); err != nil {
@@ -148,6 +150,11 @@ func (w workload) run(p *kernel.Process, signals ...kernel.Signal) error {
 			return fmt.Errorf("fork failed: %w", err)
 		}
 		workers = append(workers, worker)
+		if w.isVerbose && i < w.cpuWorkers {
+			p.Printf("stress: dbug: [%d] --> hogcpu worker %d [%d] forked\n", p.PID, w.cpuWorkers-i, worker.PID)
+		} else if w.isVerbose {
+			p.Printf("stress: dbug: [%d] --> hogvm worker %d [%d] forked\n", p.PID, w.cpuWorkers+w.vmWorkers-i, worker.PID)
+		}
 		p.Go(func() {
 			p.Wait(worker)
 			select {
