@@ -27,7 +27,8 @@ import (
 type interpreter struct {
 	*textio.Process
 	program *program
-	line    int // of the program, for error messages
+	origin  string // of the program, for error messages
+	line    int
 	depth   int // of the recursion in the interpreter
 	steps   int
 
@@ -60,6 +61,7 @@ func Main(p *textio.Process) int {
 	flags := getopt.Parse(p.Process, "+F= v= f= e=")
 	source, operands := readProgram(p, flags)
 	a := &interpreter{Process: p, globals: map[string]*variable{}, patterns: map[patternKey]*posixregexp.Regexp{}}
+	a.origin = flags.Value("f", "cmd. line")
 	a.setUp(operands)
 	a.program = parse(a, source)
 	if flags.Has("F") {
@@ -76,6 +78,7 @@ func Main(p *textio.Process) int {
 		for record, ok := a.nextRecord(); ok; record, ok = a.nextRecord() {
 			a.setRecord(record)
 			a.applyRules()
+			a.temporary = 0
 		}
 	}
 	a.exit()
@@ -138,7 +141,6 @@ func (a *interpreter) assignArgument(argument string) bool {
 
 func (a *interpreter) applyRules() {
 	for _, rule := range a.program.rules {
-		a.temporary = 0
 		if !a.selects(rule) {
 			continue
 		}
@@ -154,11 +156,11 @@ func (a *interpreter) applyRules() {
 
 func (a *interpreter) selects(r *rule) bool {
 	a.line = r.line
-	if r.pattern != nil && !r.isInRange && !a.evaluate(r.pattern).isTrue() {
+	if r.pattern != nil && !r.isInRange && !a.test(r.pattern) {
 		return false
 	}
 	if r.rangeEnd != nil {
-		r.isInRange = !a.evaluate(r.rangeEnd).isTrue()
+		r.isInRange = !a.test(r.rangeEnd)
 	}
 	return true
 }
@@ -177,7 +179,7 @@ func (a *interpreter) exit() {
 }
 
 // fail reports an error in the program, and ends the process.
-func (a *interpreter) fail(message string) { a.Fatal(1, "cmd. line:%d: %s", a.line, message) }
+func (a *interpreter) fail(message string) { a.Fatal(1, "%s:%d: %s", a.origin, a.line, message) }
 
 // maxDepth limits the recursion of the parser and of the interpreter.
 const maxDepth = 5000

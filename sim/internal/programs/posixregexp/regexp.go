@@ -24,6 +24,7 @@ const (
 	Extended Flags = 1 << 0 // they are special without one
 	Literal  Flags = 1 << 1 // nothing is special
 	FoldCase Flags = 1 << 2
+	Lenient  Flags = 1 << 3 // as in grep, a misplaced * or { is no error
 )
 
 // A NotSimulatedError names a valid construct that has no translation.

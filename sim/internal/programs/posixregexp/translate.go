@@ -29,6 +29,7 @@ var (
 type translator struct {
 	rest       string
 	isExtended bool
+	isLenient  bool
 
 	result     []byte
 	atom       int   // where the part of result starts that a * would repeat, or -1 if there is none
@@ -41,6 +42,7 @@ type translator struct {
 // translate returns a pattern in the syntax of Go.
 func translate(pattern string, flags Flags) (string, error) {
 	t := translator{rest: pattern, isExtended: flags&Extended != 0, result: []byte("(?s)"), atom: -1, atBranch: true}
+	t.isLenient = flags&Lenient != 0
 	if flags&FoldCase != 0 {
 		t.result = []byte("(?is)")
 	}
@@ -121,17 +123,16 @@ func (t *translator) translateOperator(c byte) error {
 		t.atBranch = true
 		return nil
 	}
-	if t.atom < 0 {
-		if t.isExtended || c == '{' {
-			return errRepetition
-		}
-		t.addAtom(quote(c))
-		return nil
-	}
-	if c == '{' {
+	switch {
+	case t.atom >= 0 && c == '{':
 		return t.translateInterval()
+	case t.atom >= 0:
+		t.repeat(string(c))
+	case !t.isLenient && (t.isExtended || c == '{'):
+		return errRepetition
+	case !t.isExtended:
+		t.addAtom(quote(c))
 	}
-	t.repeat(string(c))
 	return nil
 }
 
@@ -177,6 +178,10 @@ func (t *translator) translateInterval() error {
 		end = "}"
 	}
 	content, rest, found := strings.Cut(t.rest, end)
+	if t.isLenient && t.isExtended && (!found || strings.Trim(content, "0123456789,") != "") {
+		t.addAtom(quote('{'))
+		return nil
+	}
 	if !found {
 		return errBrace
 	}

@@ -159,12 +159,14 @@ func (e *editor) jumps(c *command) bool {
 // readNext reads a line in place of the pattern space for n, and appends it for N.
 func (e *editor) readNext(c *command) {
 	if c.name == 'N' {
+		e.printAppended()
 		e.patternSpace = e.joinLines(e.patternSpace, e.readLine())
 		return
 	}
 	if !e.isQuiet {
 		e.printPatternSpace()
 	}
+	e.printAppended()
 	e.patternSpace, e.hasSubstituted = e.readLine(), false
 }
 

@@ -3,16 +3,22 @@ package text
 import (
 	"encoding/base64"
 	"io"
+	"slices"
 
 	"github.com/orrery-k8s/orrery/sim/internal/programs/getopt"
 	"github.com/orrery-k8s/orrery/sim/internal/programs/textio"
 )
 
-// base64Program also accepts GNU's --decode, which Kubernetes' documentation uses for Secrets.
+// base64Program is the program base64.
 func base64Program(p *textio.Process) int {
+	const usage = "[-d] [-w COL] [FILE]"
+	if slices.Contains(p.Args, "--decode") && p.IsBusybox() {
+		p.Fail(1, "unrecognized option '--decode'")
+		p.Usage(1, usage)
+	}
 	flags := getopt.Parse(p.Process, "d,decode w=")
 	if len(flags.Operands) > 1 {
-		p.Usage(1, "[-d] [-w COL] [FILE]")
+		p.Usage(1, usage)
 	}
 	in := mustOpen(p, orStdin(flags.Operands)[0], nameAndError)
 	if flags.Has("d") {

@@ -147,7 +147,7 @@ func (g *grepper) printLines(in *textio.Input, name string) {
 		}
 		switch {
 		case matches < g.maxMatches && g.selects(line):
-			if g.before+g.after > 0 && g.hasPrinted && number-len(previous) != lastPrinted+1 {
+			if g.before+g.after > 0 && g.hasPrinted && (lastPrinted == 0 || number-len(previous) > lastPrinted+1) {
 				g.Println("--")
 			}
 			for i, context := range previous {

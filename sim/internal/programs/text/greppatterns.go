@@ -24,10 +24,7 @@ func compilePatterns(p *textio.Process, flags getopt.CommandLine) (patternList, 
 		texts, names = []string{names[0]}, names[1:]
 	}
 	for _, name := range flags.Values("f") {
-		in, err := p.OpenInput(name)
-		if err != nil {
-			p.Fatal(2, nameAndError, name, err)
-		}
+		in := mustOpen(p, name, nameAndError)
 		texts = append(texts, p.Collect(in.Lines())...)
 		in.Close()
 	}
@@ -50,7 +47,7 @@ func compilePatterns(p *textio.Process, flags getopt.CommandLine) (patternList, 
 }
 
 func patternSyntax(p *textio.Process, flags getopt.CommandLine) posixregexp.Flags {
-	syntax := posixregexp.Basic
+	syntax := posixregexp.Lenient
 	if flags.Has("E") || p.Name() == "egrep" {
 		syntax |= posixregexp.Extended
 	}
@@ -98,7 +95,7 @@ func (l patternList) findOne(expression *posixregexp.Regexp, line string, offset
 		if !l.wholeWords || !isInWord {
 			return match
 		}
-		offset = start + 1
+		offset = max(end, start+1)
 	}
 	return nil
 }

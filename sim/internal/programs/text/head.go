@@ -63,13 +63,23 @@ func (a *amount) take(p *textio.Process, chunk []byte) int {
 	return length
 }
 
+// displayName returns the name of an input in a header.
+func displayName(name string) string {
+	if name == "-" {
+		return "standard input"
+	}
+	return name
+}
+
 func printFirst(p *textio.Process, in *textio.Input, left amount) {
 	if left.count == 0 {
 		return
 	}
 	for chunk := range in.Chunks() {
-		p.Print(string(chunk[:left.take(p, chunk)]))
+		length := left.take(p, chunk)
+		p.Print(string(chunk[:length]))
 		if left.count == 0 {
+			in.Unread(chunk[length:])
 			return
 		}
 	}

@@ -78,7 +78,7 @@ func shuf(p *textio.Process) int {
 		wanted = min(count, parseNumber(p, flags.Value("n", "")))
 	}
 	if flags.Has("o") {
-		redirectOutput(p, flags.Value("o", ""), 1)
+		redirectOutput(p, flags.Value("o", ""))
 	}
 
 	// This is the Fisher-Yates shuffle. It records only what has moved, so one number out of a billion takes no memory.

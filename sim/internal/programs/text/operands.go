@@ -2,6 +2,7 @@ package text
 
 import (
 	"math"
+	"slices"
 	"strconv"
 	"strings"
 
@@ -42,25 +43,33 @@ func forEachInput(p *textio.Process, operands []string, format string, read func
 func mustOpen(p *textio.Process, name, format string) *textio.Input {
 	in, err := p.OpenInput(name)
 	if err != nil {
-		p.Fatal(1, format, name, err)
+		p.Fatal(failureCode(p), format, name, err)
 	}
 	return in
 }
 
 // redirectOutput sends the standard output to a file.
-func redirectOutput(p *textio.Process, name string, failureCode int) {
+func redirectOutput(p *textio.Process, name string) {
 	file, err := p.Create(name)
 	if err != nil {
-		p.Fatal(failureCode, cannotOpen, name, err)
+		p.Fatal(failureCode(p), cannotOpen, name, err)
 	}
 	p.Stdout = file
+}
+
+// failureCode returns the exit code for an error. That is 2 for the programs whose code 1 is an answer, such as "no match".
+func failureCode(p *textio.Process) int {
+	if slices.Contains([]string{"grep", "egrep", "fgrep", "sort", "diff"}, p.Name()) {
+		return 2
+	}
+	return 1
 }
 
 // parseNumber parses a number without a sign, or ends the process.
 func parseNumber(p *textio.Process, text string) int {
 	number, err := strconv.ParseUint(text, 10, 31)
 	if err != nil {
-		p.Fatal(1, "invalid number '%s'", text)
+		p.Fatal(failureCode(p), "invalid number '%s'", text)
 	}
 	return int(number)
 }
@@ -74,10 +83,13 @@ func parseNumberIn(p *textio.Process, text string, low, high int) int {
 	return number
 }
 
-// parseSize is like parseNumber, but accepts the suffixes b, k and m.
+// parseSize is like parseNumber, but accepts the suffixes b, k and m, and GNU's K, M and G.
 func parseSize(p *textio.Process, text string) int64 {
 	digits := textio.Span(text, textio.IsDigit)
 	unit := map[string]int64{"": 1, "b": 512, "k": 1 << 10, "m": 1 << 20}[text[digits:]]
+	if unit == 0 && !p.IsBusybox() {
+		unit = map[string]int64{"K": 1 << 10, "M": 1 << 20, "G": 1 << 30, "kB": 1e3, "KB": 1e3, "MB": 1e6, "GB": 1e9}[text[digits:]]
+	}
 	number, err := strconv.ParseInt(text[:digits], 10, 64)
 	if err != nil || unit == 0 || number > math.MaxInt64/unit {
 		p.Fatal(1, "invalid number '%s'", text)
@@ -93,12 +105,4 @@ func withCountFlag(p *textio.Process, flag, signs string) []string {
 		return args
 	}
 	return append([]string{flag + strings.TrimPrefix(args[0], "-")}, args[1:]...)
-}
-
-// displayName returns the name by which head and tail refer to an input.
-func displayName(name string) string {
-	if name == "-" {
-		return "standard input"
-	}
-	return name
 }

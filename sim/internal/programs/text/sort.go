@@ -45,22 +45,22 @@ func sort(p *textio.Process) int {
 	s := newSorter(p, flags)
 	var lines []string
 	for _, name := range orStdin(flags.Operands) {
-		in, err := p.OpenInput(name)
-		if err != nil {
-			return p.Fail(2, nameAndError, name, err)
-		}
+		in := mustOpen(p, name, nameAndError)
 		lines = append(lines, p.Collect(in.Lines())...)
 		in.Close()
 	}
 	if flags.Has("c") {
 		return s.check(lines, flags.Has("u"))
 	}
+	if s.isStable && s.isReversed && p.IsBusybox() { // there, -r also reverses the lines with equal keys
+		slices.Reverse(lines)
+	}
 	slices.SortStableFunc(lines, s.compare)
 	if flags.Has("u") {
 		lines = slices.CompactFunc(lines, func(a, b string) bool { return s.compareKeys(a, b) == 0 })
 	}
 	if flags.Has("o") {
-		redirectOutput(p, flags.Value("o", ""), 2)
+		redirectOutput(p, flags.Value("o", ""))
 	}
 	for _, line := range lines {
 		p.Println(line)

@@ -85,7 +85,7 @@ func (t *tailer) printHeader(file *tailedFile) {
 	if t.last != nil {
 		t.Print("\n")
 	}
-	t.Printf("==> %s <==\n", displayName(file.name))
+	t.Printf("==> %s <==\n", file.name)
 	t.last = file
 }
 

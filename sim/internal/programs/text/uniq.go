@@ -13,7 +13,7 @@ func uniq(p *textio.Process) int {
 	keyOf := uniqKey(p, flags)
 	in := mustOpen(p, orStdin(flags.Operands)[0], cannotOpen)
 	if len(flags.Operands) == 2 && flags.Operands[1] != "-" {
-		redirectOutput(p, flags.Operands[1], 1)
+		redirectOutput(p, flags.Operands[1])
 	}
 
 	showsCounts, showsSingle, showsRepeated := flags.Has("c"), !flags.Has("d"), !flags.Has("u")

@@ -5,7 +5,6 @@ import (
 	"errors"
 	"io"
 	"iter"
-	"slices"
 	"strings"
 
 	"github.com/orrery-k8s/orrery/sim/internal/kernel"
@@ -81,6 +80,9 @@ func (in *Input) Chunks() iter.Seq[[]byte] {
 		}
 	}
 }
+
+// Unread gives back the end of the last chunk.
+func (in *Input) Unread(rest []byte) { in.unread = rest }
 
 // Read implements io.Reader. An error looks like the end of the file, and is in Err.
 func (in *Input) Read(buffer []byte) (int, error) {
@@ -158,5 +160,5 @@ func (p *Process) Collect(texts iter.Seq[string]) []string {
 		p.Keep(text)
 		all = append(all, text)
 	}
-	return slices.Clip(all)
+	return all
 }

@@ -6,6 +6,7 @@ package textio
 
 import (
 	"fmt"
+	"io"
 	"time"
 
 	"github.com/orrery-k8s/orrery/sim/internal/kernel"
@@ -36,9 +37,31 @@ func Program(main func(p *Process) int) kernel.Program {
 	return func(process *kernel.Process) int {
 		p := &Process{Process: process}
 		code := main(p)
-		p.Flush()
+		p.finish()
 		return code
 	}
+}
+
+// Exit ends the process, after it has written the remaining output.
+func (p *Process) Exit(code int) {
+	p.finish()
+	p.Process.Exit(code)
+}
+
+func (p *Process) finish() {
+	p.Flush()
+	if p.temporary != "" {
+		_ = p.Unlink(p.temporary)
+	}
+	if p.stdin != nil && len(p.stdin.unread) > 0 { // in "{ head -n 1; cat; } <file", cat starts at the second line
+		_, _ = p.Stdin.Seek(-int64(len(p.stdin.unread)), io.SeekCurrent)
+	}
+}
+
+// IsBusybox reports whether the container's programs are busybox's. Other images have those of GNU, which accept more.
+func (p *Process) IsBusybox() bool {
+	_, err := p.Lstat("/bin/busybox")
+	return err == nil
 }
 
 // Print adds text to the standard output.

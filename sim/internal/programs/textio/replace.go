@@ -44,12 +44,3 @@ func (p *Process) mustRename(from, to string) {
 		p.Fatal(1, "can't move '%s' to '%s': %v", from, to, err)
 	}
 }
-
-// Exit writes the remaining output, removes a file that ReplaceFile has not finished, and ends the process.
-func (p *Process) Exit(code int) {
-	p.Flush()
-	if p.temporary != "" {
-		_ = p.Unlink(p.temporary)
-	}
-	p.Process.Exit(code)
-}
