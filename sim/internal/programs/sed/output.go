@@ -47,9 +47,10 @@ func (e *editor) createFiles() {
 	e.files = map[string]*kernel.File{}
 	for _, c := range e.commands {
 		name := ""
-		if c.name == 'w' {
+		switch c.name {
+		case 'w':
 			name = c.text
-		} else if c.name == 's' {
+		case 's':
 			name = c.substitution.file
 		}
 		if name == "" || e.files[name] != nil {

@@ -38,11 +38,12 @@ func (d dump) run(p *textio.Process, names []string) (end int64, code int) {
 	var readers []io.Reader
 	for _, name := range orStdin(names) {
 		in, err := p.OpenInput(name)
-		if err != nil {
+		switch {
+		case err != nil:
 			code = p.Fail(1, nameAndError, name, err)
-		} else if modeOf(in).IsDir() {
+		case modeOf(in).IsDir():
 			code = p.Fail(1, "%s: Is a directory", name)
-		} else {
+		default:
 			readers = append(readers, in)
 		}
 	}

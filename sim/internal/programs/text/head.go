@@ -53,7 +53,7 @@ func (a *amount) take(p *textio.Process, chunk []byte) int {
 	}
 	length := 0
 	for ; a.count > 0; a.count-- {
-		p.Work(textio.LineCost / 8)
+		p.Work(textio.LineCost / 2)
 		end := bytes.IndexByte(chunk[length:], '\n')
 		if end < 0 {
 			return len(chunk)

@@ -59,9 +59,9 @@ func parseODFormats(p *textio.Process, flags getopt.CommandLine) []odFormat {
 		switch {
 		case text == "c":
 			formats = append(formats, odFormat{'c', 1})
-		case len(text) == 1 && strings.Contains("odux", text):
+		case len(text) == 1 && strings.ContainsAny(text, "odux"):
 			formats = append(formats, odFormat{text[0], 4})
-		case len(text) == 2 && strings.Contains("odux", text[:1]) && strings.Contains("1248", text[1:]):
+		case len(text) == 2 && strings.ContainsAny(text[:1], "odux") && strings.ContainsAny(text[1:], "1248"):
 			formats = append(formats, odFormat{text[0], int(text[1] - '0')})
 		default:
 			p.Decline("-t %s", text)

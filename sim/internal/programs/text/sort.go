@@ -143,7 +143,7 @@ func (s *sorter) compare(a, b string) int {
 
 func (s *sorter) compareKeys(a, b string) int {
 	for _, key := range s.keys {
-		s.Work(textio.LineCost / 2)
+		s.Work(textio.LineCost)
 		s.WorkOn(len(a)+len(b), key.byteCost())
 		order := key.compare(s.extract(key, a), s.extract(key, b))
 		if key.has("r") {

@@ -128,7 +128,7 @@ func TestRunawayDataMeetsALimit(t *testing.T) {
 		`awk 1 /dev/zero`,
 		`awk 'BEGIN {s = "a"; while (1) s = s s}'`,
 		`awk 'BEGIN {while (1) a[i++]}'`,
-		`awk 'BEGIN {$1000000000 = 1}'`,
+		`awk 'BEGIN {$1000000 = 1}'`,
 		`awk 'BEGIN {printf "%2000000000d", 1}'`,
 		`awk 'BEGIN {s = sprintf("%99999s", ""); gsub(/ /, s, s)}'`,
 		`awk 'function f() {f()} BEGIN {f()}'`,
@@ -171,5 +171,17 @@ func TestEndlessWorkSleepsAndCanBeKilled(t *testing.T) {
 			case <-time.After(time.Second):
 			}
 		})
+	}
+}
+
+func TestPagerSaysThatItDoesNotPage(t *testing.T) {
+	for script, wantsNotice := range map[string]bool{"seq 3 | less": false, "seq 99 | more": true} {
+		var screen simtest.Output
+		stdio := kernel.Stdio{Terminal: kernel.NewTerminal(nil, &screen)}
+		code, err := simtest.NewContainer(t, simtest.Config()).Exec(t.Context(), []string{"sh", "-c", script}, stdio)
+		shown := screen.String()
+		if code != 0 || err != nil || !strings.Contains(shown, "3") || strings.Contains(shown, "not simulated") != wantsNotice {
+			t.Errorf("%s has exited with %d (%v), and shown %q", script, code, err, shown)
+		}
 	}
 }

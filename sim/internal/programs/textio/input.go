@@ -99,7 +99,7 @@ func (in *Input) Byte() (byte, bool) {
 	if in.AtEnd() {
 		return 0, false
 	}
-	in.process.Work(4 * ByteCost)
+	in.process.Work(12 * ByteCost)
 	next := in.unread[0]
 	in.unread = in.unread[1:]
 	return next, true
