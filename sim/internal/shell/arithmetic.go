@@ -119,7 +119,7 @@ func (c *calculator) expect(operator string) {
 // list evaluates expressions that are separated by commas.
 func (c *calculator) list() int64 {
 	value := c.assignment()
-	for c.accept(",") {
+	for c.shell.dialect != dash && c.accept(",") {
 		value = c.assignment()
 	}
 	return value
@@ -247,7 +247,7 @@ func isName(word string) bool {
 // number parses 10, 010, 0x10 or 2#10. One that is too large wraps around.
 func (c *calculator) number(word string) int64 {
 	base, digits := 10, strings.ToLower(word)
-	if prefix, rest, hasBase := strings.Cut(digits, "#"); hasBase {
+	if prefix, rest, hasBase := strings.Cut(digits, "#"); hasBase && c.shell.dialect != dash {
 		base, _ = strconv.Atoi(prefix)
 		digits = rest
 	} else if rest, isHex := strings.CutPrefix(digits, "0x"); isHex {

@@ -5,6 +5,8 @@ import (
 	"slices"
 
 	"mvdan.cc/sh/v3/syntax"
+
+	"github.com/orrery-k8s/orrery/sim/internal/programs/posixregexp"
 )
 
 // runDoubleBrackets runs [[ ... ]]. In bash its words are not split. In ash it is a builtin that gets them like any other.
@@ -83,13 +85,19 @@ func (c *condition) matchesRegexp(text string, pieces []piece) bool {
 		}
 	}
 	expression := textOf(pieces)
-	compiled, err := regexp.CompilePOSIX(expression[:min(len(expression), maxRegexpBytes)])
-	if err != nil || len(expression) > maxRegexpBytes {
-		s.notSimulated("the regular expression %.100q", expression)
+	compiled, err := posixregexp.Compile(s.p, expression, posixregexp.Extended)
+	if posixregexp.IsNotSimulated(err) {
+		s.notSimulated("%v", err)
+	}
+	if err != nil {
+		c.failed = true
 		return false
 	}
-	s.work(5000 + (len(text)+500)*len(expression))
-	groups := compiled.FindStringSubmatch(text)
+	defer compiled.Free()
+	var groups []string
+	for bounds := range slices.Chunk(compiled.Find(text, 0), 2) {
+		groups = append(groups, text[max(bounds[0], 0):max(bounds[1], 0)])
+	}
 	if s.dialect == bash {
 		s.setArray("BASH_REMATCH", groups)
 	}

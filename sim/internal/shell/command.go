@@ -4,6 +4,7 @@ import (
 	"errors"
 	"maps"
 	"slices"
+	"strconv"
 	"strings"
 	"time"
 
@@ -79,11 +80,17 @@ func (s *shell) runSimpleCommand(command simpleCommand, redirections []*syntax.R
 			s.assignDeclaredArrays(command.declared)
 		}
 		s.unhide(hidden)
+		if s.dialect == bash || s.interactive {
+			s.store("_", variable{value: args[len(args)-1], isSet: true})
+		}
 	}
 	if traceOutput != nil {
 		_ = traceOutput.Close()
 	}
 	s.restore(saved)
+	if s.dialect == bash {
+		s.setArray("PIPESTATUS", []string{strconv.Itoa(status)})
+	}
 	return status
 }
 
@@ -115,6 +122,9 @@ func (s *shell) runBuiltinOrProgram(args []string, isLast bool) int {
 
 // replaceProcess runs a program in the shell's own process. It returns only if that fails.
 func (s *shell) replaceProcess(args []string) int {
+	if level, err := strconv.Atoi(s.get("SHLVL")); err == nil && s.dialect == bash {
+		s.assign("SHLVL", strconv.Itoa(level-1))
+	}
 	s.p.Env = s.environment()
 	return s.failToExecute(args[0], s.withScriptFallback(args, s.p.Exec))
 }
@@ -129,10 +139,16 @@ func (s *shell) withScriptFallback(args []string, execute func(args []string) er
 	if err != nil {
 		return err
 	}
-	return execute(slices.Concat([]string{byDialect(s, "/bin/sh", "/bin/sh", "bash"), file}, args[1:]))
+	return execute(slices.Concat([]string{byDialect(s, "/bin/sh", "/bin/sh", "/bin/bash"), file}, args[1:]))
 }
 
 func (s *shell) failToExecute(name string, err error) int {
+	if info, statErr := s.p.Stat(name); s.dialect == bash && statErr == nil && info.IsDir() && strings.Contains(name, "/") {
+		err = memfs.ErrIsDir
+	}
+	if s.dialect == bash && strings.Contains(name, "\r") && !strings.Contains(name, "/") {
+		name = "$'" + strings.ReplaceAll(name, "\r", `\r`) + "'"
+	}
 	switch {
 	case errors.Is(err, kernel.ErrTooManyProcesses):
 		return s.failToFork(err)
@@ -164,9 +180,9 @@ func (s *shell) defineFunction(declaration *syntax.FuncDecl) {
 }
 
 func (s *shell) call(f function, args []string) int {
-	params, source, loops, line := s.params, s.source, s.loops, s.line
+	params, source, loops, line, caller := s.params, s.source, s.loops, s.line, s.functionName
 	s.keep(sizeOf(args[1:]))
-	s.params, s.source, s.loops = args[1:], f.source, 0
+	s.params, s.source, s.loops, s.functionName = args[1:], f.source, 0, args[0]
 	s.scopes = append(s.scopes, map[string]variable{})
 
 	s.runStatement(f.body, false)
@@ -177,7 +193,7 @@ func (s *shell) call(f function, args []string) int {
 	s.unhide(s.scopes[len(s.scopes)-1])
 	s.scopes = s.scopes[:len(s.scopes)-1]
 	s.keep(-sizeOf(s.params))
-	s.params, s.source, s.loops, s.line = params, source, loops, line
+	s.params, s.source, s.loops, s.line, s.functionName = params, source, loops, line, caller
 	return s.status
 }
 
@@ -207,32 +223,6 @@ func (s *shell) runAlias(name string, command simpleCommand) int {
 	status := s.eval(strings.Join(text, " "))
 	s.aliases = aliases
 	return status
-}
-
-// openTrace returns where "set -x" prints a command, or nil. The command's own redirections do not apply to that.
-func (s *shell) openTrace() *kernel.File {
-	if !s.options[optionTrace] {
-		return nil
-	}
-	output, _ := s.p.Stderr.Dup()
-	return output
-}
-
-func (s *shell) trace(output *kernel.File, assignments, args []string) {
-	if output == nil || s.jump != noJump {
-		return
-	}
-	words := assignments
-	for _, arg := range args {
-		if s.dialect == bash || (s.dialect == ash && arg != "") {
-			arg = quoteIfNeeded(arg)
-		}
-		words = append(words, arg)
-	}
-	s.options[optionTrace] = false
-	prefix := s.expandText(s.get("PS4"))
-	s.options[optionTrace] = true
-	_, _ = output.Write([]byte(prefix + strings.Join(words, " ") + "\n"))
 }
 
 // runTimed runs "time COMMAND". That is a keyword in bash, and a program for ash.

@@ -3,7 +3,6 @@ package shell
 import (
 	"maps"
 	"slices"
-	"strconv"
 	"strings"
 
 	"mvdan.cc/sh/v3/syntax"
@@ -137,79 +136,4 @@ func (s *shell) unset(args []string) int {
 		}
 	}
 	return 0
-}
-
-// A getoptsPosition is where getopts continues inside a group of flags such as -abc.
-type getoptsPosition struct{ letter int }
-
-// getopts puts the next flag of a script into a variable, and its value into $OPTARG.
-func (s *shell) getopts(args []string) int {
-	if len(args) < 3 {
-		return s.abort(2, "usage: getopts optstring var [arg]")
-	}
-	spec, isSilent := strings.CutPrefix(args[1], ":")
-	variableName, words := args[2], args[3:]
-	if len(words) == 0 {
-		words = s.params
-	}
-	index, position := int(max(s.evaluateText(s.get("OPTIND")), 1)), s.getoptsAt.letter
-	finish := func(result string, status int) int {
-		s.assign("OPTIND", strconv.Itoa(index))
-		s.getoptsAt.letter = position
-		s.assign(variableName, result)
-		return status
-	}
-	s.store("OPTARG", variable{})
-
-	// ash and dash count a group of flags as done as soon as they have begun with it.
-	if position > 0 && s.dialect != bash {
-		index--
-	}
-	if index < 1 || index > len(words) || len(words[index-1]) < position+2 || words[index-1][0] != '-' {
-		position = 0
-		return finish("?", 1)
-	}
-	word := words[index-1]
-	if word == "--" {
-		index++
-		return finish("?", 1)
-	}
-	position++
-	letter, rest := word[position:position+1], word[position+1:]
-	takesValue := letter != ":" && strings.Contains(spec, letter+":")
-	if rest == "" || takesValue {
-		position = 0
-	}
-	if position == 0 || s.dialect != bash {
-		index++
-	}
-
-	switch {
-	case letter == ":" || !strings.Contains(spec, letter):
-		s.rejectFlag(isSilent, letter, byDialect(s, "Illegal option -", "Illegal option -", s.name+": illegal option -- ")+letter)
-		return finish("?", 0)
-	case !takesValue:
-		s.store("OPTARG", variable{isSet: s.dialect != bash})
-	case rest != "":
-		s.assign("OPTARG", rest)
-	case index <= len(words):
-		s.assign("OPTARG", words[index-1])
-		index++
-	default:
-		message := "No arg for -" + letter + " option"
-		s.rejectFlag(isSilent, letter, byDialect(s, message, message, s.name+": option requires an argument -- "+letter))
-		letter = "?"
-		if isSilent {
-			letter = ":"
-		}
-	}
-	return finish(letter, 0)
-}
-
-func (s *shell) rejectFlag(isSilent bool, letter, message string) {
-	if isSilent {
-		s.assign("OPTARG", letter)
-	} else {
-		s.p.Eprintf("%s\n", message)
-	}
 }

@@ -186,6 +186,9 @@ func (s *shell) expandPart(part syntax.WordPart, q quoting) []piece {
 	case *syntax.Lit:
 		return removeBackslashes(part.Value, q)
 	case *syntax.SglQuoted:
+		if part.Dollar && q != unquoted && s.dialect == ash {
+			return []piece{{"$'" + part.Value + "'", quoted}}
+		}
 		if part.Dollar {
 			text, _ := s.unescape(part.Value, dollarQuoteEscapes)
 			text, _, _ = strings.Cut(text, "\x00")
@@ -239,90 +242,4 @@ func removeBackslashes(text string, q quoting) []piece {
 		start = i + 1
 	}
 	return append(pieces, piece{text[start:], kind})
-}
-
-func (s *shell) fieldSeparators() string {
-	if separators, isSet := s.lookup("IFS"); isSet {
-		return separators
-	}
-	return defaultIFS
-}
-
-// split divides pieces into fields. Any run of white space in $IFS is one separator. Each other character of $IFS ends a
-// field, even an empty one.
-func (s *shell) split(pieces []piece) [][]piece {
-	separators := s.fieldSeparators()
-	var fields [][]piece
-	var field []piece
-	endedBySpace := false
-	endField := func() {
-		s.hold(bytesPerEntry)
-		fields, field = append(fields, field), nil
-	}
-	for _, next := range pieces {
-		if next.kind == boundary {
-			if field != nil {
-				endField()
-			}
-			continue
-		}
-		for next.kind == expanded {
-			i := s.indexAny(next.text, separators)
-			if i < 0 {
-				break
-			}
-			if i > 0 {
-				field = append(field, piece{next.text[:i], expanded})
-			}
-			separator, size := utf8.DecodeRuneInString(next.text[i:])
-			isSpace := strings.ContainsRune(defaultIFS, separator)
-			hasText := field != nil
-			if hasText || (!isSpace && !endedBySpace) {
-				endField()
-			}
-			endedBySpace = isSpace && (hasText || endedBySpace)
-			next.text = next.text[i+size:]
-		}
-		if next.text != "" || next.kind == quoted {
-			field = append(field, next)
-		}
-	}
-	if field != nil {
-		endField()
-	}
-	return fields
-}
-
-// indexAny is strings.IndexAny, paid for. That matters if a script makes $IFS very long.
-func (s *shell) indexAny(text, characters string) int {
-	if len(characters) > maxPatternBytes {
-		s.p.KillForLimit(maxPatternBytes, "bytes in $IFS")
-	}
-	i := strings.IndexAny(text, characters)
-	s.work(len(characters) * (1 + max(i, 0)/bytesPerEntry))
-	return i
-}
-
-// quote returns a text in single quotes, so that a shell reads it back unchanged.
-func quote(text string) string {
-	var result strings.Builder
-	for {
-		plain := strings.IndexByte(text, '\'')
-		if plain < 0 {
-			return result.String() + "'" + text + "'"
-		}
-		rest := strings.TrimLeft(text[plain:], "'")
-		result.WriteString("'" + text[:plain] + `'"` + text[plain:len(text)-len(rest)] + `"`)
-		if text = rest; text == "" {
-			return result.String()
-		}
-	}
-}
-
-func quoteIfNeeded(text string) string {
-	const plain = "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789_%+,-./:@"
-	if text != "" && strings.Trim(text, plain) == "" {
-		return text
-	}
-	return quote(text)
 }

@@ -13,9 +13,11 @@ const (
 	maxDepth        = 2000      // of statements, function calls and expressions inside each other
 	maxParserFrames = 30000     // of the Go stack while a command is parsed
 	maxPatternBytes = 16 << 10
-	maxRegexpBytes  = 1 << 10
-	maxRepairs      = 100 // of one command; see repairs.go
-	maxFinishedJobs = 256 // whose exit codes are kept for "wait"
+	maxPromptBytes  = 1 << 10
+	maxTextInPipe   = 64 << 10
+	maxMatchSteps   = 1 << 25 // the length of a pattern times that of the text
+	maxRepairs      = 100     // of one command; see repairs.go
+	maxFinishedJobs = 256     // whose exit codes are kept for "wait"
 )
 
 // These are estimates of the host's memory.

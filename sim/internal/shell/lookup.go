@@ -19,12 +19,14 @@ func (s *shell) command(args []string) int {
 	case flags.has('V'):
 		return s.describeCommands(append([]string{"type"}, operands...))
 	case flags.has('v'):
-		found := s.identify(operands[0])
-		if found.kind == "" {
-			return byDialect(s, 127, 127, 1)
+		status := byDialect(s, 127, 127, 1)
+		for _, name := range operands[:byDialect(s, 1, 1, len(operands))] {
+			if found := s.identify(name); found.kind != "" {
+				s.p.Printf("%s\n", found.short)
+				status = 0
+			}
 		}
-		s.p.Printf("%s\n", found.short)
-		return 0
+		return status
 	}
 	s.builtinName = ""
 	return s.runBuiltinOrProgram(operands, false)

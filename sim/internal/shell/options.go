@@ -121,13 +121,22 @@ func (s *shell) setOptionByName(name option, sign byte) {
 
 // optionFlags returns $-.
 func (s *shell) optionFlags() string {
-	flags := byDialect(s, "", "", "hB")
+	flags := ""
 	for _, o := range optionLetters {
 		if s.options[o.option] && (o.option != optionCommand || s.dialect != dash) {
 			flags += string(o.letter)
 		}
 	}
-	return flags
+	if s.dialect != bash {
+		return flags
+	}
+	flags += "hB" // which are always on
+	return strings.Map(func(letter rune) rune {
+		if strings.ContainsRune(flags, letter) {
+			return letter
+		}
+		return -1
+	}, "aefhimnuvxBCEcs")
 }
 
 // set changes options and positional parameters, or lists the variables.
@@ -135,7 +144,7 @@ func (s *shell) set(args []string) int {
 	if len(args) == 1 {
 		for _, name := range slices.Sorted(maps.Keys(s.variables)) {
 			if value, isSet := s.lookup(name); isSet {
-				s.p.Printf("%s=%s\n", name, byDialect(s, quote, quote, quoteIfNeeded)(value))
+				s.p.Printf("%s=%s\n", name, byDialect(s, quote, quote, s.quoteIfNeeded)(value))
 			}
 		}
 		return 0

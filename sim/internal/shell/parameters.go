@@ -53,8 +53,11 @@ func isBashExpansion(expansion *syntax.ParamExp) bool {
 
 // checkUnset applies "set -u".
 func (s *shell) checkUnset(name string) {
+	if s.dialect == bash && isNumber(name) {
+		name = "$" + name
+	}
 	if s.options[optionNoUnset] {
-		s.abort(byDialect(s, 2, 2, 1), "%s: %s", name, byDialect(s, "parameter not set", "parameter not set", "unbound variable"))
+		s.failUnset(name, byDialect(s, "parameter not set", "parameter not set", "unbound variable"))
 	}
 }
 
@@ -75,6 +78,9 @@ func (s *shell) findParameter(expansion *syntax.ParamExp) parameter {
 		return param
 	case expansion.Index != nil && param.list != "":
 		return parameter{name, s.keysOf(name), param.list}
+	}
+	if len(param.values) == 0 {
+		s.abort(1, "%s: invalid indirect expansion", name)
 	}
 	if array, subscript, isElement := cutSubscript(s.join(param)); isElement {
 		return s.elementsOf(array, subscript)
@@ -185,7 +191,7 @@ func (s *shell) expandConditional(param parameter, operation *syntax.Expansion, 
 		if len(pieces) > 0 {
 			message = textOf(pieces)
 		}
-		s.abort(byDialect(s, 2, 2, 1), "%s: %s", param.name, message)
+		s.failUnset(param.name, message)
 	}
 	for i := range pieces {
 		if pieces[i].kind == literal {

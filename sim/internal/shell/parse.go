@@ -76,6 +76,9 @@ func (s *shell) runNextCommand(in *input) bool {
 		s.prepare(file)
 		s.runList(file.Stmts, in.endsProcess && in.atEnd())
 	}
+	if s.jump == jumpCommandError {
+		s.jump = noJump
+	}
 	s.releaseTo(heldBytes)
 	return s.source.text != ""
 }

@@ -37,8 +37,17 @@ func (s *shell) compile(before, glob, after string, mode pattern.Mode) matcher {
 
 // find returns where the match and each of its groups begin and end, or nil.
 func (m matcher) find(text string) []int {
-	m.shell.work((len(text) + 1) * len(m.regexp.String()))
+	m.payFor(text)
 	return m.regexp.FindStringSubmatchIndex(text)
+}
+
+// payFor is called before a search, which cannot be interrupted.
+func (m matcher) payFor(text string) {
+	steps := (len(text) + 1) * len(m.regexp.String())
+	if steps > maxMatchSteps {
+		m.shell.p.KillForLimit(maxMatchSteps, "steps to match a pattern")
+	}
+	m.shell.work(5 * steps)
 }
 
 // matches reports whether a pattern matches all of a text.
@@ -72,7 +81,11 @@ func (s *shell) trimmer(operator syntax.ParExpOperator, glob string) func(string
 
 // replacer returns the function for ${x/pattern/new} or ${x//pattern/new}.
 func (s *shell) replacer(replace *syntax.Replace) func(string) string {
-	pieces, replacement := s.expandWord(replace.Orig, unquoted), s.expandString(replace.With)
+	pieces, with := s.expandWord(replace.Orig, unquoted), s.expandWord(replace.With, unquoted)
+	replacement := textOf(with)
+	if s.dialect == bash && slices.ContainsFunc(with, func(p piece) bool { return p.kind != quoted && strings.Contains(p.text, "&") }) {
+		s.notSimulated("& in the replacement of ${name/pattern/replacement}")
+	}
 	glob, before, after := patternOf(pieces), "", ""
 	if glob == "" {
 		return strings.Clone
@@ -87,7 +100,7 @@ func (s *shell) replacer(replace *syntax.Replace) func(string) string {
 	}
 	m := s.compile(before, glob, after, 0)
 	return func(text string) string {
-		s.work(len(text) * len(m.regexp.String()))
+		m.payFor(text)
 		count := 0
 		return m.regexp.ReplaceAllStringFunc(text, func(match string) string {
 			if count++; count > 1 && !replace.All {

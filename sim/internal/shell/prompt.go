@@ -117,7 +117,7 @@ func (s *shell) promptForLine(continuesCommand bool) string {
 
 // expandPrompt replaces \w, \u, \h and the like.
 func (s *shell) expandPrompt(prompt string) string {
-	if s.dialect == dash || len(prompt) > maxRegexpBytes {
+	if s.dialect == dash || len(prompt) > maxPromptBytes {
 		return prompt
 	}
 	dir, home := s.workingDirectory(), s.get("HOME")

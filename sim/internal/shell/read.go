@@ -51,12 +51,13 @@ func (s *shell) readLine(ctx context.Context, r lineReader) (line []byte, isEsca
 func (s *shell) read(args []string) int {
 	flags, names := s.parseFlags(args, byDialect(s, "rsn:t:p:d:u:", "rp:", "rsen:t:p:d:u:a:"))
 	for _, name := range names {
-		if !syntax.ValidName(name) {
+		if s.dialect == ash && s.jump == noJump && !syntax.ValidName(name) {
 			return s.complainAsProgram(1, "read: '%s': bad variable name", name)
 		}
+		s.checkName(name)
 	}
 	if len(names) == 0 && s.dialect == dash {
-		return s.complain(2, "arg count")
+		s.abort(2, "arg count")
 	}
 	reader, timeout := s.readerFor(flags)
 	if s.jump != noJump {

@@ -109,8 +109,8 @@ func (s *shell) openRedirection(redirection *syntax.Redirect) (*kernel.File, boo
 	if redirection.Op == syntax.Hdoc || redirection.Op == syntax.DashHdoc {
 		return s.openText(s.hereDocument(redirection))
 	}
-	target := s.expandString(redirection.Word)
-	if s.jump != noJump {
+	target, ok := s.expandTarget(redirection)
+	if !ok || s.jump != noJump {
 		return nil, false
 	}
 	flags := memfs.WriteOnly | memfs.Create | memfs.Truncate
@@ -142,6 +142,21 @@ func (s *shell) openRedirection(redirection *syntax.Redirect) (*kernel.File, boo
 	return s.openFile(target, flags)
 }
 
+// expandTarget expands the word after an operator. Only bash splits it, and then insists on one field.
+func (s *shell) expandTarget(redirection *syntax.Redirect) (string, bool) {
+	if s.dialect != bash || redirection.Op == syntax.WordHdoc {
+		return s.expandString(redirection.Word), true
+	}
+	fields := s.expandFields(redirection.Word)
+	if len(fields) == 1 {
+		return fields[0], true
+	}
+	if s.jump == noJump {
+		s.complain(1, "%s: ambiguous redirect", s.source.textOf(redirection.Word))
+	}
+	return "", false
+}
+
 func (s *shell) duplicate(number int) (*kernel.File, bool) {
 	file, err := (*kernel.File)(nil), memfs.ErrBadFile
 	if number <= highestDescriptor {
@@ -171,11 +186,26 @@ func (s *shell) openFile(name string, flags int) (*kernel.File, bool) {
 			reason = byDialect(s, "nonexistent directory", "Directory nonexistent", reason)
 		}
 	}
+	if flags&memfs.Exclusive != 0 && s.dialect == bash {
+		reason = "cannot overwrite existing file"
+	}
 	s.complain(1, "%s%s: %s", byDialect(s, "can't "+verb+" ", "cannot "+verb+" ", ""), name, reason)
 	return nil, false
 }
 
+// openText returns a descriptor from which a text can be read. If that does not fit into a pipe, a subshell writes it.
 func (s *shell) openText(text string) (*kernel.File, bool) {
+	if len(text) > maxTextInPipe {
+		reader, writer := s.pipe()
+		if reader != nil {
+			s.fork(kernel.Command{Stdout: writer}, func(child *shell) {
+				child.hold(len(text))
+				child.p.Print(text)
+			})
+			_ = writer.Close()
+		}
+		return reader, s.jump == noJump
+	}
 	file, err := s.p.InputOf(text)
 	if err != nil {
 		s.complain(1, "%v", err)

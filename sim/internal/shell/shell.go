@@ -32,9 +32,13 @@ const (
 	jumpContinue
 	jumpReturn
 	jumpNotSimulated // goes to the nearest test of the exit code; see kernel.ExitNotSimulated
+	jumpCommandError // ends the current complete command; bash has that for most errors of expansion
 	jumpError        // ends a script, but at a prompt only the command
 	jumpExit
 )
+
+// isFailing reports whether commands are being skipped because of an error or an exit. The exit code is then final.
+func (s *shell) isFailing() bool { return s.jump >= jumpNotSimulated }
 
 // A shell is the state of one shell process.
 type shell struct {
@@ -67,15 +71,17 @@ type shell struct {
 	jump               jump
 	loopsToLeave       int // the N of "break N"
 	loops              int // how many loops the current command is in
+	sourcedFiles       int // how many files it is in that "." runs
 	tests              int // how many conditions it is in; "set -e" does not apply there
 	substitutionStatus int // of the last $(...) of the current command
 	substitutions      []processSubstitution
 
 	// These say where an error has happened.
-	source      *source
-	line        int
-	scriptName  string
-	builtinName string
+	source       *source
+	line         int
+	scriptName   string
+	functionName string
+	builtinName  string
 
 	// These are for limits.go.
 	depth, greatestDepth int
@@ -132,14 +138,21 @@ func (s *shell) runCommandString(operands []string) {
 func (s *shell) runScriptFile(name string, args []string) {
 	content, err := s.p.ReadFile(name)
 	if err != nil {
-		format := byDialect(s, "can't open '%s': %v", "cannot open %s: %v", "%s: %v")
-		s.abort(byDialect(s, 2, 2, 127), format, name, err)
+		s.abort(byDialect(s, 2, 2, 127), "%s", s.describeOpenError(name, err))
 		return
 	}
 	s.name, s.scriptName = name, name
 	s.setParams(args)
 	s.readProfiles()
 	s.runInput(textInput(string(content), 1))
+}
+
+func (s *shell) describeOpenError(script string, err error) string {
+	text := fmt.Sprintf(byDialect(s, "can't open '%s': %v", "cannot open %s: %v", "%s: %v"), script, err)
+	if s.dialect == dash {
+		return strings.TrimSuffix(text, " or directory")
+	}
+	return text
 }
 
 // finish runs the EXIT trap, and returns the shell's exit code.
@@ -171,8 +184,23 @@ func (s *shell) abort(code int, format string, args ...any) int {
 	if s.jump == noJump {
 		s.status = s.complain(code, format, args...)
 		s.jump = jumpError
+		if s.dialect == bash && !s.options[optionErrExit] {
+			s.jump = jumpCommandError
+		}
 	}
 	return s.status
+}
+
+// failUnset reports a variable that has to be set and is not. That ends a script even in bash.
+func (s *shell) failUnset(name, message string) {
+	if s.jump != noJump {
+		return
+	}
+	code := byDialect(s, 2, 2, 1)
+	if s.dialect == bash && s.options[optionCommand] && !s.options[optionErrExit] && s.pid == s.p.PID {
+		code = 127
+	}
+	s.status, s.jump = s.complain(code, "%s: %s", name, message), jumpError
 }
 
 // location returns the start of an error message, such as "run.sh: line 3".

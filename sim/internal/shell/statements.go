@@ -68,7 +68,7 @@ func (s *shell) succeeds(condition ...*syntax.Stmt) bool {
 
 // setStatus records the exit code of a command that is not made of other statements, and applies "set -e" to it.
 func (s *shell) setStatus(status int) {
-	if s.jump >= jumpNotSimulated {
+	if s.isFailing() {
 		return
 	}
 	s.status = status
@@ -86,6 +86,11 @@ func (s *shell) setStatus(status int) {
 }
 
 func (s *shell) runRedirected(statement *syntax.Stmt, isLast bool) {
+	_, isCall := statement.Cmd.(*syntax.CallExpr)
+	_, isList := statement.Cmd.(*syntax.BinaryCmd)
+	if s.dialect == bash && s.pid == s.p.PID && (len(statement.Redirs) > 0 || (!isCall && !isList)) {
+		isLast = false // bash replaces itself in fewer cases
+	}
 	if command, isSimple := s.asSimpleCommand(statement.Cmd); isSimple {
 		s.setStatus(s.runSimpleCommand(command, statement.Redirs, isLast))
 		return
@@ -104,7 +109,7 @@ func (s *shell) runCompoundCommand(command syntax.Command, isLast bool) {
 	case *syntax.Block:
 		s.runList(command.Stmts, isLast)
 	case *syntax.Subshell:
-		if isLast && !s.hasTraps() && s.dialect != bash {
+		if isLast && !s.hasTraps() {
 			s.runList(command.Stmts, true)
 		} else {
 			s.setStatus(s.runSubshell(func(child *shell) { child.runList(command.Stmts, true) }))

@@ -40,7 +40,7 @@ func (s *shell) reportSyntaxError(err error) {
 		s.failSubstitution()
 	case problem == "" || contains("arithmetic", "expression", "test", "`[[`", "`]]`", "UTF-8", "heredoc", "array", "a[", "name"):
 		s.notSimulated("this shell syntax (%v)", err) // a real shell may accept it
-	case syntax.IsIncomplete(err):
+	case syntax.IsIncomplete(err) && (s.dialect != bash || !contains("followed by a word")):
 		s.failUnexpected(endOfFile, expectedToken(err))
 	default:
 		token, offset := s.findUnexpectedToken()

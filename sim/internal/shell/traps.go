@@ -4,7 +4,6 @@ import (
 	"context"
 	"maps"
 	"slices"
-	"strconv"
 	"strings"
 
 	"github.com/orrery-k8s/orrery/sim/internal/kernel"
@@ -154,42 +153,4 @@ func (s *shell) listTraps() {
 		}
 		s.p.Printf("trap -- %s %s\n", quote(s.traps[signal]), name)
 	}
-}
-
-// listSignals is "kill -l". It turns a name into a number, and a number or an exit code into a name.
-func (s *shell) listSignals(names []string) int {
-	if len(names) == 0 {
-		for number, name := range kernel.SignalNames[1:] {
-			s.p.Printf("%2d) %s\n", number+1, name)
-		}
-	}
-	for _, name := range names {
-		number, err := strconv.Atoi(name)
-		if err == nil {
-			name = strconv.Itoa(number & 127)
-		}
-		signal, isValid := kernel.ParseSignal(name)
-		switch {
-		case !isValid:
-			return s.complainAsProgram(1, "unknown signal '%s'", name)
-		case err == nil:
-			s.p.Printf("%s\n", kernel.SignalNames[signal])
-		default:
-			s.p.Printf("%d\n", signal)
-		}
-	}
-	return 0
-}
-
-// describeSignal returns what a shell prints for a process that a signal has ended.
-func describeSignal(signal kernel.Signal) string {
-	descriptions := []string{
-		1: "Hangup", "Interrupt", "Quit", "Illegal instruction", "Trace/breakpoint trap", "Aborted", "Bus error",
-		"Floating point exception", "Killed", "User defined signal 1", "Segmentation fault", "User defined signal 2",
-		"Broken pipe", "Alarm clock", "Terminated",
-	}
-	if int(signal) < len(descriptions) {
-		return descriptions[signal]
-	}
-	return "Signal " + strconv.Itoa(int(signal))
 }

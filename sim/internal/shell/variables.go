@@ -47,6 +47,7 @@ func (s *shell) importEnvironment() {
 	}
 	if s.dialect == bash {
 		delete(defaults, "PS1")
+		s.setArray("BASH_VERSINFO", []string{"5", "2", "15", "1", "release"})
 		defaults["BASH"], defaults["BASH_VERSION"], defaults["OSTYPE"] = "/bin/bash", "5.2.15(1)-release", "linux-gnu"
 		defaults["UID"], defaults["EUID"] = strconv.Itoa(int(s.p.User.UID)), strconv.Itoa(int(s.p.User.UID))
 	}
@@ -84,12 +85,17 @@ func (s *shell) lookup(name string) (string, bool) {
 		return v.value, v.isSet
 	case name == "LINENO":
 		return strconv.Itoa(s.line), true
+	case name == "FUNCNAME":
+		return s.functionName, s.functionName != ""
 	case name == "EPOCHSECONDS":
 		return strconv.FormatInt(time.Now().Unix(), 10), true
 	case name == "EPOCHREALTIME":
 		return strconv.FormatFloat(float64(time.Now().UnixMicro())/1e6, 'f', 6, 64), true
-	case name == "BASHPID" && s.dialect == bash:
+	case s.dialect != bash:
+	case name == "BASHPID":
 		return strconv.Itoa(s.p.PID), true
+	case name == "BASH_SOURCE":
+		return s.scriptName, s.scriptName != ""
 	}
 	return "", false
 }
@@ -114,7 +120,7 @@ func (s *shell) isWritable(name string) bool {
 	if s.variables[name].isReadOnly {
 		s.abort(byDialect(s, 2, 2, 1), byDialect(s, "%s: is read only", "%s: is read only", "%s: readonly variable"), name)
 	}
-	return s.jump < jumpNotSimulated
+	return !s.isFailing()
 }
 
 func (s *shell) assign(name, value string) {
@@ -162,7 +168,7 @@ func (s *shell) assignAll(assignments []*syntax.Assign) []string {
 		}
 		s.assign(name, value)
 		if s.options[optionTrace] {
-			traced = append(traced, name+"="+byDialect(s, quoteIfNeeded, strings.Clone, quoteIfNeeded)(value))
+			traced = append(traced, name+"="+byDialect(s, s.quoteIfNeeded, strings.Clone, s.quoteIfNeeded)(value))
 		}
 	}
 	return traced
