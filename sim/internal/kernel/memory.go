@@ -1,6 +1,9 @@
 package kernel
 
-import "fmt"
+import (
+	"fmt"
+	"slices"
+)
 
 // A process has two kinds of memory. What it allocates is only a number. What it holds, such as the lines that sort has
 // read, really is in the kubelet's memory, and so has limits of its own. Both count toward the container's limit.
@@ -54,6 +57,17 @@ func (p *Process) Hold(size int64) {
 	}
 	if nodeIsFull {
 		p.KillForLimit(maxHeldByNode>>20, "MiB of data in the programs of one node")
+	}
+}
+
+// holdArguments counts a process's arguments and environment, unless they are small enough to be part of its base memory.
+func (p *Process) holdArguments() {
+	var size int64
+	for _, text := range slices.Concat(p.Args, p.Env) {
+		size += int64(len(text)) + 32
+	}
+	if size > baseMemory {
+		p.Hold(size)
 	}
 }
 

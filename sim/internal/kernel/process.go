@@ -195,6 +195,7 @@ func (p *Process) run(program Program) {
 	defer p.finishExec()
 	defer p.recoverFromCrash()
 	p.Allocate(baseMemory)
+	p.holdArguments()
 	p.Exit(program(p))
 }
 

@@ -97,7 +97,7 @@ func (s *shell) promptForLine(continuesCommand bool) string {
 	if s.jump != noJump {
 		return ""
 	}
-	prompt := s.expandPrompt(s.expandText(s.get(name)))
+	prompt := s.expandPrompt(s.get(name))
 	s.jump = noJump
 	terminal := s.p.Stdin.Terminal()
 	if terminal == nil {
@@ -115,8 +115,12 @@ func (s *shell) promptForLine(continuesCommand bool) string {
 	return line + "\n"
 }
 
-// expandPrompt replaces \w, \u, \h and the like.
+// expandPrompt replaces variables, and \w, \u, \h and the like.
 func (s *shell) expandPrompt(prompt string) string {
+	if s.dialect != dash {
+		prompt = strings.ReplaceAll(prompt, `\$`, `\\\$`) // so that it is still there afterward
+	}
+	prompt = s.expandText(prompt)
 	if s.dialect == dash || len(prompt) > maxPromptBytes {
 		return prompt
 	}

@@ -72,7 +72,7 @@ func TestPrompt(t *testing.T) {
 		// Completion
 		{"sh", []string{"sle\t"}, "/tmp # sleep "},
 		{"sh", []string{"cat /e\tpas\t"}, "/tmp # cat /etc/passwd "},
-		{"sh", []string{">a1 >'a b'\r", "ls \t\t"}, `/tmp # >a1 >'a b'|/tmp # ls a|a\ b   a1|` + "\r\x1b[J/tmp # ls a"},
+		{"sh", []string{">a1 >'a b'\r", "ls \t\t"}, `/tmp # >a1 >'a b'|/tmp # ls a|a1     a\ b|` + "\r\x1b[J/tmp # ls a"},
 	} {
 		if got := typeInto(t, test.command, test.keys...); got != test.want {
 			t.Errorf("%q\ngot  %q\nwant %q", test.keys, got, test.want)

@@ -184,6 +184,9 @@ func (s *shell) substituteCommand(list []*syntax.Stmt) string {
 	}
 	s.substitutionStatus = s.p.Wait(process)
 	s.checkNotSimulated()
+	if s.isPrompting && s.takeSignal(kernel.SIGINT) {
+		s.interrupt()
+	}
 	return strings.TrimRight(strings.ReplaceAll(string(output), "\x00", ""), "\n")
 }
 

@@ -76,10 +76,15 @@ func (s *shell) runPendingTraps() {
 		if action, isTrapped := s.traps[signal]; isTrapped {
 			s.runTrap(action)
 		} else if signal == kernel.SIGINT && s.isPrompting {
-			s.p.Eprintf("\n")
-			s.status, s.jump = signal.ExitCode(), jumpError
+			s.interrupt()
 		}
 	}
+}
+
+// interrupt goes back to the prompt after Ctrl-C.
+func (s *shell) interrupt() {
+	s.p.Eprintf("\n")
+	s.status, s.jump = kernel.SIGINT.ExitCode(), jumpError
 }
 
 // runTrap runs the commands of a trap. They do not change $?, unless they end the shell.
