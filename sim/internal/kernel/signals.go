@@ -92,10 +92,11 @@ func (p *Process) WaitForSignal(signals ...Signal) Signal {
 func (p *Process) Kill(pid int, signal Signal) error {
 	p.Work(StatementCost)
 	namespace := p.Container.PIDNamespace
+	if pid == -1 {
+		return p.signalAll(signal, func(target *Process) bool { return target != p && target.PID != 1 })
+	}
 	if pid == 0 {
 		pid = -p.Info().Group
-	} else if pid == -1 {
-		return p.signalAll(signal, func(target *Process) bool { return target != p && target.PID != 1 })
 	}
 	if pid == 1 && namespace.pause != nil && (signal == SIGTERM || signal == SIGINT) {
 		p.Exit(p.NotSimulated("ending the pod's pause process"))

@@ -8,8 +8,8 @@ import (
 	"github.com/orrery-k8s/orrery/sim/internal/kernel"
 )
 
-// BusyboxApplets has the names of the programs in the busybox image, separated by white space. Many are not simulated.
-const BusyboxApplets = `[ [[ addgroup adduser ar arch arp arping ash awk base32 base64 basename bc blkid blockdev brctl bunzip2
+// busyboxApplets has the names of the programs in the busybox image, separated by white space. Many are not simulated.
+const busyboxApplets = `[ [[ addgroup adduser ar arch arp arping ash awk base32 base64 basename bc blkid blockdev brctl bunzip2
 	bzcat bzip2 cal cat chattr chgrp chmod chown chpasswd chroot chrt cksum clear cmp comm cp cpio crc32 crond crontab cut
 	date dc dd delgroup deluser df diff dirname dmesg dnsdomainname dos2unix du echo ed egrep env expand expr factor
 	fallocate false fdisk fgrep find flock fold free fsync ftpd ftpget ftpput fuser getopt grep groups gunzip gzip halt hd
@@ -26,14 +26,14 @@ const BusyboxApplets = `[ [[ addgroup adduser ar arch arp arping ash awk base32 
 
 // busybox runs the applet that its first argument names.
 func busybox(p *kernel.Process) int {
-	applets := strings.Fields(BusyboxApplets)
+	applets := strings.Fields(busyboxApplets)
 	args := p.Args[1:]
 	for len(args) > 0 && path.Base(args[0]) == "busybox" {
 		args = args[1:]
 	}
 	switch {
 	case len(args) == 0 || args[0] == "--help":
-		p.Printf("BusyBox (simulated) multi-call binary.\n\nCurrently defined functions:\n\t%s\n", BusyboxApplets)
+		p.Printf("BusyBox (simulated) multi-call binary.\n\nCurrently defined functions:\n\t%s\n", busyboxApplets)
 		return 0
 	case args[0] == "--list":
 		p.Print(strings.Join(applets, "\n") + "\n")
@@ -43,13 +43,15 @@ func busybox(p *kernel.Process) int {
 	}
 
 	name := path.Base(args[0])
-	if !slices.Contains(applets, name) {
+	program := p.Container.Programs(name)
+	_, err := p.Stat("/bin/" + name)
+	isListed := slices.Contains(applets, name)
+	if program == nil && (isListed || err == nil) { // each build of busybox has some more applets
+		return p.NotSimulated("%s", name)
+	}
+	if !isListed {
 		p.Eprintf("%s: applet not found\n", name)
 		return 127
-	}
-	program := p.Container.Programs(name)
-	if program == nil {
-		return p.NotSimulated("%s", name)
 	}
 	p.Args = args
 	return program(p)
