@@ -52,7 +52,7 @@ func (s *shell) arrayOf(name string) *array {
 // keysOf returns the keys of an array, with numbers in their order.
 func (s *shell) keysOf(name string) []string {
 	elements := s.arrayOf(name).elements
-	s.p.Work(time.Duration(len(elements)) * 5 * time.Microsecond)
+	s.p.Work(time.Duration(len(elements)) * stepCost)
 	return slices.SortedFunc(maps.Keys(elements), func(a, b string) int {
 		return cmp.Or(len(a)-len(b), strings.Compare(a, b))
 	})

@@ -143,6 +143,9 @@ func (s *shell) withScriptFallback(args []string, execute func(args []string) er
 }
 
 func (s *shell) failToExecute(name string, err error) int {
+	if name == "" && s.dialect != bash {
+		err = memfs.ErrPermission // they try to run a directory of $PATH
+	}
 	if info, statErr := s.p.Stat(name); s.dialect == bash && statErr == nil && info.IsDir() && strings.Contains(name, "/") {
 		err = memfs.ErrIsDir
 	}
@@ -151,7 +154,7 @@ func (s *shell) failToExecute(name string, err error) int {
 	}
 	switch {
 	case errors.Is(err, kernel.ErrTooManyProcesses):
-		return s.failToFork(err)
+		return s.failToFork()
 	case !errors.Is(err, memfs.ErrNotExist) && !errors.Is(err, memfs.ErrNotDir):
 		return s.complain(126, "%s: %v", name, err)
 	case s.dialect != bash || s.builtinName == "exec":

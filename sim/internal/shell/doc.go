@@ -8,10 +8,10 @@
 //	shell.go, options.go        the state of a shell, how it starts and ends, and "set"
 //	parse.go, syntaxerrors.go   reading commands
 //	statements.go, command.go   if, for, while and case; functions, builtins and programs
-//	expand.go, parameters.go    quotes and variables; also patterns.go, braces.go and arithmetic.go
+//	expand.go, parameters.go    quotes and variables; also fields.go, patterns.go, braces.go and arithmetic.go
 //	redirect.go                 >, <, 2>&1 and here-documents
-//	jobs.go, traps.go           subshells, pipelines and background jobs; signals
-//	builtins.go                 the table of builtins
-//	prompt.go                   the interactive shell
+//	subshells.go, jobs.go       pipelines, $(...) and background jobs; signals are in traps.go
+//	builtins.go                 the table of builtins, which the remaining files implement
+//	prompt.go, complete.go      the interactive shell
 //	limits.go                   what keeps a runaway script from harming the host
 package shell

@@ -27,13 +27,16 @@ const (
 	bytesPerLevel      = 2 << 10 // for the Go stack
 )
 
-// byteCost is the CPU time for each byte that the shell handles.
-const byteCost = 20 * time.Nanosecond
+// These are costs in CPU time.
+const (
+	byteCost = 20 * time.Nanosecond  // of each byte that the shell handles
+	stepCost = 10 * time.Microsecond // of each part of a word, each field, and each entry of a list that is sorted
+)
 
 // hold announces memory that is needed until the current statement ends.
 func (s *shell) hold(bytes int) {
 	s.p.Hold(int64(bytes))
-	s.p.Work(time.Duration(bytes) * byteCost)
+	s.p.Work(stepCost + time.Duration(bytes)*byteCost)
 	s.heldBytes += bytes
 }
 

@@ -97,7 +97,7 @@ func (s *shell) parseCommand(in *input) (*syntax.File, string, error) {
 
 	// What is wrong in bash may be right in ash, as in "((a); b)".
 	text := reader.text.String()
-	if err != nil && s.dialect == ash && s.jump == noJump && !strings.Contains(text, "$'") {
+	if err != nil && s.dialect == ash && s.jump == noJump && !needsBashParser(text) {
 		if file, err := reader.parse(syntax.NewParser(syntax.Variant(syntax.LangPOSIX)), text); err == nil {
 			return file, reader.text.String(), nil
 		}
@@ -173,6 +173,11 @@ func (s *shell) prepare(tree syntax.Node) {
 		case nil:
 			s.leave()
 			return true
+		case *syntax.FuncDecl:
+			if node.Name == nil {
+				s.failUnexpected(`")"`, "")
+				return false
+			}
 		case *syntax.Lit:
 			node.Value = strings.ReplaceAll(node.Value, carriageReturn, "\r")
 		case *syntax.SglQuoted:

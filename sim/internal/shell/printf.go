@@ -111,8 +111,12 @@ func (p *printer) directive(text string) string {
 	case verb == "d" || verb == "i":
 		p.write(fmt.Sprintf(spec+"d", p.integer()))
 	case verb != "" && strings.Contains("uoxX", verb):
+		number := uint64(p.integer())
 		spec = strings.NewReplacer("+", "", " ", "").Replace(spec)
-		p.write(fmt.Sprintf(spec+strings.ReplaceAll(verb, "u", "d"), uint64(p.integer())))
+		if number == 0 {
+			spec = strings.ReplaceAll(spec, "#", "")
+		}
+		p.write(fmt.Sprintf(spec+strings.ReplaceAll(verb, "u", "d"), number))
 	case verb != "" && strings.Contains("feEgG", verb):
 		if precision < 0 {
 			spec += ".6"

@@ -101,7 +101,7 @@ func TestLineEditing(t *testing.T) {
 
 func TestLongLineIsEditedAcrossRows(t *testing.T) {
 	line := strings.Repeat("a", 100)
-	if got, want := typeInto(t, "sh", line+"\x01"), "/tmp # "+line+"\r\x1b[1A\x1b[7C"; got != want {
+	if got, want := typeInto(t, "sh", line+"\x01"), "/tmp # "+line[:73]+" \r"+line[73:]+"\r\x1b[1A\x1b[7C"; got != want {
 		t.Errorf("got  %q\nwant %q", got, want)
 	}
 }

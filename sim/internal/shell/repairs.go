@@ -71,3 +71,13 @@ func closingBracket(text string, start int, opening, closing byte) int {
 	}
 	return -1
 }
+
+// needsBashParser reports whether a text may have syntax of ash that a POSIX parser would accept with another meaning.
+func needsBashParser(text string) bool {
+	for _, rest := range strings.Split(text, "[[ ")[1:] {
+		if condition, _, _ := strings.Cut(rest, " ]]"); strings.ContainsAny(condition, "&|") {
+			return true
+		}
+	}
+	return strings.Contains(text, "$'")
+}

@@ -4,6 +4,7 @@ import (
 	"io/fs"
 	"os"
 	"path/filepath"
+	"regexp"
 	"strings"
 	"testing"
 	"testing/synctest"
@@ -68,6 +69,8 @@ func inFakeTime(t *testing.T, config kernel.Config, test func(t *testing.T, cont
 func TestWhichScriptsStopOnSIGTERM(t *testing.T) {
 	const killed = 137
 	for script, want := range map[string]int{
+		`bash -c "trap 'exit 3' EXIT; sleep 100"`:               3,
+		`trap 'exit 3' EXIT; sleep 100`:                         killed,
 		`sleep 100`:                                             killed,
 		`while true; do sleep 1; done`:                          killed,
 		`trap 'exit 5' TERM; sleep 100 & wait`:                  5,
@@ -96,6 +99,7 @@ func TestWaitForAnyJob(t *testing.T) {
 }
 
 func TestRunawayScriptsAreStopped(t *testing.T) {
+	namesLimit := regexp.MustCompile("the simulator allows|more than 64 processes")
 	for _, script := range []string{
 		`x=a; while x=$x$x; do :; done`,
 		`set -- a; while set -- "$@" "$@"; do :; done`,
@@ -125,7 +129,7 @@ func TestRunawayScriptsAreStopped(t *testing.T) {
 			var stderr simtest.Output
 			time.AfterFunc(10*time.Minute, container.Kill)
 			code, _ := container.Exec(t.Context(), []string{"bash", "-c", script}, kernel.Stdio{Err: &stderr})
-			if code == 0 || !strings.Contains(stderr.String(), "the simulator allows") {
+			if code == 0 || !namesLimit.MatchString(stderr.String()) {
 				t.Errorf("%.70s: got %d and %.200q", script, code, stderr.String())
 			}
 		})

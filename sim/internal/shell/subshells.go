@@ -50,14 +50,13 @@ func (s *shell) fork(command kernel.Command, run func(child *shell)) *kernel.Pro
 	}
 	process, err := s.start(command)
 	if err != nil {
-		s.failToFork(err)
+		s.failToFork()
 	}
 	return process
 }
 
-func (s *shell) failToFork(err error) int {
-	s.p.Notice("%s: the simulator allows %d processes in one container", s.p.Name(), kernel.MaxProcesses)
-	return s.abort(2, "can't fork: %v", err)
+func (s *shell) failToFork() int {
+	return s.notSimulated("more than %d processes in one container", kernel.MaxProcesses)
 }
 
 func (s *shell) runSubshell(run func(child *shell)) int {
@@ -71,6 +70,17 @@ func (s *shell) runSubshell(run func(child *shell)) int {
 // waitInForeground waits for a child, and says so if a signal has ended it. Traps have to wait too. That is why a script
 // that should stop at once on SIGTERM runs "sleep 1000 & wait".
 func (s *shell) waitInForeground(child *kernel.Process) int {
+	if s.catchesEndingSignals() {
+		select {
+		case <-child.Done():
+		case <-s.p.Context().Done():
+		case signal := <-s.signals:
+			s.queueSignal(signal)
+			if _, isTrapped := s.traps[signal]; !isTrapped {
+				return signal.ExitCode()
+			}
+		}
+	}
 	status := s.p.Wait(child)
 	if s.isPrompting && s.loops == 0 && status != kernel.SIGINT.ExitCode() {
 		s.takeSignal(kernel.SIGINT) // the child has handled Ctrl-C itself

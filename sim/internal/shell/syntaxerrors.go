@@ -132,7 +132,7 @@ func (s *shell) failUnexpected(token, expected string) {
 	token = strings.ReplaceAll(token, carriageReturn, "\r")
 	s.failSyntax("unexpected "+token+suffix, token+" unexpected"+suffix, strings.ReplaceAll(forBash, carriageReturn, "\r"))
 	if lines := strings.Split(s.source.text, "\n"); s.dialect == bash && token != endOfFile && !s.interactive {
-		line := lines[min(s.line-s.source.firstLine, len(lines)-1)]
+		line := lines[max(min(s.line-s.source.firstLine, len(lines)-1), 0)]
 		s.p.Eprintf("%s: `%s'\n", s.syntaxLocation(), strings.ReplaceAll(line, carriageReturn, "\r"))
 	}
 }

@@ -73,10 +73,14 @@ func (s *shell) hasTraps() bool {
 func (s *shell) runPendingTraps() {
 	for len(s.signals) > 0 && s.jump == noJump && !s.inTrap {
 		signal := <-s.signals
-		if action, isTrapped := s.traps[signal]; isTrapped {
+		action, isTrapped := s.traps[signal]
+		switch {
+		case isTrapped:
 			s.runTrap(action)
-		} else if signal == kernel.SIGINT && s.isPrompting {
+		case signal == kernel.SIGINT && s.isPrompting:
 			s.interrupt()
+		case s.catchesEndingSignals():
+			s.status, s.jump = signal.ExitCode(), jumpExit
 		}
 	}
 }
@@ -115,7 +119,7 @@ func (s *shell) trap(args []string) int {
 		switch {
 		case name == "ERR" && s.dialect != dash:
 			s.setTrap(errorTrap, action)
-		case (name == "DEBUG" || name == "RETURN") && s.dialect == bash:
+		case (name == "DEBUG" || name == "RETURN") && s.dialect == bash, signal == kernel.SIGCHLD && action != "-" && action != "":
 			return s.notSimulated("trap %s", name)
 		case s.dialect == dash && (!isValid || strings.HasPrefix(name, "SIG")):
 			s.p.Eprintf("trap: %s: bad trap\n", name)
@@ -130,20 +134,42 @@ func (s *shell) trap(args []string) int {
 }
 
 func (s *shell) setTrap(signal kernel.Signal, action string) {
-	s.keep(len(action) - len(s.traps[signal]))
-	s.traps[signal] = action
+	s.keep(-len(s.traps[signal]))
+	delete(s.traps, signal)
+	if action != "-" {
+		s.keep(len(action))
+		s.traps[signal] = action
+	}
 	switch {
-	case action == "-":
-		delete(s.traps, signal)
-		s.p.ResetSignal(signal)
-		if s.isPrompting && slices.Contains(promptSignals, signal) {
-			s.p.Notify(s.signals, signal)
+	case signal == exitTrap && s.dialect == bash:
+		for _, ending := range endingSignals {
+			s.installHandler(ending)
 		}
-	case signal == exitTrap || signal == errorTrap:
-	case action == "":
+	case signal != exitTrap && signal != errorTrap:
+		s.installHandler(signal)
+	}
+}
+
+// endingSignals are those that usually end a script.
+var endingSignals = []kernel.Signal{kernel.SIGHUP, kernel.SIGINT, kernel.SIGTERM}
+
+// catchesEndingSignals reports whether the EXIT trap also runs if a signal ends the shell. Only bash does that.
+func (s *shell) catchesEndingSignals() bool {
+	return s.dialect == bash && s.traps[exitTrap] != "" && !s.isPrompting
+}
+
+// installHandler tells the kernel what to do with a signal.
+func (s *shell) installHandler(signal kernel.Signal) {
+	action, isTrapped := s.traps[signal]
+	switch {
+	case isTrapped && action == "":
 		s.p.Notify(nil, signal)
-	default:
+	case isTrapped,
+		s.isPrompting && slices.Contains(promptSignals, signal),
+		s.catchesEndingSignals() && slices.Contains(endingSignals, signal):
 		s.p.Notify(s.signals, signal)
+	default:
+		s.p.ResetSignal(signal)
 	}
 }
 

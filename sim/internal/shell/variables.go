@@ -223,7 +223,7 @@ func (s *shell) environment() []string {
 	names := slices.SortedFunc(maps.Keys(s.variables), func(a, b string) int {
 		return cmp.Or(bucketOf(a)-bucketOf(b), strings.Compare(a, b))
 	})
-	s.p.Work(time.Duration(len(names)) * 5 * time.Microsecond)
+	s.p.Work(time.Duration(len(names)) * stepCost)
 	environment := []string{}
 	for _, name := range names {
 		if v := s.variables[name]; v.isExported && v.isSet && v.array == nil {
