@@ -31,7 +31,7 @@ func TestGeneratedScripts(t *testing.T) {
 var grammar = map[string]string{
 	"@SCRIPT": `@SETUP; printf '<%s>' @WORD @WORD @WORD
 		@SETUP; @COMMAND; @COMMAND; echo $? ¦ @SETUP; @COMMAND
-		n=@NUMBER; echo $((@SUM)) $((@SUM)) $n
+		n=@NUMBER; echo $((@SUM)) $((n += @SUM)) $n
 		@INPUT | @FILTER ¦ @INPUT | @FILTER | @FILTER ¦ @INPUT >f; @FILTER <f | @FILTER | @FILTER`,
 	"@SETUP": `a=@VALUE b=@VALUE n=@NUMBER; set -- @VALUE @VALUE ¦ a=@VALUE; n=@NUMBER; touch f g.txt
 		IFS=@SEPARATOR a=@VALUE n=@NUMBER; set -- @VALUE @VALUE @VALUE`,
@@ -50,7 +50,7 @@ var grammar = map[string]string{
 		${a:@COUNT} ¦ ${a:@COUNT:@COUNT} ¦ $(echo @WORD) ¦ $((@SUM))`,
 
 	"@SUM": `@NUMBER ¦ n ¦ $n ¦ @SUM @OPERATOR @SUM ¦ @SUM @OPERATOR @SUM ¦ (@SUM) ¦ -@NUMBER ¦ !n ¦ @SUM / @COUNT
-		@SUM % @COUNT ¦ (n += @NUMBER) ¦ (n ? @NUMBER : @NUMBER) ¦ (@NUMBER && n) ¦ (n || @NUMBER)`,
+		@SUM % @COUNT ¦ (n ? @NUMBER : @NUMBER) ¦ (@NUMBER && n) ¦ (n || @NUMBER)`,
 	"@OPERATOR": `+ ¦ - ¦ * ¦ < ¦ >= ¦ == ¦ != ¦ & ¦ | ¦ ^`,
 
 	"@COMMAND": `echo @WORD ¦ @TEST ¦ @TEST && @COMMAND ¦ @TEST || @COMMAND ¦ if @TEST; then @COMMAND; else @COMMAND; fi
@@ -73,7 +73,8 @@ var grammar = map[string]string{
 		wc ¦ wc -l ¦ wc -c ¦ wc -w ¦ cut -d: -f@COUNT ¦ cut -d' ' -f@COUNT- ¦ cut -c@COUNT-5 ¦ tr a-z A-Z ¦ tr -d '0-9\n' ¦ tr -s ' p'
 		sed s/@REGEXP/X/ ¦ sed s/@REGEXP/'[&]'/g ¦ sed -n @COUNTp ¦ sed /@REGEXP/d ¦ sed -E 's/([a-z]+)-([0-9])/\2\1/' ¦ sed '$d'
 		awk '{print $@COUNT}' ¦ awk -F: '{print NR, NF, $1}' ¦ awk '{s += $NF} END {print s}' ¦ awk '$1 > @NUMBER'
-		xargs ¦ xargs -n @COUNT echo ¦ base64 ¦ md5sum ¦ tee copy ¦ while read -r x y; do echo "$y $x"; done`,
+		xargs 2>/dev/null ¦ xargs -n @COUNT echo 2>/dev/null ¦ base64 ¦ md5sum ¦ tee copy
+		while read -r x y; do echo "$y $x"; done`,
 }
 
 // A generator makes random scripts from the grammar.

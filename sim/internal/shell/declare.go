@@ -61,7 +61,8 @@ func (s *shell) declare(args []string) int {
 	}
 	flags, operands := s.parseFlags(args, spec)
 	if command == "local" && len(s.scopes) == 0 {
-		return s.abort(byDialect(s, 2, 2, 1), "%s", byDialect(s, "not in a function", "not in a function", "can only be used in a function"))
+		message := byDialect(s, "not in a function", "not in a function", "can only be used in a function")
+		return s.abort(byDialect(s, 2, 2, 1), "%s", message)
 	}
 	isLocal := command != "export" && command != "readonly" && len(s.scopes) > 0 && !flags.has('g')
 	if len(operands) == 0 && command != "local" {

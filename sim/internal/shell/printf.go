@@ -110,14 +110,14 @@ func (p *printer) directive(text string) string {
 		pad((p.next() + "\x00")[:1])
 	case verb == "d" || verb == "i":
 		p.write(fmt.Sprintf(spec+"d", p.integer()))
-	case verb != "" && strings.Contains("uoxX", verb):
+	case strings.ContainsAny(verb, "uoxX"):
 		number := uint64(p.integer())
 		spec = strings.NewReplacer("+", "", " ", "").Replace(spec)
 		if number == 0 {
 			spec = strings.ReplaceAll(spec, "#", "")
 		}
 		p.write(fmt.Sprintf(spec+strings.ReplaceAll(verb, "u", "d"), number))
-	case verb != "" && strings.Contains("feEgG", verb):
+	case strings.ContainsAny(verb, "feEgG"):
 		if precision < 0 {
 			spec += ".6"
 		}

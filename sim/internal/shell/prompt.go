@@ -92,7 +92,7 @@ func (s *shell) promptForLine(continuesCommand bool) string {
 	if continuesCommand {
 		name = "PS2"
 	}
-	s.takeSignal(kernel.SIGINT)
+	s.takeInterrupt()
 	s.runPendingTraps()
 	if s.jump != noJump {
 		return ""

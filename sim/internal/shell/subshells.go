@@ -15,7 +15,7 @@ import (
 // start starts a child process.
 func (s *shell) start(command kernel.Command) (*kernel.Process, error) {
 	child, err := s.p.Start(command)
-	if err == nil && s.isPrompting && !command.Background && s.takeSignal(kernel.SIGINT) {
+	if err == nil && s.isPrompting && !command.Background && s.takeInterrupt() {
 		// The user has pressed Ctrl-C just before the child existed.
 		s.queueSignal(kernel.SIGINT)
 		_ = s.p.Kill(child.PID, kernel.SIGINT)
@@ -83,7 +83,7 @@ func (s *shell) waitInForeground(child *kernel.Process) int {
 	}
 	status := s.p.Wait(child)
 	if s.isPrompting && s.loops == 0 && status != kernel.SIGINT.ExitCode() {
-		s.takeSignal(kernel.SIGINT) // the child has handled Ctrl-C itself
+		s.takeInterrupt() // the child has handled Ctrl-C itself
 	}
 	s.reportSignal(child)
 	return status
@@ -194,7 +194,7 @@ func (s *shell) substituteCommand(list []*syntax.Stmt) string {
 	}
 	s.substitutionStatus = s.p.Wait(process)
 	s.checkNotSimulated()
-	if s.isPrompting && s.takeSignal(kernel.SIGINT) {
+	if s.isPrompting && s.takeInterrupt() {
 		s.interrupt()
 	}
 	return strings.TrimRight(strings.ReplaceAll(string(output), "\x00", ""), "\n")

@@ -25,11 +25,11 @@ func (s *shell) queueSignal(signal kernel.Signal) {
 	}
 }
 
-// takeSignal removes a signal from those that are pending, and reports whether it was among them.
-func (s *shell) takeSignal(wanted kernel.Signal) bool {
+// takeInterrupt removes SIGINT from the signals that are pending, and reports whether it was among them.
+func (s *shell) takeInterrupt() bool {
 	found := false
 	for range len(s.signals) {
-		if signal := <-s.signals; signal == wanted {
+		if signal := <-s.signals; signal == kernel.SIGINT {
 			found = true
 		} else {
 			s.queueSignal(signal)
