@@ -55,8 +55,8 @@ var grammar = map[string]string{
 
 	"@COMMAND": `echo @WORD ¦ @TEST ¦ @TEST && @COMMAND ¦ @TEST || @COMMAND ¦ if @TEST; then @COMMAND; else @COMMAND; fi
 		for i in @WORD @WORD; do echo "[$i]"; done ¦ case @WORD in @PATTERN) echo 1;; @PATTERN|x) @COMMAND;; esac
-		(@COMMAND; exit @COUNT) ¦ { @COMMAND; } @REDIRECTION; cat out ¦ b=@WORD; echo "$b" ¦ shift ¦ set -e ¦ set -u
-		h() { local a=@WORD; echo "$a" $#; return @COUNT; }; h @WORD ¦ echo @WORD | { read x y; echo "$y|$x"; }
+		(@COMMAND; exit @COUNT) ¦ { @COMMAND; } @REDIRECTION; sort out ¦ b=@WORD; echo "$b" ¦ shift ¦ set -e ¦ set -u
+		h() { local a=@WORD; echo "$a" $#; return @COUNT; }; h @WORD ¦ echo @WORD | { read -r x y; echo "$y|$x"; }
 		while [ $n -lt 3 ]; do n=$((n+1)); echo $n; done ¦ nosuch @REDIRECTION ¦ printf '%s=%5s\n' @WORD @WORD`,
 	"@REDIRECTION": `>out ¦ >>out ¦ >out 2>&1 ¦ 2>&1 >out ¦ 2>out ¦ >&2 ¦ &>out ¦ <nosuch`,
 	"@TEST": `true ¦ false ¦ [ -z "@QUOTED" ] ¦ [ -n "$a" ] ¦ [ "$a" = "@QUOTED" ] ¦ [ $a != @VALUE ] ¦ [ $n -gt @NUMBER ]

@@ -27,6 +27,7 @@ func (s *shell) split(pieces []piece) [][]piece {
 		if next.kind == boundary {
 			if field != nil {
 				endField()
+				endedBySpace = true
 			}
 			continue
 		}

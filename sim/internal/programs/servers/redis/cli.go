@@ -10,6 +10,7 @@ import (
 
 	"github.com/orrery-k8s/orrery/sim/internal/kernel"
 	"github.com/orrery-k8s/orrery/sim/internal/programs/getopt"
+	"github.com/orrery-k8s/orrery/sim/internal/programs/lineedit"
 	"github.com/orrery-k8s/orrery/sim/internal/programs/resolver"
 )
 
@@ -52,13 +53,15 @@ func CLI(p *kernel.Process) int {
 func (c *cli) readCommands() int {
 	p := c.process
 	isInteractive := p.Stdin.Terminal() != nil
+	editor := lineedit.Editor{Process: p}
 	c.connect()
 	for in := newReader(p, p.Stdin); isInteractive || !p.MetNotSimulated(); in.release() {
+		readLine := in.line
 		if isInteractive {
 			p.ForgetNotSimulated()
-			p.Print(c.prompt())
+			readLine = func() (string, error) { return editor.ReadLine(c.prompt()) }
 		}
-		line, err := in.line()
+		line, err := readLine()
 		words, isValid := splitWords(line)
 		switch {
 		case err != nil:
