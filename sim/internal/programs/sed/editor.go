@@ -181,7 +181,7 @@ func (e *editor) apply(c *command) {
 	case '=':
 		e.printLine(strconv.Itoa(e.lineNumber))
 	case 'p':
-		e.printPatternSpace()
+		e.printLine(e.patternSpace)
 	case 'P':
 		first, _, _ := strings.Cut(e.patternSpace, "\n")
 		e.printLine(first)
