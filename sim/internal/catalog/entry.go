@@ -58,13 +58,13 @@ type File struct {
 	Owner   string `yaml:"owner"` // as numbers, such as "101:101"; by default root
 }
 
-// Words is a YAML list, or one string with spaces between the words.
+// Words is a YAML list, or one string with spaces between the words. A comma may come before a space.
 type Words []string
 
 // UnmarshalYAML accepts both forms. It keeps a number as it was written, so the tag 1.20 does not become 1.2.
 func (w *Words) UnmarshalYAML(node *yaml.Node) error {
 	if node.Kind == yaml.ScalarNode {
-		*w = strings.Fields(node.Value)
+		*w = strings.Fields(strings.ReplaceAll(node.Value, ", ", " "))
 		return nil
 	}
 	return node.Decode((*[]string)(w))

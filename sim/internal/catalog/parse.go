@@ -8,6 +8,7 @@ import (
 	"reflect"
 	"regexp"
 	"slices"
+	"strconv"
 	"strings"
 
 	"go.yaml.in/yaml/v3"
@@ -43,7 +44,11 @@ func Parse(file string, data []byte) (Catalog, error) {
 		entry.possibleBases = possibleBases
 	}
 	for _, entry := range entries {
-		if _, err := entry.build(""); err != nil {
+		image, err := entry.build("")
+		if err != nil {
+			return nil, err
+		}
+		if err := entry.validateUser(image); err != nil {
 			return nil, err
 		}
 	}
@@ -97,12 +102,15 @@ func describeDecodeError(err error, document *yaml.Node) string {
 	if match := unknownField.FindStringSubmatch(message); match != nil {
 		return fmt.Sprintf("%s: unknown field %q; the fields here are %s", match[1], match[2], strings.Join(fieldsOf(match[3]), ", "))
 	}
-	var line int
-	if _, err := fmt.Sscanf(message, "line %d: cannot unmarshal", &line); err != nil {
+	match := regexp.MustCompile("(?s)^line (\\d+): cannot unmarshal (\\S+) (?:`(.*?)(?:\\.\\.\\.)?` )?into (\\S+)$").FindStringSubmatch(message)
+	if match == nil {
 		return message
 	}
-	goType := message[strings.LastIndex(message, " ")+1:]
-	return fmt.Sprintf("line %d: %s: must be %s", line, fieldAt(document, line, "the document"), describeType(goType))
+	line, tag, value, goType := match[1], match[2], match[3], match[4]
+	field := findField(document, "the document", func(node *yaml.Node) bool {
+		return strconv.Itoa(node.Line) == line && node.ShortTag() == tag && strings.HasPrefix(node.Value, value)
+	})
+	return fmt.Sprintf("line %s: %s: must be %s", line, field, describeType(goType))
 }
 
 func describeType(goType string) string {
@@ -125,18 +133,24 @@ func describeType(goType string) string {
 	return "a mapping of names to values"
 }
 
-// fieldAt returns the name of the last field that begins on or before a line.
-func fieldAt(node *yaml.Node, line int, name string) string {
+// findField returns the name of the innermost field whose value matches, or "". name is that of the node itself.
+func findField(node *yaml.Node, name string, matches func(*yaml.Node) bool) string {
 	for i, child := range node.Content {
-		if child.Line > line {
-			break
+		childName := name
+		if node.Kind == yaml.MappingNode {
+			if i%2 == 0 {
+				continue // a key
+			}
+			childName = node.Content[i-1].Value
 		}
-		if node.Kind == yaml.MappingNode && i%2 == 0 {
-			name = child.Value
+		if found := findField(child, childName, matches); found != "" {
+			return found
 		}
-		name = fieldAt(child, line, name)
 	}
-	return name
+	if matches(node) {
+		return name
+	}
+	return ""
 }
 
 // fieldsOf returns the YAML names of the fields of one of this package's types.

@@ -13,6 +13,7 @@ import (
 	"github.com/distribution/reference"
 
 	"github.com/orrery-k8s/orrery/sim/internal/kernel"
+	"github.com/orrery-k8s/orrery/sim/internal/programs/accounts"
 )
 
 // validate checks what can be checked without the entry's bases.
@@ -62,6 +63,16 @@ func (e *Entry) validateConfig() error {
 		return e.errorAt(errInvalidPath, "workingDir")
 	}
 	return nil
+}
+
+// validateUser checks that the image that was built from the entry has the user that the entry names.
+func (e *Entry) validateUser(image *Image) error {
+	name, _, _ := strings.Cut(e.User, ":")
+	_, isNumber := accounts.ParseID(name)
+	if name == "" || name == "root" || isNumber || strings.Contains("\n"+image.files["/etc/passwd"].Content, "\n"+name+":") {
+		return nil
+	}
+	return e.errorAt(fmt.Errorf("%q is not a number, and not in the image's /etc/passwd", name), "user")
 }
 
 var errInvalidPath = errors.New("must be a path that begins with /, of at most 200 characters")

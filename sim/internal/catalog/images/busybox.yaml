@@ -26,8 +26,8 @@ base: linux busybox-applets
 cmd: [sh]
 programs:
   /bin: >-
-    add-shell addgroup adduser base32 chattr chpasswd cksum comm cryptpw delgroup deluser dhcprelay dnsd envdir envuidgid
-    flock fsck fsync fuser hd inetd install iostat ipaddr ipcrm ipcs iplink iproute iprule killall5 lsattr lsof lspci man
+    add-shell addgroup adduser base32 blkid chattr chpasswd chrt cksum comm cryptpw delgroup deluser dhcprelay dnsd envdir envuidgid
+    flock fsck fsync ftpd fuser hd inetd install iostat ipaddr ipcrm ipcs iplink iproute iprule killall5 lsattr lsof lspci man
     mountpoint mpstat nice nmeter nohup ntpd pgrep pkill pmap printenv pscan pstree pwdx resize runsv script sendmail
     setuidgid split sum sv tcpsvd tree tsort udpsvd users whois
 files:
