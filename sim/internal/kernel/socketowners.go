@@ -10,7 +10,7 @@ func (p *Process) SocketOwners() map[Socket]ProcessInfo {
 	defer c.mu.Unlock()
 	owners := map[Socket]ProcessInfo{}
 	for _, owner := range c.processes {
-		if owner.shownUID != p.User.UID {
+		if owner.shownUser.UID != p.User.UID {
 			continue
 		}
 		for owned := range owner.sockets {

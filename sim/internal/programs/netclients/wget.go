@@ -228,7 +228,9 @@ func (d *downloader) save(r *response, name string) error {
 	case err != nil:
 		return describeReadError(err)
 	}
-	d.showProgress(name, size)
+	if size > 0 {
+		d.showProgress(name, size)
+	}
 	d.log("%s", after)
 	return nil
 }
@@ -256,10 +258,6 @@ func (d *downloader) showProgress(name string, size int64) {
 		columns, _ = terminal.Size()
 	}
 	name = name[strings.LastIndex(name, "/")+1:]
-	if size == 0 {
-		d.log("%s%-20.20s %5d --:--:-- ETA", start, name, size)
-		return
-	}
 	bar := strings.Repeat("*", min(max(columns-48, 3), 999))
 	d.log("%s%-20.20s 100%% |%s| %s  0:00:00 ETA", start, name, bar, shortSize(size))
 }
