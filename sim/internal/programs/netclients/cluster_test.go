@@ -50,7 +50,8 @@ func newCluster(t *testing.T) func(t *testing.T, script string) simtest.Result {
 	config := &tls.Config{Certificates: []tls.Certificate{pair}, ClientAuth: tls.RequestClientCert}
 	web := &http.Server{Handler: newWebHandler(), ErrorLog: log.New(io.Discard, "", 0)}
 	t.Cleanup(func() { _ = web.Close() })
-	for _, l := range []net.Listener{listen(t, server, "tcp", 80), listen(t, site, "tcp", 80), tls.NewListener(listen(t, server, "tcp", 443), config)} {
+	secure := tls.NewListener(listen(t, server, "tcp", 443), config)
+	for _, l := range []net.Listener{listen(t, server, "tcp", 80), listen(t, site, "tcp", 80), secure} {
 		go func() { _ = web.Serve(l) }()
 	}
 	go serveDNS(listen(t, server, "udp", 53))
@@ -85,7 +86,8 @@ func newCertificate(t *testing.T) (certificate, key []byte) {
 	check(t, err)
 	key, err = x509.MarshalPKCS8PrivateKey(private)
 	check(t, err)
-	return pem.EncodeToMemory(&pem.Block{Type: "CERTIFICATE", Bytes: certificate}), pem.EncodeToMemory(&pem.Block{Type: "PRIVATE KEY", Bytes: key})
+	return pem.EncodeToMemory(&pem.Block{Type: "CERTIFICATE", Bytes: certificate}),
+		pem.EncodeToMemory(&pem.Block{Type: "PRIVATE KEY", Bytes: key})
 }
 
 func newWebHandler() http.Handler {
@@ -96,7 +98,8 @@ func newWebHandler() http.Handler {
 	})
 	mux.HandleFunc("/echo/", func(w http.ResponseWriter, r *http.Request) {
 		body, _ := io.ReadAll(r.Body)
-		_, _ = fmt.Fprintf(w, "%s %s%s %q %q %q\n", r.Method, r.Host, r.RequestURI, r.Header.Get("Authorization"), r.Header.Get("Content-Type"), body)
+		_, _ = fmt.Fprintf(w, "%s %s%s %q %q %q\n", r.Method, r.Host, r.RequestURI,
+			r.Header.Get("Authorization"), r.Header.Get("Content-Type"), body)
 	})
 	mux.HandleFunc("/status/{code}", func(w http.ResponseWriter, r *http.Request) {
 		code, _ := strconv.Atoi(r.PathValue("code"))

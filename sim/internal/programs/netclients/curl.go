@@ -3,6 +3,7 @@ package netclients
 import (
 	"errors"
 	"fmt"
+	"math"
 	"net/http"
 	"slices"
 	"strconv"
@@ -20,7 +21,8 @@ const curlFlags = `s,silent S,show-error no-progress-meter v,verbose V,version w
 	o,output= O,remote-name D,dump-header= i,include I,head N,no-buffer url= g,globoff L,location max-redirs=
 	X,request= H,header= u,user= oauth2-bearer= A,user-agent= b,cookie= e,referer= G,get T,upload-file=
 	d,data,data-ascii= data-binary= data-raw= data-urlencode= json= k,insecure cacert= E,cert= key=
-	m,max-time= connect-timeout= retry= retry-delay= retry-connrefused retry-all-errors resolve= noproxy= 4,ipv4 http1.1`
+	m,max-time= connect-timeout= retry= retry-delay= retry-max-time= retry-connrefused retry-all-errors
+	resolve= noproxy= 4,ipv4 http1.1`
 
 // The exit codes of curl.
 const (
@@ -93,7 +95,11 @@ func curl(p *kernel.Process) int {
 	}
 	c.maxTime = timeoutOf(c.number("m", "0"))
 	c.connectTimeout = timeoutOf(c.number("connect-timeout", "300"))
-	c.maxRedirects, c.retries = int(c.number("max-redirs", "50")), int(c.number("retry", "0"))
+	c.retries = int(c.number("retry", "0"))
+	c.maxRedirects = math.MaxInt
+	if c.flags.Value("max-redirs", "") != "-1" {
+		c.maxRedirects = int(c.number("max-redirs", "50"))
+	}
 	c.readRequestFlags()
 
 	// Each -o or -O belongs to one URL, in their order.
@@ -142,12 +148,13 @@ func (c *curlClient) trace(format string, args ...any) {
 // fetchWithRetries transfers one URL, and returns the exit code.
 func (c *curlClient) fetchWithRetries(url string, output getopt.Option) int {
 	backoff := time.Second
+	lastRetry := time.Now().Add(timeoutOf(c.number("retry-max-time", "0")))
 	for left := c.retries; ; left-- {
 		t := &transfer{curlClient: c, started: time.Now()}
 		failure := asCurlError(t.run(url, output))
 		c.report(failure)
 		problem := t.reasonToRetry(failure)
-		if problem == "" || left <= 0 {
+		if problem == "" || left <= 0 || time.Now().After(lastRetry) {
 			t.writeOut(failure)
 			return failure.code
 		}

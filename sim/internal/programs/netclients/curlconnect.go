@@ -181,13 +181,14 @@ func (t *transfer) readPEM(name string) []byte {
 }
 
 func (t *transfer) describeHandshake(err error) error {
+	host := t.location.host()
 	var unknown x509.UnknownAuthorityError
 	var invalid x509.CertificateInvalidError
 	switch {
 	case isTimeout(err):
 		return curlErrorf(curlTimedOut, "SSL connection timeout")
 	case errors.As(err, new(x509.HostnameError)):
-		return curlErrorf(curlUntrustedServer, "SSL: no alternative certificate subject name matches target host name '%s'", t.location.host())
+		return curlErrorf(curlUntrustedServer, "SSL: no alternative certificate subject name matches target host name '%s'", host)
 	case errors.As(err, &unknown) && unknown.Cert.Subject.String() == unknown.Cert.Issuer.String():
 		return curlErrorf(curlUntrustedServer, "SSL certificate problem: self-signed certificate")
 	case errors.As(err, &invalid) && invalid.Reason == x509.Expired:
@@ -197,5 +198,5 @@ func (t *transfer) describeHandshake(err error) error {
 	case errors.As(err, new(tls.RecordHeaderError)): // the server speaks plain HTTP
 		return curlErrorf(curlHandshakeFailed, "OpenSSL/3.0.22: error:0A00010B:SSL routines::wrong version number")
 	}
-	return curlErrorf(curlHandshakeFailed, "OpenSSL SSL_connect: SSL_ERROR_SYSCALL in connection to %s:%s", t.location.host(), t.location.port())
+	return curlErrorf(curlHandshakeFailed, "OpenSSL SSL_connect: SSL_ERROR_SYSCALL in connection to %s:%s", host, t.location.port())
 }

@@ -200,12 +200,13 @@ func readUntilEmptyLine(reader *bufio.Reader) ([]string, error) {
 	var lines []string
 	for size := 0; size < maxHeadSize; {
 		line, err := reader.ReadSlice('\n')
-		if err != nil && !errors.Is(err, io.EOF) {
+		isLast := errors.Is(err, io.EOF)
+		if err != nil && !isLast {
 			return nil, err
 		}
 		size += len(line)
 		lines = append(lines, string(line))
-		if err != nil || strings.TrimRight(string(line), "\r\n") == "" {
+		if isLast || strings.TrimRight(string(line), "\r\n") == "" {
 			return lines, nil
 		}
 	}

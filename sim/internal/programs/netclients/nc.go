@@ -29,17 +29,8 @@ func nc(p *kernel.Process) int {
 	if n.flags.Has("u") {
 		n.protocol = "udp"
 	}
-	if p.PID == 1 { // nc handles these signals, so it ends even as a container's main process
-		signals := make(chan kernel.Signal, 1)
-		p.Notify(signals, kernel.SIGINT, kernel.SIGTERM)
-		p.Go(func() {
-			select {
-			case signal := <-signals:
-				p.Eprintf("punt!\n")
-				p.Exit(signal.ExitCode())
-			case <-p.Done():
-			}
-		})
+	if p.PID == 1 {
+		exitOnSignal(p)
 	}
 	operands := n.flags.Operands
 	switch {
@@ -51,6 +42,15 @@ func nc(p *kernel.Process) int {
 		return p.NotSimulated("nc with a source address or port")
 	}
 	return n.connect()
+}
+
+// exitOnSignal installs nc's handlers. Because of them, it ends on SIGTERM even as a container's main process.
+func exitOnSignal(p *kernel.Process) {
+	p.Go(func() {
+		signal := p.WaitForSignal(kernel.SIGINT, kernel.SIGTERM)
+		p.Eprintf("punt!\n")
+		p.Exit(signal.ExitCode())
+	})
 }
 
 // cutCommand splits the arguments at -e, which may end a group of flags. All that follows it is a command.
@@ -197,21 +197,20 @@ func (n *netcat) runCommand(conn kernel.Conn) int {
 	if err != nil {
 		return p.Fail(1, "%v", err)
 	}
+	// What the command has not read is discarded at the end. To close the pipe instead would raise SIGPIPE in nc.
+	defer p.Go(func() {
+		defer childInput.Close()
+		_, _ = copyData(p, io.Discard, childInput)
+	})
 	p.Go(func() {
 		defer toChild.Close()
 		_, _ = copyData(p, toChild, conn)
 	})
 	fromChild, childOutput, err := p.Pipe()
 	if err != nil {
-		_ = childInput.Close()
 		return p.Fail(1, "%v", err)
 	}
 	child, err := p.Start(kernel.Command{Args: n.command, Stdin: childInput, Stdout: childOutput})
-	// Our end of the command's input stays open until the end, so that writing to it cannot raise SIGPIPE.
-	defer p.Go(func() {
-		defer childInput.Close()
-		_, _ = copyData(p, io.Discard, childInput)
-	})
 	_ = childOutput.Close()
 	_, _ = copyData(p, conn, fromChild)
 	_ = fromChild.Close()

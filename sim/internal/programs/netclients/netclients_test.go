@@ -36,7 +36,11 @@ func TestResolver(t *testing.T) {
 		{"echo 10.1.1.1 first WEB >>/etc/hosts; getent hosts web", "10.1.1.1        first WEB\n", 0},
 		{"echo nameserver 10.244.2.5 >/etc/resolv.conf; getent hosts web", "", 2},
 		{"sed -i '1i nameserver 127.0.0.1' /etc/resolv.conf; getent hosts web", found, 0},
-		{"printf 'nameserver 10.9.9.9\\noptions timeout:1 attempts:1' >/etc/resolv.conf; wget google.com", "wget: bad address 'google.com'\n", 1},
+		{
+			"printf 'nameserver 10.9.9.9\\noptions timeout:1 attempts:1' >/etc/resolv.conf; wget google.com",
+			"wget: bad address 'google.com'\n",
+			1,
+		},
 		{"wget web.wrongnamespace", "wget: bad address 'web.wrongnamespace'\n", 1},
 		{"wget google.com", "a connection to google.com" + outside, 127},
 		{"wget external", "a connection to external" + outside, 127},
@@ -63,7 +67,11 @@ func TestCurl(t *testing.T) {
 		{"curl web", "hello\n  % Total…\r100     6  100     6    0     0…\n", 0},
 		{"curl -si web", "HTTP/1.1 200 OK\r\nContent-Length: 6\r\nContent-Type: text/plain; charset=utf-8\r\n\r\nhello\n", 0},
 		{"curl -sI web", "HTTP/1.1 200 OK\r\n…\r\n\r\n", 0},
-		{"curl -sv web", "hello\n*   Trying 10.244.2.5:80...\n…> Host: web\r\n> User-Agent: curl/…> \r\n< HTTP/1.1 200 OK\r\n…intact\n", 0},
+		{
+			"curl -sv web",
+			"hello\n*   Trying 10.244.2.5:80...\n…> Host: web\r\n> User-Agent: curl/…> \r\n< HTTP/1.1 200 OK\r\n…intact\n",
+			0,
+		},
 		{"curl -s -w '%{num_connects}\\n' web/watch?once web", "event\n1\nhello\n0\n", 0},
 		{"curl -so /dev/null -w '%{http_code} %{remote_ip} 100%%' web/x", "404 10.244.2.5 100%", 0},
 		{"curl -sw '%{http_code}' web:81", "000", 7},
@@ -95,7 +103,11 @@ func TestCurl(t *testing.T) {
 		{"curl -s --fail-with-body web/status/500", "Internal Server Error\n", 22},
 		{"curl -sSo /no/f web", "curl: (23) Failure writing output to destination\n", 23},
 		{"curl -sSm 0.1 10.9.9.9", "curl: (28) Connection timed out after … milliseconds\n", 28},
-		{"curl -sS --connect-timeout 0.1 10.9.9.9", "curl: (28) Failed to connect to 10.9.9.9 port 80 after … ms: Timeout was reached\n", 28},
+		{
+			"curl -sS --connect-timeout 0.1 10.9.9.9",
+			"curl: (28) Failed to connect to 10.9.9.9 port 80 after … ms: Timeout was reached\n",
+			28,
+		},
 		{"curl -sm 0.1 web/hang", "", 28},
 		{"curl -sm 0.1 telnet://web:80", "", 28},
 		{"curl -sSL web/loop", "curl: (47) Maximum (50) redirects followed\n", 47},
@@ -117,9 +129,21 @@ func TestNetcatAndPing(t *testing.T) {
 		{"nc -zvw1 dropped 80", "nc: dropped (10.9.9.9:80): Connection timed out\n", 1},
 		{"nc -zu web 54", "", 1},
 		{"nc -lkp 99 -e echo hi" + wait + "nc localhost 99; nc localhost 99", "hi\nhi\n", 0},
-		{"nc -lup 98 >f & until netstat -lun | grep -q :98; do sleep 0.01; done; echo hi | nc -u localhost 98 & until grep hi f; do sleep 0.01; done", "hi\n", 0},
-		{"(printf 'GET / HTTP/1.0\\n\\n'; until grep -qs foreign f; do sleep 0.01; done) | telnet web 80 >f; cat f", "Connected to web\nHTTP/1.0 200 OK…hello\nConnection closed by foreign host\r\n", 0},
-		{"ping -c1 web", "PING web (10.244.2.5): 56 data bytes\n64 bytes from 10.244.2.5: seq=0 ttl=62 time=… 0% packet loss\nround-trip…", 0},
+		{
+			"nc -lup 99 >f" + wait + "echo hi | nc -u localhost 99 & until grep hi f; do sleep 0.01; done",
+			"hi\n",
+			0,
+		},
+		{
+			"(printf 'GET / HTTP/1.0\\n\\n'; until grep -qs foreign f; do sleep 0.01; done) | telnet web 80 >f; cat f",
+			"Connected to web\nHTTP/1.0 200 OK…hello\nConnection closed by foreign host\r\n",
+			0,
+		},
+		{
+			"ping -c1 web",
+			"PING web (10.244.2.5): 56 data bytes\n64 bytes from 10.244.2.5: seq=0 ttl=62 time=… 0% packet loss\nround-trip…",
+			0,
+		},
 		{"ping -c1 -W1 dropped", "PING …1 packets transmitted, 0 packets received, 100% packet loss\n", 1},
 	})
 }
@@ -150,9 +174,17 @@ func TestDNSTools(t *testing.T) {
 		{"dig +short +search many | wc -l", "60\n", 0},
 		{"dig +short -t srv _http._tcp." + web, "0 100 80 " + web + ".\n", 0},
 		{"dig +noall +answer @web " + web, web + ". 30 IN\tA\t10.244.2.5\n", 0},
-		{"dig +noall +question +answer -x 10.244.2.5", ";5.2.244.10.in-addr.arpa.\tIN\tPTR\n5.2.244.10.in-addr.arpa. 30\tIN\tPTR\t" + web + ".\n", 0},
+		{
+			"dig +noall +question +answer -x 10.244.2.5",
+			";5.2.244.10.in-addr.arpa.\tIN\tPTR\n5.2.244.10.in-addr.arpa. 30\tIN\tPTR\t" + web + ".\n",
+			0,
+		},
 		{"dig web", "\n; <<>> DiG …status: NXDOMAIN…;; flags: qr aa rd; QUERY: 1, ANSWER: 0,…;web.\t\t\t\tIN\tA\n\n;; Query time…", 0},
-		{"dig @127.0.0.1 +tries=1 web", ";; communications error to 127.0.0.1#53: connection refused\n…;; no servers could be reached\n", 9},
+		{
+			"dig @127.0.0.1 +tries=1 web",
+			";; communications error to 127.0.0.1#53: connection refused\n…;; no servers could be reached\n",
+			9,
+		},
 		{"host alias", "alias.default.svc.cluster.local is an alias for " + web + ".\n" + web + " has address 10.244.2.5\n", 0},
 		{"host -t mx web", web + " has no MX record\n", 0},
 		{"host x", "Host x not found: 3(NXDOMAIN)\n", 1},
@@ -166,6 +198,10 @@ func TestShowingTheNetwork(t *testing.T) {
 		{"ifconfig eth0", "eth0 …inet addr:10.244.1.2  Bcast:10.244.1.255  Mask:255.255.255.0\n…", 0},
 		{"route -n | tail -1", "10.244.1.0      0.0.0.0         255.255.255.0   U     0      0        0 eth0\n", 0},
 		{"nc -lp 97 & until netstat -tlnp | grep :97; do sleep 0.01; done", "tcp …0.0.0.0:97 … LISTEN      2/nc\n", 0},
-		{"nc -lp 99 & until ss -tlnp | grep :99; do sleep 0.01; done", `LISTEN …0.0.0.0:99 …0.0.0.0:*    users:(("nc",pid=2))` + "\n", 0},
+		{
+			"nc -lp 99 & until ss -tlnp | grep :99; do sleep 0.01; done",
+			`LISTEN …0.0.0.0:99 …0.0.0.0:*    users:(("nc",pid=2))` + "\n",
+			0,
+		},
 	})
 }

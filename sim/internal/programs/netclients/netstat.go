@@ -129,7 +129,11 @@ func ss(p *kernel.Process) int {
 		p.Printf("%*s:%-5s%s\n", remote, row.remoteHost, row.remotePort, owner)
 	}
 	if !flags.Has("H") {
-		heading := socketRow{protocol: "Netid", localHost: "Local Address", localPort: "Port", remoteHost: "Peer Address", remotePort: "Port"}
+		heading := socketRow{
+			protocol:  "Netid",
+			localHost: "Local Address", localPort: "Port",
+			remoteHost: "Peer Address", remotePort: "Port",
+		}
 		printRow(heading, "State", "Recv-Q", "Send-Q", "Process")
 	}
 	for _, row := range rows {

@@ -108,7 +108,7 @@ func (r *Resolver) Lookup(ctx context.Context, name string) (Result, error) {
 			return result, nil
 		}
 		if LeadsOutside(reply) {
-			return Result{}, kernel.ErrOutside
+			failure = kernel.ErrOutside
 		}
 		if reply.Rcode == dns.RcodeServerFailure {
 			failure = ErrNoAnswer
