@@ -80,15 +80,6 @@ func Exec(p *kernel.Process, command []string) int {
 // OpenLog opens a file for appending. In many images, the log file is a symbolic link to /dev/stdout or /dev/stderr,
 // which is how its lines get to "kubectl logs".
 func OpenLog(p *kernel.Process, name string) (*kernel.File, error) {
-	if target, err := p.Readlink(name); err == nil && strings.HasPrefix(target, "/dev/") {
-		name = target
-	}
-	switch name {
-	case "/proc/self/fd/1":
-		return p.Stdout.Dup()
-	case "/proc/self/fd/2":
-		return p.Stderr.Dup()
-	}
 	return p.OpenFile(name, memfs.WriteOnly|memfs.Create|memfs.Append, 0o644)
 }
 

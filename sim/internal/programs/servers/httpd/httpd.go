@@ -10,6 +10,7 @@ import (
 	"strings"
 
 	"github.com/orrery-k8s/orrery/sim/internal/kernel"
+	"github.com/orrery-k8s/orrery/sim/internal/programs/accounts"
 	"github.com/orrery-k8s/orrery/sim/internal/programs/getopt"
 	"github.com/orrery-k8s/orrery/sim/internal/programs/servers/daemon"
 	"github.com/orrery-k8s/orrery/sim/memfs"
@@ -29,7 +30,7 @@ type account struct{ path, user, password string }
 
 // Main is the program httpd.
 func Main(p *kernel.Process) int {
-	line := getopt.Parse(p, "f v p= h= c= r=")
+	line := getopt.Parse(p, "f v p= h= c= r= u=")
 	home := line.Value("h", ".")
 	if err := p.Chdir(home); err != nil {
 		return p.Fail(1, "can't change directory to '%s': %v", home, err)
@@ -44,6 +45,9 @@ func Main(p *kernel.Process) int {
 		if err != nil {
 			return p.Fail(1, "bind: %v", err)
 		}
+		if line.Has("u") {
+			switchUser(p, line.Value("u", ""))
+		}
 		s := &server{
 			process:     p,
 			verbosity:   len(line.Values("v")),
@@ -56,6 +60,29 @@ func Main(p *kernel.Process) int {
 		daemon.Accept(p, listener, s.serve)
 		return 1
 	})
+}
+
+// switchUser becomes USER[:GROUP], or ends the process.
+func switchUser(p *kernel.Process, text string) {
+	userName, groupName, hasGroup := strings.Cut(text, ":")
+	user, found := daemon.LookupUser(p, userName)
+	if id, isNumber := accounts.ParseID(userName); isNumber {
+		user, found = memfs.User{UID: id, GID: id}, true
+	}
+	if id, isNumber := accounts.ParseID(groupName); isNumber {
+		user.GID = id
+	} else if hasGroup {
+		group, groupExists := accounts.Read(p).LookupGroup(groupName)
+		user.GID, found = group.GID, found && groupExists
+	}
+	if !found {
+		p.Exit(p.Fail(1, "unknown user/group %s", text))
+	}
+	if !daemon.CanSwitchUser(p) {
+		p.Exit(p.Fail(1, "setgroups: %v", memfs.ErrNotPermitted))
+	}
+	p.User = user
+	p.SetTitle(p.Args...)
 }
 
 // parseAddress parses [IP:]PORT.

@@ -50,7 +50,8 @@ func Entrypoint(p *kernel.Process) int {
 	if len(command) > 0 && (strings.HasPrefix(command[0], "-") || strings.HasSuffix(command[0], ".conf")) {
 		command = append([]string{"redis-server"}, command...)
 	}
-	if len(command) > 0 && command[0] == "redis-server" && daemon.CanSwitchUser(p) {
+	// Since version 8, the image stays root if it lacks the capabilities to change its user.
+	if len(command) > 0 && command[0] == "redis-server" && (daemon.CanSwitchUser(p) || version(p) < "8") {
 		daemon.DropRoot(p, "redis", ".")
 	}
 	return daemon.Exec(p, command)
