@@ -295,3 +295,10 @@ func TestNginxServesHTTPS(t *testing.T) {
 	}
 	c.wantAnswer(80, "GET /", "200 Welcome to nginx!")
 }
+
+func TestNginxWithTheImagesClients(t *testing.T) {
+	c := start(t, spec{image: "nginx:alpine"}).waitForLog(nginxReady)
+	c.wantScript("wget -qO- localhost | grep h1; curl -sI localhost/nope | grep -e HTTP -e Server",
+		"<h1>Welcome to nginx!</h1>\nHTTP/1.1 404 Not Found\r\nServer: nginx/1.29.1\r\n")
+	c.wantScript("ps -o user,args | grep [n]ginx:", "root     nginx: master process nginx -g daemon off;\nnginx    nginx: worker process\n")
+}

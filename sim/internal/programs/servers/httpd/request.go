@@ -2,6 +2,7 @@ package httpd
 
 import (
 	"bufio"
+	"cmp"
 	"fmt"
 	"io"
 	"net"
@@ -54,6 +55,7 @@ func (e *exchange) route() {
 	e.log(2, "url:%s", name)
 	info, err := e.process.Stat("." + name)
 	method := e.request.Method
+	lacksIndex := strings.HasSuffix(name, "/") && !e.exists(name+"index.html")
 	switch {
 	case path.Base(name) == "httpd.conf" || name == "/cgi-bin/":
 		e.sendError(http.StatusForbidden, "")
@@ -63,8 +65,10 @@ func (e *exchange) route() {
 		e.sendHeader(http.StatusFound, "Content-type: text/html", "Location: "+name+"/"+e.query())
 	case strings.HasPrefix(name, "/cgi-bin/"):
 		e.runCGI(name, name)
-	case strings.HasSuffix(name, "/") && !e.exists(name+"index.html") && e.exists("/cgi-bin/index.cgi"):
+	case lacksIndex && e.exists("/cgi-bin/index.cgi"):
 		e.runCGI(name, "/cgi-bin/index.cgi")
+	case lacksIndex:
+		e.sendNotFound()
 	case method != http.MethodGet && method != http.MethodHead:
 		e.sendError(http.StatusNotImplemented, "The requested method is not recognized")
 	case strings.HasSuffix(name, "/"):
@@ -117,16 +121,18 @@ func (e *exchange) sendFile(name string) {
 		return
 	}
 	var header []string
-	if contentType := e.typeOf(name); contentType != "" {
-		header = append(header, "Content-type: "+contentType)
-	}
+	contentType := e.typeOf(name)
 	status, first, last := http.StatusOK, int64(0), info.Size-1
 	if n, _ := fmt.Sscanf(e.request.Header.Get("Range"), "bytes=%d-%d", &first, &last); n > 0 && first >= 0 && first <= last {
 		status, last = http.StatusPartialContent, min(last, info.Size-1)
 		header = append(header, fmt.Sprintf("Content-Range: bytes %d-%d/%d", first, last, info.Size))
+		contentType = cmp.Or(contentType, "text/html")
 		_, _ = file.Seek(first, io.SeekStart)
 	} else {
 		first, last = 0, info.Size-1
+	}
+	if contentType != "" {
+		header = append([]string{"Content-type: " + contentType}, header...)
 	}
 	header = append(header,
 		"Accept-Ranges: bytes",

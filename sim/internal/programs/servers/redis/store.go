@@ -74,6 +74,7 @@ func (c *client) findOrCreate(name, kind string) *entry {
 	if e := c.find(name); e != nil {
 		return e
 	}
+	c.clock++
 	e := &entry{kind: kind, lastUsed: c.clock}
 	c.grow(e, entryOverhead+len(name))
 	if c.entries == nil {
