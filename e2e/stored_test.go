@@ -70,6 +70,19 @@ func TestStoredVolumesOpenWhole(t *testing.T) {
 		`^in local\nin network\nin host\nin empty$`)
 }
 
+// TestStoredFileAttributesOpenWhole opens format 3, in which simulated files have modes, owners, times and links. The pod
+// "keeper" has a volume with one of each.
+func TestStoredFileAttributesOpenWhole(t *testing.T) {
+	t.Parallel()
+	dir := filepath.Join(t.TempDir(), "cluster")
+	shell(t, `tar -xzof e2e/testdata/stored/format-3.tar.gz -C "$SCRATCH"`, "SCRATCH="+filepath.Dir(dir))
+	addCredentials(t, dir)
+	t.Cleanup(func() { orrery(t, "down", "--dir", dir) })
+	expect(t, kubectlOn(t, dir, `orrery up; until kubectl exec keeper -- cat /data/symbolic; do sleep 0.2; done
+		kubectl exec keeper -- stat -c '%a %u:%g %Y %h' /data/dir/hard`),
+		`^kept WHOLE\n640 1000:2000 1577934240 2$`)
+}
+
 // addCredentials gives a stored cluster a CA and a free port.
 func addCredentials(t *testing.T, dir string) {
 	ca, err := pki.NewCA()

@@ -13,9 +13,10 @@ import (
 	"github.com/moby/sys/atomicwriter"
 )
 
-// currentFormat is the format that this version writes. It can read every earlier format too. A version for format 1
-// must not open a directory of format 2: it would miss the files of simulated volumes, and accept revoked certificates.
-const currentFormat = 2
+// currentFormat is the format that this version writes. It can read every earlier format too. An earlier version must
+// not open a later format. One for format 1 would miss the files of simulated volumes, and accept revoked certificates.
+// One for format 2 would lose the modes, owners and links of simulated files.
+const currentFormat = 3
 
 // The container runtimes. A cluster that was restored into an empty directory may have Auto until its first start.
 const (
