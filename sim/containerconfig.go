@@ -9,6 +9,7 @@ import (
 
 	runtimeapi "k8s.io/cri-api/pkg/apis/runtime/v1"
 
+	"github.com/orrery-k8s/orrery/sim/internal/catalog"
 	"github.com/orrery-k8s/orrery/sim/internal/imagestore"
 	"github.com/orrery-k8s/orrery/sim/internal/kernel"
 	"github.com/orrery-k8s/orrery/sim/internal/standin"
@@ -60,7 +61,7 @@ func (m *Machine) kernelConfig(s *sandbox, config *runtimeapi.ContainerConfig, i
 
 // environment returns a container's variables. Those of the pod's spec replace those of the image.
 func environment(config *runtimeapi.ContainerConfig, image *imagestore.Image, hostname, home string) []string {
-	env := []string{"PATH=" + lookupEnv(image.Env, "PATH"), "HOSTNAME=" + hostname}
+	env := []string{"PATH=" + catalog.LookupEnv(image.Env, "PATH"), "HOSTNAME=" + hostname}
 	if config.Tty {
 		env = append(env, "TERM=xterm")
 	}
@@ -68,7 +69,7 @@ func environment(config *runtimeapi.ContainerConfig, image *imagestore.Image, ho
 	for _, variable := range config.Envs {
 		env = append(env, variable.Key+"="+string(variable.Value))
 	}
-	if lookupEnv(env, "HOME") == "" {
+	if catalog.LookupEnv(env, "HOME") == "" {
 		env = append(env, "HOME="+home)
 	}
 
@@ -84,16 +85,6 @@ func environment(config *runtimeapi.ContainerConfig, image *imagestore.Image, ho
 		unique = append(unique, variable)
 	}
 	return unique
-}
-
-// lookupEnv returns the last value of a variable, or "".
-func lookupEnv(env []string, name string) string {
-	for _, variable := range slices.Backward(env) {
-		if value, found := strings.CutPrefix(variable, name+"="); found {
-			return value
-		}
-	}
-	return ""
 }
 
 // containerFiles builds the file system that a container sees: a writable layer on top of the image, the files that a

@@ -7,6 +7,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/orrery-k8s/orrery/sim/internal/catalog"
 	"github.com/orrery-k8s/orrery/sim/internal/kernel"
 	"github.com/orrery-k8s/orrery/sim/memfs"
 )
@@ -73,7 +74,7 @@ func (c *container) findFile(name string) string {
 	candidates := []string{name}
 	if !strings.Contains(name, "/") {
 		candidates = nil
-		for dir := range strings.SplitSeq(lookupEnv(c.Env, "PATH"), ":") {
+		for dir := range strings.SplitSeq(catalog.LookupEnv(c.Env, "PATH"), ":") {
 			candidates = append(candidates, path.Join(dir, name))
 		}
 	}

@@ -54,6 +54,8 @@ func TestExplainPodStatus(t *testing.T) {
 		{"activeDeadlineSeconds: 7",
 			"{phase: Failed, reason: DeadlineExceeded, containerStatuses: [{name: m, state: {terminated: {exitCode: 137}}}]}",
 			"longer than 7 s"},
+		{"", `{phase: Running, containerStatuses: [{name: m, image: ngnix, imageID: "stand-in://ngnix", state: {running: {}}}]}`,
+			`does not know the image "ngnix"`},
 		{"", "{phase: Failed, message: it is so}", "It has failed. it is so"},
 	} {
 		pod := &corev1.Pod{Spec: corev1.PodSpec{NodeName: "n", Containers: []corev1.Container{{Name: "m", Image: "a"}}}}

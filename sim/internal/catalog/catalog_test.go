@@ -6,7 +6,7 @@ import (
 	"testing"
 
 	"github.com/orrery-k8s/orrery/internal/local/images"
-	"github.com/orrery-k8s/orrery/sim/internal/programs/system"
+	"github.com/orrery-k8s/orrery/sim/internal/programs"
 )
 
 func TestEveryBuiltinEntryHasItsCommand(t *testing.T) {
@@ -32,16 +32,21 @@ func TestOrrerysImagesHaveTheCommandsOfTheRealOnes(t *testing.T) {
 	}
 }
 
-func TestBusyboxHasEveryApplet(t *testing.T) {
-	for applet := range strings.FieldsSeq(system.BusyboxApplets) {
-		if !Builtin().Find("busybox").HasCommand(applet) {
-			t.Errorf("busybox lacks %s", applet)
+func TestEveryProgramUnderAnotherNameIsSimulated(t *testing.T) {
+	for _, entry := range Builtin() {
+		for _, names := range entry.Programs {
+			for _, name := range names {
+				if _, simulated, isRenamed := strings.Cut(name, "="); isRenamed && programs.Find(simulated) == nil {
+					t.Errorf("%s: there is no program %s", entry.source.file, simulated)
+				}
+			}
 		}
 	}
 }
 
 func TestTags(t *testing.T) {
-	const exist = `busybox busybox:1.28 busybox:1.28.4 busybox:1.31.1 busybox:1.36 busybox:1.37.0-glibc busybox:stable busybox:musl
+	const exist = `nginx nginx:1.7.9 nginx:1.14.2 nginx:1.16.1 nginx:1.25-alpine redis:5.0.4 mysql:5.6
+		busybox busybox:1.28 busybox:1.28.4 busybox:1.31.1 busybox:1.36 busybox:1.37.0-glibc busybox:stable busybox:musl
 		docker.io/library/busybox:1.35 mirror.gcr.io/library/busybox public.ecr.aws/docker/library/alpine:3.20
 		registry.k8s.io/busybox registry.k8s.io/busybox:1.27.2 radial/busyboxplus:curl alpine:3 alpine:3.19.1 debian:12-slim
 		debian:bookworm ubuntu:22.04 ubuntu:jammy-20240111 curlimages/curl:8.5.0 registry.k8s.io/pause:3.10 k8s.gcr.io/pause:2.0
@@ -52,7 +57,8 @@ func TestTags(t *testing.T) {
 			t.Errorf("%s is not found", name)
 		}
 	}
-	const doNotExist = `busybox:1.999 busybox:lastest busybox:1x28 alpine:4 ubuntu:22.05 example.com/busybox orrery/hello orrery/hello:v3
+	const doNotExist = `nginx:1.91 nginx:1.161 nginx:sometag
+		busybox:1.999 busybox:lastest busybox:1x28 alpine:4 ubuntu:22.05 example.com/busybox orrery/hello orrery/hello:v3
 		gcr.io/google-samples/kubernetes-bootcamp:v10 gcr.io/google-samples/hello-app stand-in`
 	for name := range strings.FieldsSeq(doNotExist) {
 		if Builtin().Find(name) != nil {
@@ -73,7 +79,7 @@ func TestVersionOfTag(t *testing.T) {
 
 func TestSimilarName(t *testing.T) {
 	for name, want := range map[string]string{
-		"bussybox": "busybox", "alpnie:3": "alpine", "ubunt": "ubuntu", "example.com/team/debian": "debian",
+		"ngnix": "nginx", "bussybox": "busybox", "alpnie:3": "alpine", "ubunt": "ubuntu", "example.com/team/debian": "debian",
 		"hashicorp/httpecho": "hashicorp/http-echo", "perl": "", "python": "", "node": "", "golang": "", "controller": "", "app": "",
 	} {
 		if got := Builtin().SimilarName(name); got != want {

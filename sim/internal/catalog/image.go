@@ -37,15 +37,27 @@ func (i *Image) Program(name string) kernel.Program {
 
 // HasCommand reports whether the image has a program, given by its path or by its name.
 func (i *Image) HasCommand(name string) bool {
-	for _, dir := range []string{"/", "/bin", "/sbin", "/usr/bin", "/usr/sbin", "/usr/local/bin"} {
+	_, found := i.findCommand(name)
+	return found
+}
+
+// Simulates is like HasCommand, but is false for a program that only says that it is not simulated.
+func (i *Image) Simulates(name string) bool {
+	file, found := i.findCommand(name)
+	return found && (file.Content != kernel.ProgramFile(path.Base(name)) || i.Program(path.Base(name)) != nil)
+}
+
+func (i *Image) findCommand(name string) (memfs.Entry, bool) {
+	searchPath := LookupEnv(i.Env, "PATH")
+	if path.IsAbs(name) {
+		searchPath = "/"
+	}
+	for dir := range strings.SplitSeq(searchPath, ":") {
 		if file, exists := i.files[i.resolve(path.Join(dir, name))]; exists && !file.Mode.IsDir() {
-			return true
-		}
-		if path.IsAbs(name) {
-			break
+			return file, true
 		}
 	}
-	return false
+	return memfs.Entry{}, false
 }
 
 // image returns the image for one of the entry's tags. All its containers share it.
@@ -69,6 +81,7 @@ func (e *Entry) build(tag string) (*Image, error) {
 		return nil, err
 	}
 	image := &Image{files: map[string]memfs.Entry{}, programs: map[string]kernel.Program{}}
+	image.Env = []string{"PATH=/usr/local/sbin:/usr/local/bin:/usr/sbin:/usr/bin:/sbin:/bin"} // Docker's default
 	for _, step := range steps {
 		image.apply(step.entry, step.version)
 	}
@@ -155,6 +168,16 @@ func (c *Config) override(later Config, version *strings.Replacer) {
 	for _, variable := range later.Env {
 		c.Env = SetEnv(c.Env, version.Replace(variable))
 	}
+}
+
+// LookupEnv returns the last value of a variable, or "".
+func LookupEnv(env []string, name string) string {
+	for _, variable := range slices.Backward(env) {
+		if value, found := strings.CutPrefix(variable, name+"="); found {
+			return value
+		}
+	}
+	return ""
 }
 
 // SetEnv adds a variable, given as NAME=value, or replaces the one with the same name.

@@ -70,7 +70,7 @@ func parseEntries(file string, data []byte) (Catalog, error) {
 			return entries, nil
 		}
 		if err != nil {
-			return nil, fmt.Errorf("%s: %s", file, strings.TrimPrefix(err.Error(), "yaml: "))
+			return nil, fmt.Errorf("%s is not valid YAML: %s", file, describeSyntaxError(err, data))
 		}
 		var entry *Entry
 		if err := values.Decode(&entry); err != nil {
@@ -89,6 +89,15 @@ func parseEntries(file string, data []byte) (Catalog, error) {
 		}
 		entries = append(entries, entry)
 	}
+}
+
+// describeSyntaxError adds the most common cause, which the library's message does not name.
+func describeSyntaxError(err error, data []byte) string {
+	message := strings.TrimPrefix(err.Error(), "yaml: ")
+	if bytes.Contains(data, []byte("\n\t")) {
+		message += " (indent with spaces, not tabs)"
+	}
+	return message
 }
 
 // describeDecodeError rewords the library's first error, which names Go's types.

@@ -67,7 +67,7 @@ func TestAnErrorNamesTheLineAndTheField(t *testing.T) {
 		"names: a\ntags: v{1..9999}\n": `line 2: tags[0]: "v{1..9999}" is not a tag`,
 		"names: a\ntags: v{1\n":        `line 2: tags[0]: "v{1" lacks a }`,
 		start + "tags: v2\n":           `line 3: mapping key "tags" already defined at line 2`,
-		start + "\tcmd: [a]\n":         "found a tab character",
+		start + "\tcmd: [a]\n":         "(indent with spaces, not tabs)",
 		start + "cmd: sleep 1\n":       "line 3: cmd: must be a list",
 		start + "env: {A: b}\n":        "line 3: env: must be a list",
 		start + "env: [A]\n":           `line 3: env[0]: "A" must have the form NAME=value`,

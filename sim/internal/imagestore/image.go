@@ -54,15 +54,22 @@ func (i *Image) useRealConfig(config *ocispec.ImageConfig) {
 		}
 	}
 	slices.Sort(i.Ports)
-	if i.IsStandIn || i.canRun(config.Entrypoint) && (i.canRun(config.Cmd) || len(config.Entrypoint) > 0 && !isWrapper(config.Entrypoint)) {
+	if i.IsStandIn || i.simulatesCommandOf(config) {
 		i.Entrypoint, i.Cmd = config.Entrypoint, config.Cmd
 	}
 }
 
-// canRun reports whether the catalog has the program of a real command. If it does not, the real image has changed, or the
-// entry describes it more simply. The entry's own command is then the better one.
-func (i *Image) canRun(command []string) bool {
-	return len(command) == 0 || strings.HasPrefix(command[0], "-") || i.Content.HasCommand(command[0])
+// simulatesCommandOf reports whether the catalog has the programs that a real configuration starts. If it does not, the real
+// image has changed, or the entry describes it more simply. The entry's own command is then the better one.
+func (i *Image) simulatesCommandOf(config *ocispec.ImageConfig) bool {
+	command := slices.Concat(config.Entrypoint, config.Cmd)
+	if len(command) == 0 {
+		return true
+	}
+	if isWrapper(command) && len(command) > 1 && !strings.HasPrefix(command[1], "-") && !i.Content.Simulates(command[1]) {
+		return false
+	}
+	return i.Content.Simulates(command[0])
 }
 
 // Command returns what a container runs. Its command replaces the image's entrypoint, and its args replace the image's cmd.

@@ -96,14 +96,18 @@ func TestOnline(t *testing.T) {
 func TestANewerTagHasTheRealConfigurationAndTheCatalogsPrograms(t *testing.T) {
 	const name = "curlimages/curl:99.0.0"
 	content := catalog.Builtin().FindClosest(name)
-	config := &ocispec.ImageConfig{User: "7", Env: []string{"A=b"}, Entrypoint: []string{"/entrypoint.sh"}, Cmd: []string{"wget"}}
+	config := &ocispec.ImageConfig{User: "7", Env: []string{"A=b"}, Entrypoint: []string{"/entrypoint.sh"}, Cmd: []string{"env"}}
 	image := newImage(name, content, origin{exists: true, config: config})
-	if image.User != "7" || !slices.Contains(image.Env, "A=b") || image.Cmd[0] != "wget" || image.Notice() != "" {
+	if image.User != "7" || !slices.Contains(image.Env, "A=b") || image.Cmd[0] != "env" || image.Notice() != "" {
 		t.Errorf("got %+v", image.Config)
 	}
 	config.Entrypoint = []string{"/renamed.sh"}
 	if image := newImage(name, content, origin{exists: true, config: config}); image.Entrypoint[0] != "/entrypoint.sh" {
 		t.Errorf("starts %q, which it does not have", image.Entrypoint)
+	}
+	netshoot := newImage("", catalog.Builtin().Find("nicolaka/netshoot"), origin{config: &ocispec.ImageConfig{Cmd: []string{"zsh"}}})
+	if netshoot.Cmd[0] != "bash" {
+		t.Errorf("starts %q, which is not simulated", netshoot.Cmd)
 	}
 }
 

@@ -1,7 +1,7 @@
-# What most images have, whatever their distribution. An image that is built on this alone has no shell.
+# An image that is built on this has no files but its own, and so no shell.
 id: scratch
-env: ["PATH=/usr/local/sbin:/usr/local/bin:/usr/sbin:/usr/bin:/sbin:/bin"]
 ---
+# The directories that most images have.
 id: linux
 base: scratch
 files:

@@ -12,11 +12,11 @@ files:
   - {path: /etc/group, append: true, content: "redis:x:999:\n"}
   - {path: /data/, owner: "999:999"}
 ---
-names: redis public.ecr.aws/docker/library/redis
+names: redis
 tags: "latest bookworm trixie {3..8}{,.{0,2,4,6}{,.{0..22}}}{,-buster,-bullseye,-bookworm,-trixie}"
 base: debian redis-files
 ---
-names: redis public.ecr.aws/docker/library/redis
+names: redis
 tags: "alpine{,3.*} {3..8}{,.{0,2,4,6}{,.{0..22}}}-alpine{,3.*}"
 base: alpine redis-files
 ---
@@ -53,19 +53,19 @@ files:
   - {path: /etc/group, append: true, content: "postgres:x:70:\n"}
   - {path: /var/lib/postgresql/data/, mode: 1777, owner: "70:70"}
 ---
-names: postgres public.ecr.aws/docker/library/postgres
+names: postgres
 tags: "latest bookworm trixie 18{,.{0..8}}{,-bookworm,-trixie}"
 base: postgres-debian postgres-18
 ---
-names: postgres public.ecr.aws/docker/library/postgres
+names: postgres
 tags: "{,18{,.{0..8}}-}alpine{,3.*}"
 base: postgres-alpine postgres-18
 ---
-names: postgres public.ecr.aws/docker/library/postgres
+names: postgres
 tags: "{9..17}{,.{0..23}}{,-buster,-bullseye,-bookworm,-trixie}"
 base: postgres-debian
 ---
-names: postgres public.ecr.aws/docker/library/postgres
+names: postgres
 tags: "{9..17}{,.{0..23}}-alpine{,3.*}"
 base: postgres-alpine
 ---
@@ -82,7 +82,7 @@ files:
   - {path: /run/mysqld/, mode: 1777, owner: "999:999"}
   - {path: /var/lib/mysql/, mode: 1777, owner: "999:999"}
 ---
-names: mysql public.ecr.aws/docker/library/mysql
+names: mysql
 tags: "latest lts innovation oracle {5,5.{5..7}{,.{0..51}},8,8.{0..4}{,.{0..46}},9,9.{0..7}{,.0,.1}}{,-debian,-oracle,-oraclelinux*}"
 version: 9.4.0
 base: debian mysql-files
@@ -94,7 +94,7 @@ programs:
 ---
 # Since version 11, MariaDB's programs have only their own names.
 id: mariadb
-names: mariadb public.ecr.aws/docker/library/mariadb
+names: mariadb
 tags: "latest lts noble jammy {11,12}{,.{0..8}{,.{0..10}}}{,-jammy,-noble,-ubi*}"
 version: 12.0.2
 base: ubuntu mysql-files
@@ -105,7 +105,7 @@ programs:
   /usr/sbin: mariadbd=mysqld
   /usr/local/bin: healthcheck.sh
 ---
-names: mariadb public.ecr.aws/docker/library/mariadb
+names: mariadb
 tags: "10{,.{1..11}{,.{0..48}}}{,-focal,-jammy}"
 base: mariadb
 programs:

@@ -51,11 +51,11 @@ files:
       LogFormat "%h %l %u %t \"%r\" %>s %b" common
       CustomLog /proc/self/fd/1 common
 ---
-names: httpd public.ecr.aws/docker/library/httpd
+names: httpd
 tags: "latest bullseye bookworm trixie {2,2.4,2.4.{12..68}}{,-buster,-bullseye,-bookworm,-trixie}"
 base: debian httpd-files
 ---
-names: httpd public.ecr.aws/docker/library/httpd
+names: httpd
 tags: "{,2-,2.4-,2.4.{23..68}-}alpine{,3.*}"
 base: alpine httpd-files
 files:

@@ -134,14 +134,14 @@ files:
           include /etc/nginx/conf.d/*.conf;
       }
 ---
-names: nginx public.ecr.aws/nginx/nginx public.ecr.aws/docker/library/nginx
+names: nginx public.ecr.aws/nginx/nginx
 tags: >-
   {latest,perl,bookworm,trixie} {1,stable,mainline}{,-perl,-bookworm,-trixie}
   1.{18..31}{,.{0..4}}{,-perl,-bullseye,-bookworm,-trixie} 1.{19,21,25,27,29}.{5,6}{,-bookworm,-trixie} 1.{19,29}.{7..10}
 base: debian nginx-entrypoint
 ports: [80]
 ---
-names: nginx public.ecr.aws/nginx/nginx public.ecr.aws/docker/library/nginx
+names: nginx public.ecr.aws/nginx/nginx
 tags: "{,1-,stable-,mainline-}alpine{,-slim,-perl,3.*} 1.{18..31}{,.{0..10}}-alpine{,-slim,-perl,3.*}"
 base: alpine nginx-entrypoint
 ports: [80]
