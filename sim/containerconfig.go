@@ -30,6 +30,7 @@ func (m *Machine) kernelConfig(s *sandbox, config *runtimeapi.ContainerConfig, i
 		return kernel.Config{}, err
 	}
 	security, resources := config.Linux.SecurityContext, config.Linux.Resources
+	hasSeccompProfile := security.Seccomp != nil && security.Seccomp.ProfileType != runtimeapi.SecurityProfile_Unconfined
 	result := kernel.Config{
 		Node:     m.node,
 		Hostname: hostname,
@@ -51,7 +52,7 @@ func (m *Machine) kernelConfig(s *sandbox, config *runtimeapi.ContainerConfig, i
 		Privileged:   security.Privileged,
 		BoundingSet:  boundingSet(security),
 		NoNewPrivs:   security.NoNewPrivs,
-		Seccomp:      security.Seccomp != nil && security.Seccomp.ProfileType != runtimeapi.SecurityProfile_Unconfined && !security.Privileged,
+		Seccomp:      hasSeccompProfile && !security.Privileged,
 	}
 	if image.IsStandIn {
 		result.Programs = standin.WithUnknownScripts(result.Programs)

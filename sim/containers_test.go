@@ -47,7 +47,9 @@ func newCRIPod(t *testing.T) criPod {
 	created, err := m.RunPodSandbox(t.Context(), &runtimeapi.RunPodSandboxRequest{Config: &runtimeapi.PodSandboxConfig{
 		Hostname: "web", LogDirectory: "/var/log/pods/web",
 		Linux: &runtimeapi.LinuxPodSandboxConfig{
-			SecurityContext: &runtimeapi.LinuxSandboxSecurityContext{NamespaceOptions: &runtimeapi.NamespaceOption{}},
+			SecurityContext: &runtimeapi.LinuxSandboxSecurityContext{
+				NamespaceOptions: &runtimeapi.NamespaceOption{Pid: runtimeapi.NamespaceMode_CONTAINER},
+			},
 		},
 	}})
 	must(t, err)
@@ -160,7 +162,8 @@ func (c criContainer) expectProbe(want string, command ...string) {
 
 // getter returns a function that sends a request from the node, as a probe does. The URL has "POD" for the pod's address.
 func (p criPod) getter(url string) func() string {
-	transport := &http.Transport{DialContext: p.machine.Dial, DisableKeepAlives: true, TLSClientConfig: &tls.Config{InsecureSkipVerify: true}}
+	transport := &http.Transport{DialContext: p.machine.Dial, DisableKeepAlives: true}
+	transport.TLSClientConfig = &tls.Config{InsecureSkipVerify: true}
 	return func() string {
 		response, err := (&http.Client{Transport: transport}).Get(strings.Replace(url, "POD", p.ip, 1))
 		if err != nil {
@@ -320,7 +323,7 @@ func TestTheExampleEntry(t *testing.T) {
 	p.start(v1, withEnv("DB_PASSWORD", "a"), withMemoryLimit(20<<20)).awaitState("^OOMKilled 137\n$")
 	c := p.start(v1, withEnv("DB_PASSWORD", "a"))
 	c.awaitState("^Running\nshop listens on port 8080\n$")
-	c.expectProbe("0 Welcome to web. Two apples for the price of one\n", "wget", "-qO-", "localhost:8080")
+	c.expectProbe("0 Welcome to web. Two apples for the price of one\n", "wget", "-qO-", "127.0.0.1:8080")
 	p.start(v1, withEnv("DB_PASSWORD", "a")).awaitState("^Error 1\nshop: listen tcp :8080: bind: address already in use\n$")
 	c.stop(20)
 	c.awaitState("^Completed 0\n")
@@ -347,7 +350,8 @@ func TestTypicalFaults(t *testing.T) {
 		t.Errorf("nginx would satisfy runAsNonRoot: %v", image)
 	}
 	p.start("nginx", withCommand("ngnix")).awaitState("^StartError 128")
-	p.start("nginx", withSecurity(&securityContext{RunAsUser: &runtimeapi.Int64Value{Value: 1000}})).awaitState("^Error 1\n.*Permission denied")
+	p.start("nginx", withSecurity(&securityContext{RunAsUser: &runtimeapi.Int64Value{Value: 1000}})).
+		awaitState("^Error 1\n.*Permission denied")
 	p.start("nginx", withSecurity(&securityContext{ReadonlyRootfs: true})).awaitState("^Error 1\n.*Read-only file system")
 	p.start("mysql:8.0").awaitState("^Error 1\n.*MYSQL_ROOT_PASSWORD")
 	p.start("postgres").awaitState("^Error 1\n.*POSTGRES_PASSWORD")

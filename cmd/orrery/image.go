@@ -17,8 +17,9 @@ func imageCommand() *cobra.Command {
 	cmd.AddCommand(
 		withOutput(&cobra.Command{
 			Use: "load FILE", Args: cobra.ExactArgs(1),
-			Short:   "Put a Docker or OCI archive, or a YAML file of simulated images, onto every node",
-			Example: "  orrery image load app.tar\n  docker save app:v1 | orrery image load -\n  orrery image load examples/images/shop.yaml",
+			Short: "Put a Docker or OCI archive, or a YAML file of simulated images, onto every node",
+			Example: "  orrery image load app.tar\n  docker save app:v1 | orrery image load -\n" +
+				"  orrery image load examples/images/shop.yaml",
 		}, loadImages, func(w io.Writer, names []string) {
 			for _, name := range names {
 				fmt.Fprintln(w, "Loaded", name)

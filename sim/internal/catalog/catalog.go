@@ -22,6 +22,7 @@
 package catalog
 
 import (
+	"bytes"
 	"embed"
 	"io/fs"
 	"slices"
@@ -29,6 +30,7 @@ import (
 	"sync"
 
 	"github.com/distribution/reference"
+	"go.yaml.in/yaml/v3"
 )
 
 //go:embed images/*.yaml
@@ -40,22 +42,31 @@ type Catalog []*Entry
 // Builtin returns the catalog that is part of Orrery. It is parsed when the first image is needed.
 func Builtin() Catalog { return parseBuiltin() }
 
+// parseBuiltin checks nothing, because a pod is waiting. A test checks these files as Parse would.
 var parseBuiltin = sync.OnceValue(func() Catalog {
 	var all Catalog
 	files, _ := fs.Glob(builtinFiles, "images/*.yaml")
 	for _, file := range files {
 		data, _ := builtinFiles.ReadFile(file)
-		entries, err := parseEntries(file, data)
-		if err != nil {
-			panic(err) // a test parses these files
+		decoder := yaml.NewDecoder(bytes.NewReader(data))
+		for entry := new(Entry); decoder.Decode(entry) == nil; entry = new(Entry) {
+			all = append(all, entry)
 		}
-		all = append(all, entries...)
 	}
-	for _, entry := range all {
-		entry.possibleBases = all
-	}
+	all.link(all)
 	return all
 })
+
+// link prepares decoded entries for being found and built.
+func (c Catalog) link(possibleBases Catalog) {
+	for _, entry := range c {
+		entry.possibleBases = possibleBases
+		for _, name := range entry.Names {
+			repository, _ := split(name)
+			entry.repositories = append(entry.repositories, repository)
+		}
+	}
+}
 
 // StandIn returns the image that takes the place of one that is in no catalog.
 func StandIn() *Image {

@@ -1,6 +1,7 @@
 package catalog
 
 import (
+	"io/fs"
 	"slices"
 	"strings"
 	"testing"
@@ -9,8 +10,22 @@ import (
 	"github.com/orrery-k8s/orrery/sim/internal/programs"
 )
 
-func TestEveryBuiltinEntryHasItsCommand(t *testing.T) {
-	for _, entry := range Builtin() {
+func TestEveryBuiltinEntryIsValidAndHasItsCommand(t *testing.T) {
+	var all Catalog
+	files, _ := fs.Glob(builtinFiles, "images/*")
+	for _, file := range files {
+		data, _ := builtinFiles.ReadFile(file)
+		entries, err := parseEntries(file, data)
+		if err != nil {
+			t.Fatal(err)
+		}
+		all = append(all, entries...)
+	}
+	all.link(all)
+	if len(all) != len(Builtin()) {
+		t.Fatalf("the files have %d entries, and the catalog %d", len(all), len(Builtin()))
+	}
+	for _, entry := range all {
 		image, err := entry.build("latest")
 		if err != nil {
 			t.Fatal(err)
@@ -37,7 +52,7 @@ func TestEveryProgramUnderAnotherNameIsSimulated(t *testing.T) {
 		for _, names := range entry.Programs {
 			for _, name := range names {
 				if _, simulated, isRenamed := strings.Cut(name, "="); isRenamed && programs.Find(simulated) == nil {
-					t.Errorf("%s: there is no program %s", entry.source.file, simulated)
+					t.Errorf("there is no program %s", simulated)
 				}
 			}
 		}

@@ -36,12 +36,9 @@ func Parse(file string, data []byte) (Catalog, error) {
 	if len(entries) > maxEntries {
 		return nil, fmt.Errorf("%s has more than %d entries", file, maxEntries)
 	}
+	entries.link(slices.Concat(entries, Builtin()))
 	if len(entries.Names()) == 0 {
 		return nil, fmt.Errorf("%s describes no image: an entry needs names and tags", file)
-	}
-	possibleBases := slices.Concat(entries, Builtin())
-	for _, entry := range entries {
-		entry.possibleBases = possibleBases
 	}
 	for _, entry := range entries {
 		image, err := entry.build("")
@@ -55,6 +52,7 @@ func Parse(file string, data []byte) (Catalog, error) {
 	return entries, nil
 }
 
+// parseEntries decodes the entries of a file, and checks each by itself.
 func parseEntries(file string, data []byte) (Catalog, error) {
 	if len(data) > MaxFileSize {
 		return nil, fmt.Errorf("%s is larger than %d MiB", file, MaxFileSize>>20)
@@ -83,10 +81,6 @@ func parseEntries(file string, data []byte) (Catalog, error) {
 		if err := entry.validate(); err != nil {
 			return nil, err
 		}
-		for _, name := range entry.Names {
-			repository, _ := split(name)
-			entry.repositories = append(entry.repositories, repository)
-		}
 		entries = append(entries, entry)
 	}
 }
@@ -111,7 +105,8 @@ func describeDecodeError(err error, document *yaml.Node) string {
 	if match := unknownField.FindStringSubmatch(message); match != nil {
 		return fmt.Sprintf("%s: unknown field %q; the fields here are %s", match[1], match[2], strings.Join(fieldsOf(match[3]), ", "))
 	}
-	match := regexp.MustCompile("(?s)^line (\\d+): cannot unmarshal (\\S+) (?:`(.*?)(?:\\.\\.\\.)?` )?into (\\S+)$").FindStringSubmatch(message)
+	wrongType := regexp.MustCompile(`(?s)^line (\d+): cannot unmarshal (\S+) (?:\x60(.*?)(?:\.\.\.)?\x60 )?into (\S+)$`)
+	match := wrongType.FindStringSubmatch(message)
 	if match == nil {
 		return message
 	}

@@ -35,10 +35,7 @@ type runningServer struct {
 func (s *Server) run(p *kernel.Process, version string) int {
 	server := &runningServer{Server: s, process: p, version: version, flags: map[string]string{}, started: time.Now()}
 	if s.ExitOnSIGTERM != nil {
-		p.Go(func() {
-			p.WaitForSignal(kernel.SIGTERM)
-			p.Exit(int(*s.ExitOnSIGTERM))
-		})
+		daemon.ExitOnSignal(p, int(*s.ExitOnSIGTERM), kernel.SIGTERM)
 	}
 	if !server.parseArgs(p.Args[1:]) {
 		return p.NotSimulated("%s", strings.Join(p.Args, " "))

@@ -15,7 +15,7 @@ import (
 const module = "github.com/orrery-k8s/orrery/"
 
 // confinedDirs hold the code that a user's script can run. It runs inside the kubelet, and must not reach the host.
-var confinedDirs = []string{"sim/internal/kernel", "sim/internal/programs", "sim/internal/shell", "sim/memfs"}
+var confinedDirs = []string{"sim/internal/kernel", "sim/internal/programs", "sim/internal/shell", "sim/internal/standin", "sim/memfs"}
 
 // allowedImports are the other packages that this code may import. One that ends with "/" stands for all below it.
 var allowedImports = strings.Fields(`archive/tar bufio bytes cmp compress/ container/ context crypto crypto/ encoding/ errors

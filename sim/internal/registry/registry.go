@@ -156,8 +156,12 @@ func chooseManifest(manifests []ocispec.Descriptor) ocispec.Descriptor {
 	if len(manifests) == 0 {
 		return ocispec.Descriptor{}
 	}
-	i := slices.IndexFunc(manifests, func(m ocispec.Descriptor) bool { return m.Platform != nil && m.Platform.Architecture == runtime.GOARCH })
-	return manifests[max(i, 0)]
+	for _, manifest := range manifests {
+		if manifest.Platform != nil && manifest.Platform.Architecture == runtime.GOARCH {
+			return manifest
+		}
+	}
+	return manifests[0]
 }
 
 func fetchJSON(ctx context.Context, fetcher remotes.Fetcher, descriptor ocispec.Descriptor, value any) error {

@@ -22,6 +22,9 @@ import (
 
 // serve passes every HTTP, HTTPS, TCP and gRPC probe.
 func (s *StandIn) serve(p *kernel.Process) int {
+	if p.ParentPID == 0 { // a script must not take the end of an unknown program for a success
+		daemon.ExitOnSignal(p, 0, kernel.SIGTERM, kernel.SIGINT, kernel.SIGQUIT)
+	}
 	handler := http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
 		if httpserver.IsGRPC(r) {
 			httpserver.GRPCHealth(func(string) bool { return true }).ServeHTTP(w, r)
@@ -37,13 +40,8 @@ func (s *StandIn) serve(p *kernel.Process) int {
 		listen(p, port, handler)
 	}
 	p.Notice("%s A stand-in runs in its place. It does none of its work, and answers every request with 200.", s.describe(p))
-
-	// Only the main process exits with 0. A script must not take the end of an unknown program for a success.
-	if p.ParentPID != 0 {
-		p.WaitUntilKilled()
-	}
-	p.WaitForSignal(kernel.SIGTERM, kernel.SIGINT, kernel.SIGQUIT)
-	return 0
+	p.WaitUntilKilled()
+	return kernel.ExitNotSimulated
 }
 
 // listen serves a port. If another of the pod's stand-ins has it, this one takes over when that one has exited.

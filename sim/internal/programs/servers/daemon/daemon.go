@@ -76,3 +76,16 @@ func detach(p *kernel.Process) {
 		_ = null.DupTo(number)
 	}
 }
+
+// ExitOnSignal installs a handler that ends the process with an exit code.
+func ExitOnSignal(p *kernel.Process, code int, signals ...kernel.Signal) {
+	received := make(chan kernel.Signal, 1)
+	p.Notify(received, signals...)
+	p.Go(func() {
+		select {
+		case <-received:
+			p.Exit(code)
+		case <-p.Done():
+		}
+	})
+}
