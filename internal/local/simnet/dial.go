@@ -22,6 +22,7 @@ const (
 type Packet struct {
 	Protocol string
 	From, To netip.AddrPort
+	Hops     int // how often it has crossed the switch
 }
 
 // What can happen to a packet, other than being accepted.

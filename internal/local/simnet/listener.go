@@ -5,10 +5,20 @@ import (
 	"net"
 	"net/netip"
 	"sync"
+	"sync/atomic"
 )
 
-// backlog is how many connections may wait for a server to accept them.
-const backlog = 128
+// Each connection that waits for a server to accept it takes a file descriptor, even after its client has gone.
+const (
+	maxBacklog = 128  // how many may wait at one listener
+	maxWaiting = 2048 // how many may wait at all listeners of the process
+)
+
+var allWaiting atomic.Int64
+
+// backlog returns how many connections may wait at a listener at present. That is only a part of the room that is left, so
+// that servers that never accept a connection leave some for the others.
+func backlog() int { return min(maxBacklog, (maxWaiting-int(allWaiting.Load()))/8) }
 
 // A Listener is an open port. It implements net.Listener, and the connections that it accepts are Streams.
 type Listener struct {
@@ -34,7 +44,7 @@ func (l *Listener) Deliver(_ context.Context, packet Packet) (Stream, error) {
 	if l.closed {
 		return nil, ErrRefused
 	}
-	if len(l.waiting) >= backlog {
+	if len(l.waiting) >= backlog() {
 		return nil, ErrDropped
 	}
 	client, server, err := Pair()
@@ -42,6 +52,7 @@ func (l *Listener) Deliver(_ context.Context, packet Packet) (Stream, error) {
 		return nil, ErrDropped // the process has no file descriptor left, so the client should try again
 	}
 	l.waiting = append(l.waiting, withAddresses(server, packet.Protocol, packet.To, packet.From))
+	allWaiting.Add(1)
 	l.changed.Signal()
 	return client, nil
 }
@@ -58,6 +69,7 @@ func (l *Listener) Accept() (net.Conn, error) {
 	}
 	stream := l.waiting[0]
 	l.waiting = l.waiting[1:]
+	allWaiting.Add(-1)
 	return stream, nil
 }
 
@@ -69,6 +81,7 @@ func (l *Listener) Close() error {
 	for _, stream := range l.waiting {
 		_ = stream.Close()
 	}
+	allWaiting.Add(-int64(len(l.waiting)))
 	l.waiting = nil
 	l.changed.Broadcast()
 	return nil

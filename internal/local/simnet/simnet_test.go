@@ -96,3 +96,23 @@ func TestAUDPSocketOutlastsALostDatagram(t *testing.T) {
 		}
 	}
 }
+
+func TestServersThatNeverAcceptLeaveRoomForOthers(t *testing.T) {
+	total := 0
+	for range 30 {
+		listener := NewListener(TCP, server)
+		defer listener.Close()
+		before := total
+		for {
+			conn, err := listener.Deliver(t.Context(), Packet{Protocol: TCP, To: server})
+			if err != nil {
+				break
+			}
+			check(t, conn.Close())
+			total++
+		}
+		if total == before || total > maxWaiting {
+			t.Fatalf("%d connections wait at this listener, and %d at all", total-before, total)
+		}
+	}
+}

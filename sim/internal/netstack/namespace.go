@@ -19,9 +19,11 @@ import (
 	"github.com/orrery-k8s/orrery/sim/internal/kernel"
 )
 
-// maxConnections is how many connections the programs of one node may have open. Each takes file descriptors of the
-// kubelet.
-const maxConnections = 1024
+// Each connection takes file descriptors of the kubelet. One pod must not take them all, or the probes of the others fail.
+const (
+	maxConnectionsOfNode = 1024
+	maxConnectionsOfPod  = 384
+)
 
 var localhost = netip.AddrFrom4([4]byte{127, 0, 0, 1})
 
@@ -202,16 +204,16 @@ type connection struct {
 	namespace *Namespace
 }
 
-// track records a new connection. It closes the connection if the node has too many.
+// track records a new connection. It closes the connection if the pod or the node has too many.
 func (n *Namespace) track(stream simnet.Stream) (kernel.Conn, error) {
-	if n.config.Connections.Add(1) > maxConnections {
+	n.mu.Lock()
+	defer n.mu.Unlock()
+	if n.config.Connections.Add(1) > maxConnectionsOfNode || len(n.connections) >= maxConnectionsOfPod {
 		n.config.Connections.Add(-1)
 		_ = stream.Close()
 		return nil, kernel.ErrTooManyFiles
 	}
 	conn := &connection{stream, n}
-	n.mu.Lock()
-	defer n.mu.Unlock()
 	n.connections[conn] = true
 	return conn, nil
 }

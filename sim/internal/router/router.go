@@ -219,17 +219,27 @@ func (r *Router) runHook(baseChain string, p *routedPacket) error {
 	}
 }
 
-// A routedPacket is a packet in the form that rules work on, with the one field that they never look at.
+// A routedPacket is a packet in the form that rules work on, with the fields that they never look at.
 type routedPacket struct {
 	nft.Packet
 	sourcePort uint16
+	hops       int
 }
 
 func newRoutedPacket(packet simnet.Packet) *routedPacket {
 	protocol := corev1.Protocol(strings.ToUpper(packet.Protocol))
-	return &routedPacket{nft.Packet{Protocol: protocol, From: packet.From.Addr(), To: packet.To}, packet.From.Port()}
+	return &routedPacket{
+		Packet:     nft.Packet{Protocol: protocol, From: packet.From.Addr(), To: packet.To},
+		sourcePort: packet.From.Port(),
+		hops:       packet.Hops,
+	}
 }
 
 func (p *routedPacket) packet() simnet.Packet {
-	return simnet.Packet{Protocol: strings.ToLower(string(p.Protocol)), From: netip.AddrPortFrom(p.From, p.sourcePort), To: p.To}
+	return simnet.Packet{
+		Protocol: strings.ToLower(string(p.Protocol)),
+		From:     netip.AddrPortFrom(p.From, p.sourcePort),
+		To:       p.To,
+		Hops:     p.hops,
+	}
 }

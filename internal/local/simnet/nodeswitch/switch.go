@@ -42,6 +42,10 @@ type frame struct {
 
 var results = []error{nil, simnet.ErrRefused, simnet.ErrNoRoute, simnet.ErrDropped, simnet.ErrOutside}
 
+// maxHops does the job of IP's "time to live". Without it, two Services whose endpoints are each other's node ports would
+// pass a packet back and forth until the nodes have no file descriptors left.
+const maxHops = 8
+
 const (
 	// answerTimeout is how long a sender waits for a process that is suspended or overloaded. Then the packet counts as lost.
 	answerTimeout = 5 * time.Second
@@ -77,6 +81,9 @@ func (s *Switch) Send(ctx context.Context, sender netip.Addr, packet simnet.Pack
 	receiver, found := NextHop(packet.To.Addr())
 	if !found {
 		return nil, simnet.ErrOutside
+	}
+	if packet.Hops++; packet.Hops > maxHops {
+		return nil, simnet.ErrNoRoute
 	}
 	return s.send(ctx, frame{Sender: sender, Receiver: receiver, Packet: packet})
 }

@@ -84,3 +84,17 @@ func TestAnUplinkLeadsToAnotherSwitch(t *testing.T) {
 	expect(t, joined, "10.244.2.9:81", simnet.ErrRefused)
 	expect(t, joined, "10.244.3.9:80", simnet.ErrDropped)
 }
+
+func TestARoutingLoopEnds(t *testing.T) {
+	s := &Switch{Dir: t.TempDir()}
+	var crossings atomic.Int64
+	attachment, err := s.Attach(node2, func(ctx context.Context, packet simnet.Packet) (simnet.Stream, error) {
+		if crossings.Add(1) > maxHops {
+			return nil, simnet.ErrRefused
+		}
+		return s.Send(ctx, node2, packet)
+	})
+	check(t, err)
+	defer attachment.Close()
+	expect(t, s, "172.28.0.2:80", simnet.ErrNoRoute)
+}
