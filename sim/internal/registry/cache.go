@@ -7,7 +7,6 @@ import (
 	"fmt"
 	"os"
 	"path/filepath"
-	"strings"
 	"time"
 
 	"github.com/moby/sys/atomicwriter"
@@ -50,7 +49,7 @@ func (c *Client) lookup(ctx context.Context, key, name string, credentials Crede
 	if earlier.isFresh() {
 		return earlier
 	}
-	host, _, _ := strings.Cut(name, "/")
+	host := registryOf(name)
 	answer := c.read(host)
 	if !answer.isFresh() {
 		answer = ask(ctx, name, credentials, earlier)

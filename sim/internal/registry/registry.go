@@ -17,6 +17,7 @@ import (
 	"net/http"
 	"runtime"
 	"slices"
+	"strings"
 	"time"
 
 	"github.com/containerd/containerd/v2/core/images"
@@ -82,7 +83,7 @@ func ask(ctx context.Context, name string, credentials Credentials, earlier Answ
 		TLSHandshakeTimeout: connectTimeout,
 	}
 	defer transport.CloseIdleConnections()
-	resolver := newResolver(&http.Client{Transport: transport}, credentials)
+	resolver := newResolver(&http.Client{Transport: transport}, registryOf(name), credentials)
 
 	_, descriptor, err := resolver.Resolve(ctx, name)
 	if err != nil {
@@ -98,12 +99,22 @@ func ask(ctx context.Context, name string, credentials Credentials, earlier Answ
 	return answer
 }
 
+// registryOf returns the first part of an image's full name, such as "docker.io".
+func registryOf(name string) string {
+	registry, _, _ := strings.Cut(name, "/")
+	return registry
+}
+
 // newResolver returns containerd's client for registries. As in containerd, only localhost is reached without TLS.
-func newResolver(client *http.Client, credentials Credentials) remotes.Resolver {
-	authorizer := docker.NewDockerAuthorizer(
-		docker.WithAuthClient(client),
-		docker.WithAuthCreds(func(string) (string, string, error) { return credentials.Username, credentials.Password, nil }),
-	)
+func newResolver(client *http.Client, registry string, credentials Credentials) remotes.Resolver {
+	registryHost, _ := docker.DefaultHost(registry)
+	credentialsFor := func(host string) (string, string, error) {
+		if host != registryHost { // a redirect can lead to any other server
+			return "", "", nil
+		}
+		return credentials.Username, credentials.Password, nil
+	}
+	authorizer := docker.NewDockerAuthorizer(docker.WithAuthClient(client), docker.WithAuthCreds(credentialsFor))
 	return docker.NewResolver(docker.ResolverOptions{Hosts: docker.ConfigureDefaultRegistries(
 		docker.WithClient(client), docker.WithAuthorizer(authorizer), docker.WithPlainHTTP(docker.MatchLocalhost),
 	)})

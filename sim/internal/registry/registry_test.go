@@ -149,3 +149,20 @@ func TestAServerThatIsNoRegistryIsUnavailable(t *testing.T) {
 	f.Registry = &registrytest.Registry{Host: hangsUp.Listener.Addr().String()}
 	f.expect("app:v1", Credentials{}, Unavailable)
 }
+
+func TestCredentialsDoNotFollowARedirect(t *testing.T) {
+	other := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		if _, password, _ := r.BasicAuth(); password != "" {
+			t.Error("another server has got the password")
+		}
+		w.Header().Set("WWW-Authenticate", `Basic realm="other"`)
+		w.WriteHeader(http.StatusUnauthorized)
+	}))
+	defer other.Close()
+	registry := httptest.NewServer(http.RedirectHandler(other.URL, http.StatusTemporaryRedirect))
+	defer registry.Close()
+	answer := ask(t.Context(), registry.Listener.Addr().String()+"/app:v1", Credentials{"me", "secret"}, Answer{})
+	if answer.Outcome != Unauthorized {
+		t.Errorf("got %+v", answer)
+	}
+}
