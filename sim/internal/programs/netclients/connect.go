@@ -4,7 +4,6 @@ import (
 	"context"
 	"errors"
 	"io"
-	"net"
 	"net/netip"
 	"strconv"
 	"strings"
@@ -26,12 +25,6 @@ func timeoutOf(seconds float64) time.Duration {
 		return never
 	}
 	return time.Duration(seconds * float64(time.Second))
-}
-
-// isTimeout reports whether a deadline has ended a call.
-func isTimeout(err error) bool {
-	var netErr net.Error
-	return errors.As(err, &netErr) && netErr.Timeout()
 }
 
 // exitIfOutside ends the process if an error says that a host is outside the cluster.
@@ -148,15 +141,4 @@ func copyData(p *kernel.Process, to io.Writer, from io.Reader) (int64, error) {
 			return total, err
 		}
 	}
-}
-
-// An idleReader fails if a connection stays silent for too long.
-type idleReader struct {
-	conn    net.Conn
-	timeout time.Duration
-}
-
-func (r idleReader) Read(buffer []byte) (int, error) {
-	_ = r.conn.SetReadDeadline(time.Now().Add(r.timeout))
-	return r.conn.Read(buffer)
 }

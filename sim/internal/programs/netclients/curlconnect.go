@@ -14,6 +14,7 @@ import (
 	"time"
 
 	"github.com/orrery-k8s/orrery/sim/internal/kernel"
+	"github.com/orrery-k8s/orrery/sim/internal/programs/netio"
 	"github.com/orrery-k8s/orrery/sim/internal/programs/resolver"
 )
 
@@ -102,16 +103,16 @@ func (t *transfer) connect(ctx context.Context, addresses []netip.Addr) (net.Con
 			t.trace("* Connected to %s (%s) port %d (#%d)", host, address, port, t.connections)
 			return conn, nil
 		}
-		if !isTimeout(err) {
+		if !netio.IsTimeout(err) {
 			t.trace("* connect to %s port %d failed: %v", address, port, err)
 		}
 	}
 	const format = "Failed to connect to %s port %d after %d ms: %s"
 	elapsed := t.elapsed().Milliseconds()
 	switch {
-	case isTimeout(err) && t.maxTime <= t.connectTimeout:
+	case netio.IsTimeout(err) && t.maxTime <= t.connectTimeout:
 		return nil, curlErrorf(curlTimedOut, "Connection timed out after %d milliseconds", elapsed)
-	case isTimeout(err):
+	case netio.IsTimeout(err):
 		return nil, curlErrorf(curlTimedOut, format, host, port, elapsed, "Timeout was reached")
 	case errors.Is(err, kernel.ErrTimedOut):
 		return nil, curlErrorf(curlTimedOut, format, host, port, elapsed, "Couldn't connect to server")
@@ -185,7 +186,7 @@ func (t *transfer) describeHandshake(err error) error {
 	var unknown x509.UnknownAuthorityError
 	var invalid x509.CertificateInvalidError
 	switch {
-	case isTimeout(err):
+	case netio.IsTimeout(err):
 		return curlErrorf(curlTimedOut, "SSL connection timeout")
 	case errors.As(err, new(x509.HostnameError)):
 		return curlErrorf(curlUntrustedServer, "SSL: no alternative certificate subject name matches target host name '%s'", host)

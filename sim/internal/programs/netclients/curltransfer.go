@@ -12,6 +12,7 @@ import (
 
 	"github.com/orrery-k8s/orrery/sim/internal/kernel"
 	"github.com/orrery-k8s/orrery/sim/internal/programs/getopt"
+	"github.com/orrery-k8s/orrery/sim/internal/programs/netio"
 )
 
 // A transfer is one attempt to fetch a URL, with its redirects.
@@ -122,7 +123,7 @@ func (t *transfer) sendRequest() (*curlConnection, error) {
 	response, err := readResponse(t.p, conn.reader, t.impliedMethod())
 	if err != nil {
 		_ = conn.Close()
-		if isReused && !isTimeout(err) { // the server has closed it in the meantime
+		if isReused && !netio.IsTimeout(err) { // the server has closed it in the meantime
 			return t.sendRequest()
 		}
 		t.response.length = -1
@@ -181,10 +182,10 @@ func (t *transfer) describe(err error) error {
 	switch {
 	case errors.As(err, new(writeError)):
 		return errCurlWrite()
-	case isTimeout(err) && length >= 0:
+	case netio.IsTimeout(err) && length >= 0:
 		const format = "Operation timed out after %d milliseconds with %d out of %d bytes received"
 		return curlErrorf(curlTimedOut, format, t.elapsed().Milliseconds(), t.received, length)
-	case isTimeout(err):
+	case netio.IsTimeout(err):
 		const format = "Operation timed out after %d milliseconds with %d bytes received"
 		return curlErrorf(curlTimedOut, format, t.elapsed().Milliseconds(), t.received)
 	case errors.Is(err, errEmptyReply):
@@ -216,7 +217,7 @@ func (t *transfer) relay() error {
 	t.p.Go(func() { _, _ = copyData(t.p, conn, t.p.Stdin) })
 	t.received, err = copyData(t.p, t.output, conn)
 	switch {
-	case isTimeout(err):
+	case netio.IsTimeout(err):
 		return curlErrorf(curlTimedOut, "Time-out")
 	case err != nil:
 		return t.describe(err)

@@ -11,6 +11,7 @@ import (
 
 	"github.com/orrery-k8s/orrery/sim/internal/kernel"
 	"github.com/orrery-k8s/orrery/sim/internal/programs/getopt"
+	"github.com/orrery-k8s/orrery/sim/internal/programs/netio"
 )
 
 // A netcat is one run of nc.
@@ -99,9 +100,9 @@ func (n *netcat) probeUDP(conn kernel.Conn) error {
 	}
 	_, err := conn.Write([]byte{0})
 	if err == nil {
-		_, err = idleReader{conn, wait}.Read(make([]byte, bufferSize))
+		_, err = netio.IdleReader{Conn: conn, Timeout: wait}.Read(make([]byte, bufferSize))
 	}
-	if err != nil && !isTimeout(err) {
+	if err != nil && !netio.IsTimeout(err) {
 		return kernel.ErrRefused
 	}
 	return nil
@@ -112,12 +113,12 @@ func (n *netcat) probeUDP(conn kernel.Conn) error {
 func (n *netcat) reportFailure(host string, to netip.AddrPort, err error) int {
 	verbosity := len(n.flags.Values("v"))
 	if verbosity == 0 && !n.flags.Has("z") && !n.flags.Has("u") {
-		if isTimeout(err) {
+		if netio.IsTimeout(err) {
 			return n.p.Fail(1, "timed out")
 		}
 		return failToConnect(n.p, to, err)
 	}
-	if isTimeout(err) {
+	if netio.IsTimeout(err) {
 		err = kernel.ErrTimedOut
 	}
 	if verbosity > 1 || (verbosity == 1 && !errors.Is(err, kernel.ErrRefused)) {
@@ -178,7 +179,7 @@ func (n *netcat) talk(conn kernel.Conn) int {
 			_ = conn.CloseWrite()
 		}
 	})
-	_, err := copyData(p, p.Stdout, idleReader{conn, 2 * n.timeout})
+	_, err := copyData(p, p.Stdout, netio.IdleReader{Conn: conn, Timeout: 2 * n.timeout})
 	if errors.As(err, new(writeError)) {
 		return p.Fail(1, "write error: %v", err)
 	}

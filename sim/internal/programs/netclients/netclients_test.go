@@ -53,7 +53,7 @@ func TestResolver(t *testing.T) {
 func TestWget(t *testing.T) {
 	runScripts(t, []script{
 		{"wget --spider --timeout=1 dropped", "Connecting to dropped (10.9.9.9:80)\nwget: download timed out\n", 1},
-		{"wget -qT1 -O- web/watch", "event\nwget: download timed out\n", 1},
+		{"wget -qT1 -O- web/watch", "…wget: download timed out\n", 1},
 		{"wget -q 10.1.1.1", "wget: can't connect to remote host (10.1.1.1): No route to host\n", 1},
 		{"wget -qO- https://web", "hello\nwget: note: TLS certificate validation not implemented\n", 0},
 		{"wget -qO- --no-check-certificate 'web/status/302?to=https://web/'", "hello\n", 0},

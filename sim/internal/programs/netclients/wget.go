@@ -16,6 +16,7 @@ import (
 
 	"github.com/orrery-k8s/orrery/sim/internal/kernel"
 	"github.com/orrery-k8s/orrery/sim/internal/programs/getopt"
+	"github.com/orrery-k8s/orrery/sim/internal/programs/netio"
 	"github.com/orrery-k8s/orrery/sim/memfs"
 )
 
@@ -41,7 +42,7 @@ func wget(p *kernel.Process) int {
 	d := downloader{p: p, flags: flags, timeout: timeoutOf(float64(mustParseNumber(p, flags.Value("T", "900"))))}
 	for _, url := range flags.Operands {
 		err := d.download(url)
-		if isTimeout(err) {
+		if netio.IsTimeout(err) {
 			err = errDownloadTimedOut
 		}
 		if err != nil {
@@ -120,7 +121,8 @@ func (d *downloader) fetch(l location, address netip.AddrPort, name string) (str
 		return "", err
 	}
 	request.send(conn)
-	response, err := readResponse(d.p, bufio.NewReaderSize(idleReader{conn, d.timeout}, bufferSize), http.MethodGet)
+	reader := bufio.NewReaderSize(netio.IdleReader{Conn: conn, Timeout: d.timeout}, bufferSize)
+	response, err := readResponse(d.p, reader, http.MethodGet)
 	if err != nil {
 		return "", describeReadError(err)
 	}
@@ -139,7 +141,7 @@ func (d *downloader) fetch(l location, address netip.AddrPort, name string) (str
 
 func describeReadError(err error) error {
 	switch {
-	case isTimeout(err):
+	case netio.IsTimeout(err):
 		return err
 	case errors.Is(err, errEmptyReply) || errors.Is(err, errNotHTTP) || errors.Is(err, io.ErrUnexpectedEOF):
 		return errors.New("error getting response")

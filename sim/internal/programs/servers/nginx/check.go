@@ -158,13 +158,8 @@ func checkLocation(l *loader, d *directive) error {
 
 // compile compiles a directive's regular expression. Go's syntax is nearly that of PCRE, which nginx uses.
 func (l *loader) compile(d *directive, pattern string) error {
-	const maxLength, maxRepeats = 512, 4
-	if len(pattern) > maxLength || strings.Count(pattern, "{") > maxRepeats {
-		return d.notSimulated()
-	}
-	l.hold(200*len(pattern) + strings.Count(pattern, "{")<<18)
 	var err error
-	d.pattern, err = regexp.Compile(pattern)
+	d.pattern, d.patternSize, err = compilePattern(pattern)
 	var failure *syntax.Error
 	if errors.As(err, &failure) && failure.Code == syntax.ErrMissingParen {
 		return fmt.Errorf("pcre2_compile() failed: missing closing parenthesis in %q", pattern)
@@ -172,8 +167,37 @@ func (l *loader) compile(d *directive, pattern string) error {
 	if err != nil {
 		return d.notSimulated()
 	}
+	l.hold(200 * d.patternSize)
+	l.process.Work(time.Duration(d.patternSize) * 10 * time.Microsecond)
 	l.defined = append(l.defined, d.pattern.SubexpNames()...)
 	return nil
+}
+
+// compilePattern also returns the size of a pattern. It rejects one that would take too much memory and time.
+func compilePattern(pattern string) (*regexp.Regexp, int, error) {
+	const maxLength, maxSize = 512, 8000
+	if len(pattern) > maxLength {
+		return nil, 0, errors.New("the pattern is too long")
+	}
+	parsed, err := syntax.Parse(pattern, syntax.Perl)
+	if err != nil {
+		return nil, 0, err
+	}
+	size := expandedSize(parsed)
+	if size > maxSize {
+		return nil, 0, errors.New("the pattern repeats too much")
+	}
+	compiled, err := regexp.Compile(pattern)
+	return compiled, size, err
+}
+
+// expandedSize counts the parts of a pattern. Go compiles x{1000} to a thousand copies of x.
+func expandedSize(pattern *syntax.Regexp) int {
+	size := 1 + len(pattern.Rune)
+	for _, part := range pattern.Sub {
+		size += expandedSize(part)
+	}
+	return size * max(1, pattern.Min, pattern.Max)
 }
 
 func checkRewrite(l *loader, d *directive) error {

@@ -24,8 +24,9 @@ type directive struct {
 	parent   *directive
 	children []*directive
 
-	pattern  *regexp.Regexp // of a location or a rewrite
-	upstream *upstream      // of an upstream block, a proxy_pass or a resolver
+	pattern     *regexp.Regexp // of a location or a rewrite
+	patternSize int
+	upstream    *upstream // of an upstream block, a proxy_pass or a resolver
 }
 
 // own returns the block's directives with a name.

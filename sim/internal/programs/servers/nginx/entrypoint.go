@@ -98,8 +98,8 @@ func FillInTemplates(p *kernel.Process) int {
 		return 0
 	}
 	filterText := setting("FILTER", "")
-	filter, err := regexp.Compile(filterText[:min(len(filterText), 256)])
-	if err != nil || filter.String() != filterText {
+	filter, _, err := compilePattern(filterText)
+	if err != nil {
 		return p.NotSimulated("NGINX_ENVSUBST_FILTER=%s", filterText)
 	}
 	if p.Access(to, memfs.MayWrite) != nil {

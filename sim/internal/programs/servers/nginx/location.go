@@ -79,7 +79,7 @@ func (r *request) lacksSlashOf(location *directive) bool {
 
 // matches matches a directive's regular expression against the path, and sets $1 and the other groups.
 func (r *request) matches(d *directive) bool {
-	r.process.Work(time.Duration(len(r.uri)*len(d.pattern.String())) * 200 * time.Nanosecond)
+	r.process.Work(time.Duration(len(r.uri)*d.patternSize) * 200 * time.Nanosecond)
 	groups := d.pattern.FindStringSubmatch(r.uri)
 	for i, group := range groups {
 		r.variables[strconv.Itoa(i)] = group

@@ -17,6 +17,7 @@ import (
 	"time"
 
 	"github.com/orrery-k8s/orrery/sim/internal/kernel"
+	"github.com/orrery-k8s/orrery/sim/internal/programs/netio"
 	"github.com/orrery-k8s/orrery/sim/internal/programs/resolver"
 )
 
@@ -41,8 +42,12 @@ func (r *request) proxy(d *directive) {
 	}
 	r.proxyHostName = strings.TrimSuffix(target.hostPort, fmt.Sprint(":", defaultPort(target.scheme)))
 	uri := r.upstreamURI(d, target)
-	body, isComplete := r.readBody()
-	if !isComplete {
+	body, err := r.readBody()
+	if err != nil {
+		r.fail(http.StatusBadRequest)
+		return
+	}
+	if int64(len(body)) > r.maxBodySize() {
 		r.fail(http.StatusRequestEntityTooLarge)
 		return
 	}
@@ -79,17 +84,21 @@ func (r *request) upstreamURI(d *directive, target target) string {
 	return escapePath(r.uri) + r.query()
 }
 
-// readBody reads the request's body, and reports whether it was within client_max_body_size.
-func (r *request) readBody() ([]byte, bool) {
+// readBody reads the request's body. It stops when that is larger than client_max_body_size.
+func (r *request) readBody() ([]byte, error) {
 	const chunk = 4 << 10
 	var body bytes.Buffer
-	for r.ContentLength != 0 {
+	for r.ContentLength != 0 && int64(body.Len()) <= r.maxBodySize() {
 		r.hold(chunk)
-		if _, err := io.CopyN(&body, r.Body, chunk); err != nil || int64(body.Len()) > r.maxBodySize() {
+		_, err := io.CopyN(&body, r.Body, chunk)
+		if errors.Is(err, io.EOF) {
 			break
 		}
+		if err != nil {
+			return nil, err
+		}
 	}
-	return body.Bytes(), int64(body.Len()) <= r.maxBodySize()
+	return body.Bytes(), nil
 }
 
 func (r *request) upstreamRequest(uri string, body []byte) []byte {
@@ -140,7 +149,8 @@ func (r *request) tryUpstream(address netip.AddrPort, target target, text []byte
 		conn = tls.Client(conn, &tls.Config{InsecureSkipVerify: true}) // nginx checks no certificate unless it is told to
 	}
 
-	deadline := time.Now().Add(parseTime(r.block.value("proxy_read_timeout", "60s")))
+	timeout := parseTime(r.block.value("proxy_read_timeout", "60s"))
+	deadline := time.Now().Add(timeout)
 	_ = conn.SetDeadline(deadline)
 	_, _ = conn.Write(text)
 	limited := &io.LimitedReader{R: conn, N: maxResponseHeaderBytes}
@@ -155,7 +165,7 @@ func (r *request) tryUpstream(address netip.AddrPort, target target, text []byte
 		return r.logUpstreamFailure(!time.Now().Before(deadline), problem, "reading response header from upstream")
 	}
 	limited.N = 1 << 62
-	_ = conn.SetDeadline(time.Time{})
+	limited.R = netio.IdleReader{Conn: conn, Timeout: timeout}
 	r.passOn(reply, target)
 	return 0
 }
@@ -194,9 +204,21 @@ func (r *request) passOn(reply *http.Response, target target) {
 	w.Header()["Content-Type"] = nil // so that Go does not guess one
 	maps.Copy(w.Header(), reply.Header)
 	w.WriteHeader(reply.StatusCode)
+	r.copyBody(reply.Body)
+}
+
+// copyBody passes on the body of a response. If the upstream fails, the client must not take a part of it for the whole.
+func (r *request) copyBody(body io.Reader) {
 	for {
 		r.process.Work(0)
-		if _, err := io.CopyN(w, reply.Body, 32<<10); err != nil {
+		_, err := io.CopyN(response{r}, body, 32<<10)
+		if errors.Is(err, io.EOF) {
+			return
+		}
+		if err != nil {
+			r.logUpstreamFailure(netio.IsTimeout(err), "upstream prematurely closed connection", "reading upstream")
+			_ = http.NewResponseController(r.writer).Flush()
+			r.isIncomplete = true
 			return
 		}
 	}

@@ -42,6 +42,7 @@ type request struct {
 	writer        http.ResponseWriter
 	status        int
 	bodyBytes     int64
+	isIncomplete  bool // whether the upstream has failed in the middle of its response
 	isErrorPage   bool
 	errorStatus   int // the status that an error page is sent with, or 0
 	upstreamURL   string
@@ -74,6 +75,7 @@ func (m *master) ServeHTTP(w http.ResponseWriter, incoming *http.Request) {
 	m.requests.Add(1)
 	m.activeRequests.Add(1)
 	defer m.activeRequests.Add(-1)
+	defer func() { r.process.Hold(-r.held) }()
 	r.process.Work(time.Duration(r.config.size) * 5 * time.Nanosecond)
 	if r.TLS != nil {
 		r.process.Work(tlsCost)
@@ -85,8 +87,7 @@ func (m *master) ServeHTTP(w http.ResponseWriter, incoming *http.Request) {
 		r.sendPage(http.StatusBadRequest)
 	}
 	r.logAccess()
-	r.process.Hold(-r.held)
-	if r.status == statusCloseConnection {
+	if r.status == statusCloseConnection || r.isIncomplete {
 		panic(http.ErrAbortHandler)
 	}
 }

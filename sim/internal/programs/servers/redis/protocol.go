@@ -47,7 +47,9 @@ func write(w *bufio.Writer, value any) {
 	case int, int64:
 		fmt.Fprintf(w, ":%d\r\n", value)
 	case string:
-		fmt.Fprintf(w, "$%d\r\n%s\r\n", len(value), value)
+		fmt.Fprintf(w, "$%d\r\n", len(value))
+		_, _ = w.WriteString(value) // Fprintf would make a copy
+		_, _ = w.WriteString("\r\n")
 	case []any:
 		fmt.Fprintf(w, "*%d\r\n", len(value))
 		for _, item := range value {
@@ -56,6 +58,20 @@ func write(w *bufio.Writer, value any) {
 	default:
 		fmt.Fprint(w, "$-1\r\n")
 	}
+}
+
+// sizeOf returns about how many bytes a value has.
+func sizeOf(value any) int64 {
+	size := int64(16)
+	switch value := value.(type) {
+	case string:
+		size += int64(len(value))
+	case []any:
+		for _, item := range value {
+			size += sizeOf(item)
+		}
+	}
+	return size
 }
 
 // A reader reads values. The last one counts as memory that the process holds.

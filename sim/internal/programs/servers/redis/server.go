@@ -203,7 +203,9 @@ func (s *server) serve(conn net.Conn) {
 			write(out, ok)
 			return
 		default:
-			write(out, c.execute(words))
+			reply := c.execute(words)
+			in.hold(sizeOf(reply)) // it stays in memory until the client has read it, even if its keys are deleted
+			write(out, reply)
 		}
 	}
 }
