@@ -128,3 +128,10 @@ func TestEveryExampleIsListed(t *testing.T) {
 		return err
 	}))
 }
+
+// TestTheSimulatedRuntimePages follows docs/sim.md and docs/sim-images.md.
+func TestTheSimulatedRuntimePages(t *testing.T) {
+	t.Parallel()
+	script := codeBlocks(t, "docs/sim.md", "sh")[0] + codeBlocks(t, "docs/sim-images.md", "sh")[0]
+	expect(t, kubectlOn(t, up(t, "sim"), script), `Welcome to nginx!`, `"GET / HTTP/1.1" 200 .*"Wget"`, `^Welcome to shop\. Two apples`)
+}

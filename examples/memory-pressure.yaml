@@ -1,4 +1,4 @@
-# Three Deployments on a node that runs out of memory. A simulated pod reports the usage that its annotation gives.
+# Three Deployments on a node that runs out of memory. An annotation sets the usage that a simulated pod reports.
 #
 #   orrery up --runtime sim --nodes 1 --node-capacity memory=1Gi --speed 10
 #   kubectl apply -f memory-pressure.yaml

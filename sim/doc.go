@@ -13,9 +13,11 @@
 // [Machine] implements both interfaces. So the kubelet and everything above it run the same code as on a real node.
 //
 //	On a real node              Here
-//	pod sandbox                 an IP address and a table of ports       sandboxes.go, network.go
-//	container                   a goroutine that interprets the command  containers.go, internal/shell
-//	image                       only a name                              images.go
+//	pod sandbox                 an IP address and a table of ports       sandboxes.go, internal/netstack
+//	routing and nftables        the proxy's rules, interpreted           internal/router
+//	container                   a set of goroutines                      containers.go, internal/kernel
+//	program                     a Go function                            internal/shell, internal/programs
+//	image                       an entry of a catalog, or a stand-in     images.go, internal/catalog, internal/imagestore
 //	the node's file system      a tree of files in memory                host.go, memfs
 //	data that survives reboots  one log of changes for each volume       disks.go, volumelog.go
 //
@@ -26,20 +28,20 @@
 // A pod has the image busybox and the command: sh -c 'echo hello; exit 3'.
 //
 //  1. The kubelet calls RunPodSandbox. The machine takes the next free address of the node's pod CIDR.
-//  2. It calls PullImage. The pull succeeds at once. It would fail for a name such as "no-such-image".
-//  3. It calls CreateContainer. The machine builds a file tree for the container, and mounts the pod's volumes in it.
-//  4. It calls StartContainer. A goroutine interprets the script. "hello" goes to a log file in the format that
-//     containerd writes, where "kubectl logs" finds it.
+//  2. It calls PullImage. The catalog has busybox, so the pull succeeds. It would fail for "busybox:1.999".
+//  3. It calls CreateContainer. The machine puts a writable layer on the image's files, and mounts the pod's volumes.
+//  4. It calls StartContainer. The kernel finds /bin/sh, and runs it as PID 1. "hello" goes to a log file in the
+//     format that containerd writes, where "kubectl logs" finds it.
 //  5. The script exits with 3. The machine stores the exit code and notifies the kubelet, which applies the pod's
 //     restartPolicy.
 //
-// A program that the simulator does not know, such as nginx, is taken to be a server. It answers 200 to every HTTP
-// request until it is stopped. That is enough for probes and for "kubectl port-forward".
-//
 // # What is not simulated
 //
-// Containers use no CPU and no memory, and no packets flow between pods. Files have no owners, modes or links. A known
-// command or flag that is not simulated says so and fails: it never reports success. docs/sim.md has all the rules.
+// No real program runs, and no pod reaches the internet. A command or a flag that is not simulated says so and fails.
+// docs/sim.md has all the rules.
+//
+// Most of this directory imitates programs such as sh, sed and nginx. It teaches nothing about Kubernetes, and a reader can
+// skip it.
 //
 // # In Kubernetes
 //
