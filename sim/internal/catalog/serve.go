@@ -117,10 +117,10 @@ func parseAddresses(text string) ([]netip.AddrPort, error) {
 	for word := range strings.FieldsSeq(text) {
 		host, port := "", word
 		if i := strings.LastIndex(word, ":"); i >= 0 {
-			host, port = strings.Replace(word[:i], "localhost", "127.0.0.1", 1), word[i+1:]
+			host, port = word[:i], word[i+1:]
 		}
-		address, err := netip.ParseAddrPort(cmp.Or(host, "0.0.0.0") + ":" + port)
-		if err != nil || address.Port() == kernel.AllPorts {
+		address, isValid := daemon.ListenAddress(cmp.Or(host, "*"), port)
+		if !isValid {
 			return nil, fmt.Errorf("%q is not a port, or an address with a port", word)
 		}
 		addresses = append(addresses, address)
@@ -137,7 +137,7 @@ func (s *runningServer) serveTCP(conn net.Conn) {
 
 func (s *runningServer) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 	if s.GRPCHealth && httpserver.IsGRPC(r) {
-		httpserver.GRPCHealth(func(string) bool { return true }).ServeHTTP(w, r)
+		httpserver.GRPCAlwaysServing(w, r)
 		return
 	}
 	route := s.findRoute(r)

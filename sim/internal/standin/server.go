@@ -27,7 +27,7 @@ func (s *StandIn) serve(p *kernel.Process) int {
 	}
 	handler := http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
 		if httpserver.IsGRPC(r) {
-			httpserver.GRPCHealth(func(string) bool { return true }).ServeHTTP(w, r)
+			httpserver.GRPCAlwaysServing(w, r)
 			return
 		}
 		_, _ = fmt.Fprintf(w, "This is a stand-in for the image %s, in the pod %s.\n", s.Image, p.Container.Hostname)

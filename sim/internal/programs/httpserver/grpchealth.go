@@ -24,17 +24,12 @@ const (
 	UnknownService HealthStatus = 3
 )
 
-// GRPCHealth returns a handler for the call that a gRPC probe makes. Most probes ask for the service "".
-func GRPCHealth(isServing func(service string) bool) http.Handler {
-	return GRPCHealthStatus(func(service string) HealthStatus {
-		if isServing(service) {
-			return Serving
-		}
-		return NotServing
-	})
+// GRPCAlwaysServing answers a gRPC probe for any service with success.
+func GRPCAlwaysServing(w http.ResponseWriter, r *http.Request) {
+	GRPCHealthStatus(func(string) HealthStatus { return Serving }).ServeHTTP(w, r)
 }
 
-// GRPCHealthStatus is like GRPCHealth, for a server that does not know every service.
+// GRPCHealthStatus returns a handler for the call that a gRPC probe makes. Most probes ask for the service "".
 //
 // A gRPC call is an HTTP/2 request. Each message is a flag, four bytes of length, and a protocol buffer. The result of
 // the call follows the response's body, in a trailer.

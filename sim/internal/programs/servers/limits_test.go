@@ -11,6 +11,7 @@ import (
 const heldTooMuch = "killed: the simulator allows 16 MiB"
 
 func TestNginxAsItsOwnUpstream(t *testing.T) {
+	t.Parallel()
 	c := start(t, nginxWith("server { access_log off; location / { proxy_pass http://127.0.0.1; } }")).waitForLog(nginxReady)
 	c.wantAnswer(80, "GET /", "502 502 Bad Gateway")
 	c.wantAnswer(80, "GET /"+strings.Repeat("\nA: b", 4000), "no response")

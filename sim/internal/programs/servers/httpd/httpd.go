@@ -6,7 +6,6 @@ import (
 	"errors"
 	"net"
 	"net/netip"
-	"strconv"
 	"strings"
 
 	"github.com/orrery-k8s/orrery/sim/internal/kernel"
@@ -91,18 +90,8 @@ func parseAddress(text string) (address netip.AddrPort, isDualStack, isValid boo
 	if err != nil {
 		host, portText = "::", text
 	}
-	port, err := strconv.ParseUint(portText, 10, 16)
-	if err != nil || port == 0 {
-		return address, false, false
-	}
-	switch host {
-	case "::":
-		return daemon.AllAddresses(uint16(port)), true, true
-	case "localhost":
-		host = "127.0.0.1"
-	}
-	ip, err := netip.ParseAddr(host)
-	return netip.AddrPortFrom(ip, uint16(port)), false, err == nil
+	address, isValid = daemon.ListenAddress(host, portText)
+	return address, host == "::", isValid
 }
 
 // readConfig reads the lines ".EXTENSION:TYPE" and "/PATH:USER:PASSWORD" of a configuration file.

@@ -14,7 +14,6 @@ import (
 	"errors"
 	"fmt"
 	"net"
-	"net/netip"
 	"slices"
 	"strings"
 	"sync"
@@ -123,11 +122,11 @@ func (s *server) listen() []net.Listener {
 		if strings.Contains(host, ":") || port == 0 {
 			continue // pods have only IPv4 addresses
 		}
-		address, err := netip.ParseAddr(strings.NewReplacer("*", "0.0.0.0", "localhost", "127.0.0.1").Replace(host))
-		if err != nil {
+		address, isValid := daemon.ListenAddress(host, fmt.Sprint(port))
+		if !isValid {
 			s.process.Exit(s.process.NotSimulated("redis-server: the directive 'bind %s'", host))
 		}
-		listener, err := s.process.Listen("tcp", netip.AddrPortFrom(address, port))
+		listener, err := s.process.Listen("tcp", address)
 		if err != nil {
 			s.log('#', "Warning: Could not create server TCP listening socket %s:%d: bind: %v", host, port, err)
 			s.log('#', "Failed listening on port %d (tcp), aborting.", port)
