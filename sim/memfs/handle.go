@@ -222,6 +222,9 @@ func (h *Handle) Truncate(size int64) error {
 	})
 }
 
+// IsPersistent reports whether the file is in a volume that has a [Store].
+func (h *Handle) IsPersistent() bool { return h.volume.store != nil }
+
 // Stat describes the open file, even if it has been deleted.
 func (h *Handle) Stat() Info {
 	mu.Lock()

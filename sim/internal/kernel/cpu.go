@@ -15,16 +15,19 @@ import (
 const (
 	StatementCost = 100 * time.Microsecond // of one command of a script
 
-	startCost      = time.Millisecond // of starting a process
-	connectionCost = 2 * time.Millisecond
-	openCost       = 50 * time.Microsecond
-	generateCost   = 200 * time.Microsecond // of making the content of a file in /proc
-	entryCost      = 50 * time.Microsecond  // of each name in /proc, whenever a path leads there
-	callCost       = 3 * time.Microsecond   // of each read and write
-	byteCost       = 12 * time.Nanosecond
-	randomByteCost = 8 * byteCost
-	logByteCost    = 128 * byteCost // high, because a log stays in memory until the kubelet rotates it
-	logLinePrefix  = 40             // the bytes that the log format adds to each line
+	startCost       = time.Millisecond // of starting a process
+	connectionCost  = 2 * time.Millisecond
+	openCost        = 50 * time.Microsecond
+	lookupCost      = 20 * time.Microsecond  // of each directory of $PATH that is searched
+	generateCost    = 200 * time.Microsecond // of making the content of a file in /proc
+	entryCost       = 50 * time.Microsecond  // of each name in /proc, whenever a path leads there
+	callCost        = 3 * time.Microsecond   // of each read and write
+	byteCost        = 12 * time.Nanosecond
+	randomByteCost  = 8 * byteCost
+	logByteCost     = 128 * byteCost        // high, because a log stays in memory until the kubelet rotates it
+	storedReadCost  = 50 * time.Microsecond // of each read in a persistent volume, which locks a file of the host
+	storedWriteCost = 300 * time.Microsecond
+	logLinePrefix   = 40 // the bytes that the log format adds to each line
 )
 
 const (
@@ -146,6 +149,9 @@ func readCost(from stream, size int) time.Duration {
 	if name, isDevice := from.(device); isDevice && strings.HasSuffix(string(name), "random") {
 		return callCost + time.Duration(size)*randomByteCost
 	}
+	if isPersistent(from) {
+		return storedReadCost + time.Duration(size)*byteCost
+	}
 	return callCost + time.Duration(size)*byteCost
 }
 
@@ -153,6 +159,9 @@ func readCost(from stream, size int) time.Duration {
 func writeCost(to stream, data []byte) time.Duration {
 	if isLog(to) {
 		return callCost + time.Duration(len(data)+logLinePrefix*(1+bytes.Count(data, []byte("\n"))))*logByteCost
+	}
+	if isPersistent(to) {
+		return storedWriteCost + time.Duration(len(data))*byteCost
 	}
 	return callCost + time.Duration(len(data))*byteCost
 }

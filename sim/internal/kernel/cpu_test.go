@@ -1,7 +1,9 @@
 package kernel_test
 
 import (
+	"iter"
 	"math"
+	"strings"
 	"sync/atomic"
 	"syscall"
 	"testing"
@@ -10,6 +12,7 @@ import (
 
 	"github.com/orrery-k8s/orrery/sim/internal/kernel"
 	"github.com/orrery-k8s/orrery/sim/internal/simtest"
+	"github.com/orrery-k8s/orrery/sim/memfs"
 )
 
 const busyLoop = "while :; do :; done"
@@ -80,6 +83,38 @@ func TestBusyContainersShareTheNode(t *testing.T) {
 			simtest.Exec(t, container, "true")
 			if wait := time.Since(started); wait > 250*time.Millisecond {
 				t.Errorf("with pauses of %v: a short command has waited for %v", pause, wait)
+			}
+		})
+	}
+}
+
+// emptyStore is the log of a persistent volume that stores nothing.
+type emptyStore struct{}
+
+func (emptyStore) Lock(func(), func(memfs.Change) error) error { return nil }
+func (emptyStore) Unlock()                                     {}
+func (emptyStore) Append(memfs.Change) error                   { return nil }
+func (emptyStore) Compact(int64, iter.Seq[memfs.Change])       {}
+
+// Each script makes few system calls, or small ones, and still takes the host milliseconds.
+func TestHiddenWorkIsPaidFor(t *testing.T) {
+	for _, script := range []string{
+		"dd if=/dev/zero of=/disk/f bs=1 count=300",
+		"truncate -s 2000 /disk/f; dd if=/disk/f of=/dev/null bs=1",
+		"dd of=f bs=1M seek=8 count=0",
+		"echo | dd of=f bs=1M seek=8 conv=notrunc",
+		"PATH=" + strings.Repeat("x:", 4000) + "/bin; date",
+		"export x=$(printf %300000s); env env env env env env true",
+		strings.Repeat("\n", 1000) + "true",
+	} {
+		synctest.Test(t, func(t *testing.T) {
+			config := simtest.Config()
+			config.Files.Mount("/disk", memfs.NewPersistentDir(emptyStore{}), false)
+			container := simtest.NewContainer(t, config)
+			result := simtest.Exec(t, container, "sh", "-c", script)
+			time.Sleep(time.Second)
+			if used := container.CPUTime(); result.Code != 0 || used < 70*time.Millisecond {
+				t.Errorf("%.60q: has used %v, with the result %v", script, used, result)
 			}
 		})
 	}

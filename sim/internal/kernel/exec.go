@@ -21,6 +21,9 @@ const programPrefix = "\x7fELF simulated program: "
 // maxInterpreters limits a chain of scripts in which each is the interpreter of the one before.
 const maxInterpreters = 4
 
+// maxSearchPath limits the length of $PATH, because a search cannot be interrupted.
+const maxSearchPath = 16 << 10
+
 // ProgramFile returns the content of an image's file that stands for a program. It holds only the program's name. So
 // programs are found, listed and copied like real ones.
 func ProgramFile(name string) string { return programPrefix + name + "\n" }
@@ -74,11 +77,20 @@ func (p *Process) FailToExecute(name string, err error) int {
 	return p.Fail(code, "can't execute '%s': %v", name, err)
 }
 
+// HasBusybox reports whether the image is based on busybox. The others, such as Debian, have GNU's programs.
+func (p *Process) HasBusybox() bool {
+	_, err := p.View.Lstat("/bin/busybox")
+	return err == nil
+}
+
 // LookPath returns the file that a command stands for. A name without a slash is looked for in the directories of
 // searchPath, which has the form of $PATH.
 func (p *Process) LookPath(name, searchPath string) (string, error) {
 	if strings.Contains(name, "/") {
 		return name, p.checkExecutable(name)
+	}
+	if len(searchPath) > maxSearchPath {
+		return "", memfs.ErrNameTooLong
 	}
 	result := memfs.ErrNotExist
 	for dir := range strings.SplitSeq(searchPath, ":") {
@@ -86,6 +98,7 @@ func (p *Process) LookPath(name, searchPath string) (string, error) {
 		if dir != "" {
 			file = dir + "/" + name
 		}
+		p.Container.unpaidWork.Add(int64(lookupCost)) // not the process, which never runs if nothing is found
 		err := p.checkExecutable(file)
 		if err == nil {
 			return file, nil

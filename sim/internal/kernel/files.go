@@ -7,6 +7,7 @@ import (
 	"io/fs"
 	"runtime"
 	"sync/atomic"
+	"time"
 
 	"github.com/orrery-k8s/orrery/sim/memfs"
 )
@@ -253,13 +254,17 @@ func (f *File) Seek(offset int64, whence int) (int64, error) {
 	return file.handle.Seek(offset, whence)
 }
 
-// Truncate changes the size of a regular file.
+// Truncate changes the size of a regular file. That costs as much as writing it, because a simulated file has no holes.
 func (f *File) Truncate(size int64) error {
 	file, isRegular := f.stream().(regularFile)
 	if !isRegular {
 		return memfs.ErrInvalid
 	}
-	return file.handle.Truncate(size)
+	if err := file.handle.Truncate(size); err != nil {
+		return err
+	}
+	f.process.Work(time.Duration(size) * byteCost)
+	return nil
 }
 
 // Stat describes the open file. A pipe has the mode fs.ModeNamedPipe, and a terminal fs.ModeCharDevice.

@@ -3,6 +3,7 @@ package kernel
 import (
 	"fmt"
 	"slices"
+	"time"
 )
 
 // A process has two kinds of memory. What it allocates is only a number. What it holds, such as the lines that sort has
@@ -61,6 +62,7 @@ func (p *Process) Hold(size int64) {
 }
 
 // holdArguments counts a process's arguments and environment, unless they are small enough to be part of its base memory.
+// It also pays for the copies that have been made of them.
 func (p *Process) holdArguments() {
 	var size int64
 	for _, text := range slices.Concat(p.Args, p.Env) {
@@ -68,6 +70,7 @@ func (p *Process) holdArguments() {
 	}
 	if size > baseMemory {
 		p.Hold(size)
+		p.Work(time.Duration(size) * 10 * byteCost)
 	}
 }
 

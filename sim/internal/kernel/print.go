@@ -1,6 +1,9 @@
 package kernel
 
-import "fmt"
+import (
+	"fmt"
+	"strings"
+)
 
 // Print writes to the standard output. If that fails, the process will not exit with 0.
 func (p *Process) Print(text string) {
@@ -27,4 +30,10 @@ func (p *Process) Eprintf(format string, args ...any) { _, _ = fmt.Fprintf(p.Std
 func (p *Process) Fail(code int, format string, args ...any) int {
 	p.Eprintf("%s: %s\n", p.Name(), fmt.Sprintf(format, args...))
 	return code
+}
+
+// FailUsage prints how to call the program, and returns the exit code for a wrong command line.
+func (p *Process) FailUsage(synopsis string) int {
+	p.Eprintf("Usage: %s\n", strings.TrimSpace(p.Name()+" "+synopsis))
+	return 1
 }

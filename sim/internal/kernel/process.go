@@ -267,6 +267,16 @@ func (p *Process) ExitCode() int { return p.exitCode }
 // KilledBy returns the signal that has ended a process that is done, or 0.
 func (p *Process) KilledBy() Signal { return p.killedBy }
 
+// Zombie returns what Linux keeps of a process that has ended: its PID, and what Wait reports. A parent that keeps this
+// in place of the process lets the arguments and the environment be freed.
+func (p *Process) Zombie() *Process {
+	<-p.done
+	zombie := &Process{PID: p.PID, ctx: p.ctx, done: p.done, exited: true, exitCode: p.exitCode, killedBy: p.killedBy}
+	zombie.cpuTime.Store(int64(p.TotalCPUTime()))
+	zombie.notSimulated.Store(p.MetNotSimulated())
+	return zombie
+}
+
 // InMainCommand reports whether the process descends from PID 1, and not from an exec, a probe or a hook.
 func (p *Process) InMainCommand() bool { return p.inMainCommand }
 

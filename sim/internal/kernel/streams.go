@@ -22,6 +22,11 @@ func (f regularFile) write(_ context.Context, data []byte) (int, error) { return
 func (f regularFile) stat() memfs.Info                                  { return f.handle.Stat() }
 func (f regularFile) close()                                            { _ = f.handle.Close() }
 
+func isPersistent(s stream) bool {
+	file, isRegular := s.(regularFile)
+	return isRegular && file.handle.IsPersistent()
+}
+
 // An outsideWriter leads out of the container: to its log, or to the client of "kubectl exec".
 type outsideWriter struct {
 	io.Writer

@@ -7,6 +7,8 @@ import (
 
 	"mvdan.cc/sh/v3/pattern"
 	"mvdan.cc/sh/v3/syntax"
+
+	"github.com/orrery-k8s/orrery/sim/internal/programs/accounts"
 )
 
 // A word is expanded in three steps. First its variables and commands are replaced by their values, which gives pieces.
@@ -134,30 +136,13 @@ func (s *shell) expandTilde(parts []syntax.WordPart) []syntax.WordPart {
 	user, _, hasSlash := strings.Cut(first.Value[1:], "/")
 	home, found := s.lookup("HOME")
 	if user != "" {
-		account := s.findAccount(func(a account) bool { return a.name == user })
-		home, found = account.home, account.name != ""
+		account, exists := accounts.Read(s.p).LookupUser(user)
+		home, found = account.Home, exists
 	}
 	if !found || (!hasSlash && len(parts) > 1) {
 		return parts
 	}
 	return append([]syntax.WordPart{&syntax.SglQuoted{Value: home}, &syntax.Lit{Value: first.Value[1+len(user):]}}, parts[1:]...)
-}
-
-// An account is a line of /etc/passwd.
-type account struct{ name, uid, home string }
-
-// findAccount returns the first account that matches, or the zero value.
-func (s *shell) findAccount(matches func(account) bool) account {
-	content, _ := s.p.ReadFile("/etc/passwd")
-	s.p.Hold(-int64(len(content)))
-	for line := range strings.Lines(string(content)) {
-		if fields := strings.SplitN(line, ":", 7); len(fields) == 7 {
-			if a := (account{name: fields[0], uid: fields[2], home: fields[5]}); matches(a) {
-				return a
-			}
-		}
-	}
-	return account{}
 }
 
 func (s *shell) expandParts(parts []syntax.WordPart, q quoting) []piece {

@@ -17,6 +17,7 @@ type job struct {
 	processes []*kernel.Process
 	parentPID int
 	text      string
+	isShrunk  bool // see shrinkFinishedJobs
 }
 
 func (j *job) last() *kernel.Process { return j.processes[len(j.processes)-1] }
@@ -30,6 +31,7 @@ func (s *shell) startJob(statement *syntax.Stmt) {
 	if s.jump != noJump {
 		return
 	}
+	s.shrinkFinishedJobs()
 	if len(s.jobs) >= maxFinishedJobs+kernel.MaxProcesses {
 		s.forget(s.jobs[slices.IndexFunc(s.jobs, (*job).isDone)])
 	}
@@ -44,6 +46,21 @@ func (s *shell) startJob(statement *syntax.Stmt) {
 	s.lastJobPID, s.status = started.last().PID, 0
 	if s.isPrompting && s.dialect == bash {
 		s.p.Eprintf("[%d] %d\n", started.number, s.lastJobPID)
+	}
+}
+
+// shrinkFinishedJobs frees the memory of processes that have ended, because it counts toward no limit.
+func (s *shell) shrinkFinishedJobs() {
+	for i, j := range s.jobs {
+		if j.isShrunk || !j.isDone() {
+			continue
+		}
+		shrunk := *j // a copy, because subshells share the job
+		shrunk.processes, shrunk.isShrunk = nil, true
+		for _, process := range j.processes {
+			shrunk.processes = append(shrunk.processes, process.Zombie())
+		}
+		s.jobs[i] = &shrunk
 	}
 }
 

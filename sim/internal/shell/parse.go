@@ -6,6 +6,8 @@ import (
 	"strings"
 
 	"mvdan.cc/sh/v3/syntax"
+
+	"github.com/orrery-k8s/orrery/sim/internal/kernel"
 )
 
 // A shell parses one complete command, runs it, and only then reads on. So a script runs up to its first syntax error,
@@ -30,7 +32,8 @@ func textInput(text string, firstLine int) *input {
 		text = text[length:]
 		return line
 	}
-	return &input{nextLine: nextLine, atEnd: func() bool { return strings.Trim(text, "\n") == "" }, line: firstLine}
+	finalNewlines := len(text) - len(strings.TrimRight(text, "\n"))
+	return &input{nextLine: nextLine, atEnd: func() bool { return len(text) <= finalNewlines }, line: firstLine}
 }
 
 // A source is the text of one complete command. The positions in its syntax tree are relative to it.
@@ -61,6 +64,7 @@ func (s *shell) runInput(in *input) {
 // runNextCommand parses and runs one complete command. It returns false at the end of the input.
 func (s *shell) runNextCommand(in *input) bool {
 	heldBytes := s.heldBytes
+	s.p.Work(kernel.StatementCost) // even an empty line needs a parser
 	file, text, err := s.parseCommand(in)
 	s.source = &source{text: text, firstLine: in.line}
 	if len(s.aliases) > 0 && (s.dialect != bash || s.interactive || s.options[optionExpandAliases]) {

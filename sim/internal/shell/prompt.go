@@ -2,6 +2,7 @@ package shell
 
 import (
 	"bufio"
+	"cmp"
 	"errors"
 	"math"
 	"path"
@@ -11,6 +12,7 @@ import (
 	"time"
 
 	"github.com/orrery-k8s/orrery/sim/internal/kernel"
+	"github.com/orrery-k8s/orrery/sim/internal/programs/accounts"
 	"github.com/orrery-k8s/orrery/sim/internal/programs/lineedit"
 )
 
@@ -128,11 +130,8 @@ func (s *shell) expandPrompt(prompt string) string {
 	if len(home) > 1 && strings.HasPrefix(dir+"/", home+"/") {
 		dir = "~" + dir[len(home):]
 	}
-	uid := strconv.Itoa(int(s.p.User.UID))
-	user := s.findAccount(func(a account) bool { return a.uid == uid }).name
-	if user == "" {
-		user = "I have no name!"
-	}
+	account, _ := accounts.Read(s.p).LookupUID(s.p.User.UID)
+	user := cmp.Or(account.Name, "I have no name!")
 	host, _, _ := strings.Cut(s.p.Container.Hostname, ".")
 	s.hold(len(prompt) * (len(dir) + len(user)))
 	return strings.NewReplacer(

@@ -5,6 +5,7 @@ import (
 	"os"
 	"path/filepath"
 	"regexp"
+	"runtime"
 	"strings"
 	"testing"
 	"testing/synctest"
@@ -119,6 +120,7 @@ func TestRunawayScriptsAreStopped(t *testing.T) {
 		`echo '. ./s' >s; . ./s`,
 		`a=b b=a; echo $((a))`,
 		`export X='sh -c "$X"; true'; sh -c "$X"`,
+		"cat -" + strings.Repeat("n", 1000),
 		strings.Repeat("( ", 50000),
 		"echo " + strings.Repeat("$(", 50000),
 		"true" + strings.Repeat("&& true", 5000),
@@ -147,4 +149,35 @@ func TestNoScriptReachesTheHost(t *testing.T) {
 	if files, _ := os.ReadDir(dir); len(files) != 1 {
 		t.Errorf("the script left %v", files)
 	}
+}
+
+func TestNoExecEndsALoop(t *testing.T) {
+	testScripts(t, "sh", []scriptTest{{`while :; do echo once; set -n; done; echo no`, "once\n", "", 0}})
+}
+
+func TestFinishedJobsKeepOnlyTheirExitCode(t *testing.T) {
+	heap := func() int64 {
+		var stats runtime.MemStats
+		runtime.GC()
+		runtime.ReadMemStats(&stats)
+		return int64(stats.HeapAlloc)
+	}
+	const script = `(exit 7) & first=$!; export x=$(printf %500000s)
+		for i in $(seq 40); do /bin/true & wait $!; done; echo ready; sleep 100; wait $first`
+	inFakeTime(t, simtest.Config(), func(t *testing.T, container *kernel.Container) {
+		var stdout simtest.Output
+		before := heap()
+		p, err := container.Start([]string{"sh", "-c", script}, kernel.Stdio{Out: &stdout})
+		if err != nil {
+			t.Fatal(err)
+		}
+		time.Sleep(time.Minute)
+		if growth := heap() - before; growth > 10<<20 || stdout.String() != "ready\n" {
+			t.Errorf("the script has printed %q, and takes %d MiB", stdout.String(), growth>>20)
+		}
+		<-p.Done()
+		if p.ExitCode() != 7 {
+			t.Errorf("the first job's exit code is %d, want 7", p.ExitCode())
+		}
+	})
 }

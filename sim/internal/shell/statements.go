@@ -156,7 +156,7 @@ func (s *shell) runIf(clause *syntax.IfClause, isLast bool) {
 func (s *shell) runLoop(body []*syntax.Stmt, next func() bool) {
 	s.loops++
 	status, heldBytes := 0, s.heldBytes
-	for s.jump == noJump {
+	for s.jump == noJump && !s.options[optionNoExec] {
 		if !next() && s.jump == noJump {
 			break
 		}

@@ -16,7 +16,7 @@ func chmod(p *kernel.Process) int {
 	}
 	c := parseArgs(p, args, "R v c f")
 	if len(c.Operands) < 2 {
-		return c.usage("[-Rcvf] MODE[,MODE]... FILE...")
+		return c.FailUsage("[-Rcvf] MODE[,MODE]... FILE...")
 	}
 	for _, name := range c.Operands[1:] {
 		c.changeTree(name, true, func(name string, info memfs.Info) error {

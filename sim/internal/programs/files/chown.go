@@ -14,7 +14,7 @@ const unchanged = -1
 func chown(p *kernel.Process) int {
 	c := parse(p, "R,recursive h,no-dereference P v,verbose c,changes f,silent,quiet")
 	if len(c.Operands) < 2 {
-		return c.usage("[-RhPcvf] USER[:[GROUP]] FILE...")
+		return c.FailUsage("[-RhPcvf] USER[:[GROUP]] FILE...")
 	}
 	user, group, hasGroup := strings.Cut(c.Operands[0], ":")
 	if !hasGroup {
@@ -38,7 +38,7 @@ func chown(p *kernel.Process) int {
 func chgrp(p *kernel.Process) int {
 	c := parse(p, "R,recursive h,no-dereference P v,verbose c,changes f,silent,quiet")
 	if len(c.Operands) < 2 {
-		return c.usage("[-RhPcvf] GROUP FILE...")
+		return c.FailUsage("[-RhPcvf] GROUP FILE...")
 	}
 	return c.changeOwners(unchanged, c.mustFindGroup(c.Operands[0]))
 }

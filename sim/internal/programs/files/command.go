@@ -18,16 +18,9 @@ type command struct {
 // parse parses the arguments of a process. See [getopt.Parse] for spec.
 func parse(p *kernel.Process, spec string) *command { return parseArgs(p, p.Args[1:], spec) }
 
-// maxFlags keeps it cheap to look up a flag, which programs do for each file.
-const maxFlags = 100
-
 // parseArgs is like parse, for other arguments than the process's own.
 func parseArgs(p *kernel.Process, args []string, spec string) *command {
-	c := &command{Process: p, CommandLine: getopt.ParseArgs(p, args, spec)}
-	if len(c.Options) > maxFlags {
-		p.KillForLimit(maxFlags, "flags")
-	}
-	return c
+	return &command{Process: p, CommandLine: getopt.ParseArgs(p, args, spec)}
 }
 
 // report prints an error after which the program continues.
@@ -44,12 +37,6 @@ func (c *command) decline(format string, args ...any) { c.Exit(c.NotSimulated(fo
 
 // status returns the exit code for what has happened so far.
 func (c *command) status() int { return min(c.failures, 1) }
-
-// usage prints how to call the program, and returns the exit code for a wrong call.
-func (c *command) usage(synopsis string) int {
-	c.Eprintf("Usage: %s %s\n", c.Name(), synopsis)
-	return 1
-}
 
 // lastOf returns which of some flags that override each other was given last, or "".
 func (c *command) lastOf(names ...string) string {

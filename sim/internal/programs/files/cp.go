@@ -53,7 +53,7 @@ func (c *command) forEachSource(transfer func(source, destination string)) int {
 		sources, target = sources[:len(sources)-1], sources[len(sources)-1]
 	}
 	if len(sources) == 0 {
-		return c.usage("[FLAGS] SOURCE... DEST")
+		return c.FailUsage("[FLAGS] SOURCE... DEST")
 	}
 	isDir := c.isDir(target)
 	switch {
@@ -105,7 +105,7 @@ func (c *copier) copy(source, destination string, follow bool) {
 // isSameFile reports whether writing to a destination would destroy the source.
 func (c *copier) isSameFile(source memfs.Info, destination string) bool {
 	info, err := c.visit(destination, !isSymlink(source.Mode))
-	return err == nil && idOf(info) == idOf(source) && info.Mode&fs.ModeDevice == 0
+	return err == nil && idOf(info) == idOf(source) && info.Mode&(fs.ModeDevice|fs.ModeNamedPipe) == 0
 }
 
 func (c *copier) mayOverwrite(name string, source, existing memfs.Info) bool {

@@ -5,7 +5,6 @@ import (
 	"crypto/rand"
 	"errors"
 	"strings"
-	"time"
 
 	"github.com/orrery-k8s/orrery/sim/internal/kernel"
 	"github.com/orrery-k8s/orrery/sim/memfs"
@@ -14,7 +13,7 @@ import (
 func truncate(p *kernel.Process) int {
 	c := parse(p, "c s=")
 	if !c.Has("s") || len(c.Operands) == 0 {
-		return c.usage("[-c] -s SIZE FILE...")
+		return c.FailUsage("[-c] -s SIZE FILE...")
 	}
 	size := c.mustParseSize(c.Value("s", ""))
 	flags := memfs.WriteOnly
@@ -30,7 +29,7 @@ func truncate(p *kernel.Process) int {
 			}
 			continue
 		}
-		if err := c.resize(file, size); err != nil {
+		if err := file.Truncate(size); err != nil {
 			c.report("%s: truncate: %v", name, err)
 		}
 		_ = file.Close()
@@ -41,7 +40,7 @@ func truncate(p *kernel.Process) int {
 func fallocate(p *kernel.Process) int {
 	c := parse(p, "l=")
 	if !c.Has("l") || len(c.Operands) != 1 {
-		return c.usage("-l LEN FILE")
+		return c.FailUsage("-l LEN FILE")
 	}
 	name, size := c.Operands[0], c.mustParseSize(c.Value("l", ""))
 	file, err := c.OpenFile(name, memfs.ReadWrite|memfs.Create, 0o666)
@@ -52,7 +51,7 @@ func fallocate(p *kernel.Process) int {
 	if size == 0 {
 		err = memfs.ErrInvalid
 	} else if err == nil && size > info.Size {
-		err = c.resize(file, size)
+		err = file.Truncate(size)
 	}
 	if err != nil {
 		return c.Fail(1, "fallocate '%s': %v", name, err)
@@ -60,20 +59,10 @@ func fallocate(p *kernel.Process) int {
 	return 0
 }
 
-// resize changes the size of a file. That costs as much as writing it, because a simulated file has no holes.
-func (c *command) resize(file *kernel.File, size int64) error {
-	const byteCost = 10 * time.Nanosecond
-	if err := file.Truncate(size); err != nil {
-		return err
-	}
-	c.Work(time.Duration(size) * byteCost)
-	return nil
-}
-
 func mktemp(p *kernel.Process) int {
 	c := parse(p, "d t p= q u")
 	if len(c.Operands) > 1 {
-		return c.usage("[-dtqu] [-p DIR] [TEMPLATE]")
+		return c.FailUsage("[-dtqu] [-p DIR] [TEMPLATE]")
 	}
 	template := c.operandsOr("tmp.XXXXXX")[0]
 	if len(c.Operands) == 0 || c.Has("t") || c.Has("p") {

@@ -8,6 +8,7 @@ import (
 	"math"
 	"slices"
 	"strings"
+	"time"
 
 	"github.com/orrery-k8s/orrery/sim/internal/kernel"
 	"github.com/orrery-k8s/orrery/sim/memfs"
@@ -115,6 +116,11 @@ func (d *blockCopier) openInput() {
 	}
 }
 
+const (
+	maxGap      = 64 << 20 // between the end of a file and a write; no volume has room for more
+	gapByteCost = 10 * time.Nanosecond
+)
+
 func (d *blockCopier) openOutput() {
 	keepsContent := d.has("conv=notrunc")
 	if d.outName != "" {
@@ -135,6 +141,8 @@ func (d *blockCopier) openOutput() {
 		_, err = d.out.Seek(d.seek*d.size, io.SeekCurrent)
 		if err == nil && d.outName != "" && !keepsContent {
 			err = d.out.Truncate(d.seek * d.size)
+		} else if gap := min(d.seek*d.size-info.Size, maxGap); err == nil && gap > 0 {
+			d.Work(time.Duration(gap) * gapByteCost) // the first write fills it with zeros
 		}
 	}
 	if err != nil {

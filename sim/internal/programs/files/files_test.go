@@ -182,3 +182,9 @@ func TestColumnsOnTerminal(t *testing.T) {
 		t.Errorf("got %q, want %q", got, want)
 	}
 }
+
+func TestTwoPipesAreNotTheSameFile(t *testing.T) {
+	if got, want := simtest.Run(t, "echo hi | cp /dev/stdin /dev/stdout"), (simtest.Result{Stdout: "hi\n"}); got != want {
+		t.Errorf("got %#v, want %#v", got, want)
+	}
+}

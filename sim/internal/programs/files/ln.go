@@ -5,7 +5,7 @@ import "github.com/orrery-k8s/orrery/sim/internal/kernel"
 func ln(p *kernel.Process) int {
 	c := parse(p, "s f n T v")
 	if len(c.Operands) == 0 {
-		return c.usage("[-sfnTv] TARGET... LINK|DIR")
+		return c.FailUsage("[-sfnTv] TARGET... LINK|DIR")
 	}
 	targets, last := c.Operands[:len(c.Operands)-1], c.Operands[len(c.Operands)-1]
 	if len(targets) == 0 {
@@ -49,7 +49,7 @@ func (c *command) link(target, name string) {
 func unlink(p *kernel.Process) int {
 	c := parse(p, "")
 	if len(c.Operands) != 1 {
-		return c.usage("FILE")
+		return c.FailUsage("FILE")
 	}
 	if err := c.Unlink(c.Operands[0]); err != nil {
 		return c.Fail(1, "can't remove file '%s': %v", c.Operands[0], err)

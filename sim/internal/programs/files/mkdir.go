@@ -12,7 +12,7 @@ import (
 func mkdir(p *kernel.Process) int {
 	c := parse(p, "p,parents m,mode= v,verbose")
 	if len(c.Operands) == 0 {
-		return c.usage("[-m MODE] [-p] DIRECTORY...")
+		return c.FailUsage("[-m MODE] [-p] DIRECTORY...")
 	}
 	mode := c.mustChangeMode(c.Value("m", ""), fs.ModeDir|0o777)
 	for _, name := range c.Operands {
@@ -72,7 +72,7 @@ func (c *command) makeDir(name string, mayExist bool) bool {
 func rmdir(p *kernel.Process) int {
 	c := parse(p, "p,parents v,verbose ignore-fail-on-non-empty")
 	if len(c.Operands) == 0 {
-		return c.usage("[-p] DIRECTORY...")
+		return c.FailUsage("[-p] DIRECTORY...")
 	}
 	for _, name := range c.Operands {
 		for c.removeEmptyDir(name) && c.Has("p") && strings.Contains(trimSlashes(name), "/") {

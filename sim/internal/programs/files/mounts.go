@@ -40,7 +40,7 @@ func mount(p *kernel.Process) int {
 func mountpoint(p *kernel.Process) int {
 	c := parse(p, "q")
 	if len(c.Operands) != 1 {
-		return c.usage("[-q] DIR")
+		return c.FailUsage("[-q] DIR")
 	}
 	name := c.Operands[0]
 	dir, err := c.RealPath(name + "/.")

@@ -14,7 +14,7 @@ func basename(p *kernel.Process) int {
 	names, suffix := c.Operands, c.Value("s", "")
 	takesMany := c.Has("a") || c.Has("s")
 	if len(names) == 0 || (len(names) > 2 && !takesMany) {
-		return c.usage("FILE [SUFFIX] | -a FILE... | -s SUFFIX FILE...")
+		return c.FailUsage("FILE [SUFFIX] | -a FILE... | -s SUFFIX FILE...")
 	}
 	if len(names) == 2 && !takesMany {
 		names, suffix = names[:1], names[1]
@@ -35,7 +35,7 @@ func dirname(p *kernel.Process) int {
 		operands = operands[1:]
 	}
 	if len(operands) != 1 {
-		return c.usage("FILENAME")
+		return c.FailUsage("FILENAME")
 	}
 	c.Print(dirName(operands[0]) + "\n")
 	return 0
@@ -44,7 +44,7 @@ func dirname(p *kernel.Process) int {
 func readlink(p *kernel.Process) int {
 	c := parse(p, "f n v")
 	if len(c.Operands) != 1 {
-		return c.usage("[-fnv] FILE")
+		return c.FailUsage("[-fnv] FILE")
 	}
 	name, resolve := c.Operands[0], c.Readlink
 	if c.Has("f") {
@@ -70,7 +70,7 @@ func readlink(p *kernel.Process) int {
 func realpath(p *kernel.Process) int {
 	c := parse(p, "")
 	if len(c.Operands) == 0 {
-		return c.usage("FILE...")
+		return c.FailUsage("FILE...")
 	}
 	for _, name := range c.Operands {
 		if resolved, err := c.canonicalPath(name); err != nil {
@@ -109,7 +109,7 @@ func (c *command) canonicalPath(name string) (string, error) {
 func which(p *kernel.Process) int {
 	c := parse(p, "a")
 	if len(c.Operands) == 0 {
-		return c.usage("[-a] COMMAND...")
+		return c.FailUsage("[-a] COMMAND...")
 	}
 	searchPath, isSet := c.LookupEnv("PATH")
 	if !isSet {

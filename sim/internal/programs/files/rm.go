@@ -17,7 +17,7 @@ func rm(p *kernel.Process) int {
 	c := parse(p, "r,R f i v")
 	r := remover{c, c.Has("r"), c.lastOf("f", "i") == "f", c.lastOf("f", "i") == "i", c.Has("v")}
 	if len(c.Operands) == 0 && !r.force {
-		return c.usage("[-irf] FILE...")
+		return c.FailUsage("[-irf] FILE...")
 	}
 	for _, name := range c.Operands {
 		if base := baseName(name); base == "." || base == ".." {

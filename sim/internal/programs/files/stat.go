@@ -30,7 +30,7 @@ type statFile struct {
 func stat(p *kernel.Process) int {
 	c := parse(p, "L c=")
 	if len(c.Operands) == 0 {
-		return c.usage("[-L] [-c FMT] FILE...")
+		return c.FailUsage("[-L] [-c FMT] FILE...")
 	}
 	owners := accounts.Read(p)
 	for _, name := range c.Operands {

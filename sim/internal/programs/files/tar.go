@@ -32,7 +32,7 @@ func tarProgram(p *kernel.Process) int {
 	c := parseArgs(p, withDashes(p.Args[1:]), tarFlags)
 	modes := slices.DeleteFunc([]string{"c", "x", "t"}, func(mode string) bool { return !c.Has(mode) })
 	if len(modes) != 1 {
-		return c.usage("c|x|t [-zhmvokO] [-f TARFILE] [-C DIR] [FILE]...")
+		return c.FailUsage("c|x|t [-zhmvokO] [-f TARFILE] [-C DIR] [FILE]...")
 	}
 	if len(c.Values("C")) > 1 {
 		return c.NotSimulated("tar with more than one -C")

@@ -13,7 +13,7 @@ import (
 func touch(p *kernel.Process) int {
 	c := parse(p, "c,no-create d,t,date= r,reference= m f")
 	if len(c.Operands) == 0 {
-		return c.usage("[-cm] [-d DATE] [-t DATE] [-r FILE] FILE...")
+		return c.FailUsage("[-cm] [-d DATE] [-t DATE] [-r FILE] FILE...")
 	}
 	modTime := time.Now()
 	if c.Has("r") {

@@ -63,6 +63,16 @@ func (p *parser) next() string {
 	return arg
 }
 
+// maxFlags keeps it cheap to look up a flag, which programs do for each file.
+const maxFlags = 200
+
+func (p *parser) add(option Option) {
+	if len(p.result.Options) == maxFlags {
+		p.process.KillForLimit(maxFlags, "flags")
+	}
+	p.result.Options = append(p.result.Options, option)
+}
+
 func (p *parser) takeRestAsOperands() {
 	p.result.Operands = append(p.result.Operands, p.args...)
 	p.args = nil
@@ -77,7 +87,7 @@ func (p *parser) parseLongFlag(text string) {
 	if takesValue && !hasValue {
 		value = p.nextValue(given)
 	}
-	p.result.Options = append(p.result.Options, Option{name, value})
+	p.add(Option{name, value})
 }
 
 // parseShortFlags parses a group such as "qO-", in which only the last flag can have a value.
@@ -86,14 +96,14 @@ func (p *parser) parseShortFlags(group string) {
 		given := group[i : i+1]
 		name, takesValue := p.find("-", given)
 		if !takesValue {
-			p.result.Options = append(p.result.Options, Option{Name: name})
+			p.add(Option{Name: name})
 			continue
 		}
 		value := group[i+1:]
 		if value == "" {
 			value = p.nextValue(given)
 		}
-		p.result.Options = append(p.result.Options, Option{name, value})
+		p.add(Option{name, value})
 		return
 	}
 }
@@ -118,7 +128,9 @@ func (p *parser) find(dashes, given string) (name string, takesValue bool) {
 }
 
 // Has reports whether a flag was given.
-func (c CommandLine) Has(name string) bool { return len(c.Values(name)) > 0 }
+func (c CommandLine) Has(name string) bool {
+	return slices.ContainsFunc(c.Options, func(option Option) bool { return option.Name == name })
+}
 
 // Value returns the last value of a flag, or fallback if it was not given.
 func (c CommandLine) Value(name, fallback string) string {

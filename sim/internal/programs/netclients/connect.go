@@ -110,12 +110,6 @@ func failToConnect(p *kernel.Process, to netip.AddrPort, err error) int {
 	return p.Fail(1, "can't connect to remote host (%s): %v", to.Addr(), err)
 }
 
-// usage prints a program's synopsis, and returns the exit code for a wrong command line.
-func usage(p *kernel.Process, synopsis string) int {
-	p.Eprintf("Usage: %s %s\n", p.Name(), synopsis)
-	return 1
-}
-
 // A writeError is an error of the destination of [copyData], and not of its source.
 type writeError struct{ error }
 

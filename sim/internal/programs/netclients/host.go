@@ -10,7 +10,7 @@ import (
 func host(p *kernel.Process) int {
 	flags := getopt.Parse(p, "4 t= W=")
 	if len(flags.Operands) == 0 {
-		return usage(p, "[-t type] [-W time] hostname [server]")
+		return p.FailUsage("[-t type] [-W time] hostname [server]")
 	}
 	c := newBINDClient(p, 2)
 	c.Timeout = timeoutOf(float64(max(mustParseNumber(p, flags.Value("W", "5")), 1)))

@@ -44,7 +44,7 @@ func (l link) broadcast() net.IP {
 func ip(p *kernel.Process) int {
 	flags := getopt.Parse(p, "+4 o,oneline")
 	if len(flags.Operands) == 0 {
-		return usage(p, "[-o] address|route|link [show [IFACE]]")
+		return p.FailUsage("[-o] address|route|link [show [IFACE]]")
 	}
 	object, args := flags.Operands[0], flags.Operands[1:]
 	if len(args) > 0 && (abbreviates(args[0], "list") || args[0] == "ls" || abbreviates(args[0], "show")) {

@@ -38,7 +38,7 @@ func nc(p *kernel.Process) int {
 	case n.flags.Has("l") || n.flags.Has("k"):
 		return n.listen()
 	case len(operands) == 0 || len(operands) > 2:
-		return usage(p, "[-uvz] [-w SEC] HOST PORT, or nc -l [-k] -p PORT [-e PROG]")
+		return p.FailUsage("[-uvz] [-w SEC] HOST PORT, or nc -l [-k] -p PORT [-e PROG]")
 	case n.flags.Has("p") || n.flags.Has("s"):
 		return p.NotSimulated("nc with a source address or port")
 	}

@@ -43,7 +43,7 @@ func parseNslookupArgs(p *kernel.Process) nslookupArgs {
 		}
 	}
 	if len(operands) == 0 || len(operands) > 2 {
-		p.Exit(usage(p, "[-type=QUERY_TYPE] HOST [DNS_SERVER]"))
+		p.Exit(p.FailUsage("[-type=QUERY_TYPE] HOST [DNS_SERVER]"))
 	}
 	args.name = operands[0]
 	if len(operands) == 2 {
@@ -137,7 +137,7 @@ func describeRecord(p *kernel.Process, record dns.RR) string {
 // oldNslookup is that of busybox 1.28. It asks the C library, and so finds exactly the names that other programs find.
 func oldNslookup(p *kernel.Process) int {
 	if len(p.Args) < 2 || strings.HasPrefix(p.Args[1], "-") {
-		return usage(p, "[HOST] [SERVER]")
+		return p.FailUsage("[HOST] [SERVER]")
 	}
 	args := parseNslookupArgs(p)
 	r := resolver.Load(p)

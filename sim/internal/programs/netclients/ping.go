@@ -14,7 +14,7 @@ import (
 func ping(p *kernel.Process) int {
 	flags := getopt.Parse(p, "4 n q c= i= w= W=")
 	if len(flags.Operands) != 1 {
-		return usage(p, "[-q] [-c CNT] [-i SECS] [-W SEC] [-w SEC] HOST")
+		return p.FailUsage("[-q] [-c CNT] [-i SECS] [-W SEC] [-w SEC] HOST")
 	}
 	count := mustParseNumber(p, flags.Value("c", "0"))
 	lastWait := timeoutOf(float64(mustParseNumber(p, flags.Value("W", "10"))))

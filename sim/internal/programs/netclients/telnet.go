@@ -13,7 +13,7 @@ import (
 func telnet(p *kernel.Process) int {
 	operands := getopt.Parse(p, "").Operands
 	if len(operands) == 0 || len(operands) > 2 {
-		return usage(p, "HOST [PORT]")
+		return p.FailUsage("HOST [PORT]")
 	}
 	host, port := operands[0], uint16(23)
 	if len(operands) == 2 {

@@ -37,7 +37,7 @@ type downloader struct {
 func wget(p *kernel.Process) int {
 	flags := getopt.Parse(p, wgetFlags)
 	if len(flags.Operands) == 0 {
-		return usage(p, "[-qS] [--spider] [-O FILE] [--header STR] [--post-data STR] [-T SEC] URL...")
+		return p.FailUsage("[-qS] [--spider] [-O FILE] [--header STR] [--post-data STR] [-T SEC] URL...")
 	}
 	d := downloader{p: p, flags: flags, timeout: timeoutOf(float64(mustParseNumber(p, flags.Value("T", "900"))))}
 	for _, url := range flags.Operands {

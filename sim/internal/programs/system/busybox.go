@@ -56,9 +56,3 @@ func busybox(p *kernel.Process) int {
 	p.Args = args
 	return program(p)
 }
-
-// hasBusybox reports whether the image is based on busybox. The others, such as Debian, have GNU's programs.
-func hasBusybox(p *kernel.Process) bool {
-	_, err := p.Stat("/bin/busybox")
-	return err == nil
-}

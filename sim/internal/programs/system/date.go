@@ -33,7 +33,7 @@ func date(p *kernel.Process) int {
 		var isValid bool
 		moment, isValid = parseDate(text, moment)
 		// GNU's date also knows words such as "yesterday", and busybox's has more forms that are only numbers.
-		if !isValid && (!hasBusybox(p) || (text != "" && strings.Trim(text, "0123456789.:- ") == "")) {
+		if !isValid && (!p.HasBusybox() || (text != "" && strings.Trim(text, "0123456789.:- ") == "")) {
 			return p.NotSimulated("the date %q", text)
 		}
 		if !isValid {
@@ -48,7 +48,7 @@ func date(p *kernel.Process) int {
 			return p.NotSimulated("setting the clock")
 		}
 		p.Eprintf("date: can't set date: Operation not permitted\n")
-		if !hasBusybox(p) {
+		if !p.HasBusybox() {
 			code = 1
 		}
 	}
@@ -87,7 +87,7 @@ func dateFormat(p *kernel.Process, line getopt.CommandLine) (string, []string) {
 			return format, line.Operands
 		}
 	}
-	p.Exit(usage(p, "[OPTIONS] [+FMT] [[-s] TIME]"))
+	p.Exit(p.FailUsage("[OPTIONS] [+FMT] [[-s] TIME]"))
 	return "", nil
 }
 

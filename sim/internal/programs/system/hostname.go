@@ -13,9 +13,9 @@ func hostname(p *kernel.Process) int {
 	line := getopt.Parse(p, "s,short i,ip-address I,all-ip-addresses f,fqdn,long d,domain")
 	name := p.Container.Hostname
 	switch {
-	case line.Has("I") && hasBusybox(p):
+	case line.Has("I") && p.HasBusybox():
 		p.Eprintf("hostname: invalid option -- 'I'\n")
-		return usage(p, "[-sidf] [HOSTNAME | -F FILE]")
+		return p.FailUsage("[-sidf] [HOSTNAME | -F FILE]")
 	case line.Has("I"):
 		address, _ := p.Container.Network.Interface()
 		name = address.Addr().String() + " "

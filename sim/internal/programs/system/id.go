@@ -62,7 +62,7 @@ func id(p *kernel.Process) int {
 	line := getopt.Parse(p, "u,user g,group G,groups n,name r,real")
 	selected := slices.DeleteFunc([]string{"u", "g", "G"}, func(flag string) bool { return !line.Has(flag) })
 	if len(selected) > 1 || len(line.Operands) > 1 || (len(selected) == 0 && len(line.Options) > 0) {
-		return usage(p, "[-ugGnr] [USER]")
+		return p.FailUsage("[-ugGnr] [USER]")
 	}
 	who := findIdentity(p, line.Operands)
 	switch {
@@ -106,14 +106,14 @@ func groups(p *kernel.Process) int {
 
 func whoami(p *kernel.Process) int {
 	if len(p.Args) > 1 {
-		return usage(p, "")
+		return p.FailUsage("")
 	}
 	user, found := accounts.Read(p).LookupUID(p.User.UID)
 	switch {
 	case found:
 		p.Print(user.Name + "\n")
 		return 0
-	case hasBusybox(p):
+	case p.HasBusybox():
 		return p.Fail(1, "unknown uid %d", p.User.UID)
 	}
 	return p.Fail(1, "cannot find name for user ID %d", p.User.UID)

@@ -18,7 +18,7 @@ import (
 func uname(p *kernel.Process) int {
 	line := getopt.Parse(p, "a,all s,kernel-name n,nodename r,kernel-release v,kernel-version m,machine p i o,operating-system")
 	if len(line.Operands) > 0 {
-		return usage(p, "[-amnrspvio]")
+		return p.FailUsage("[-amnrspvio]")
 	}
 	fields := []struct{ flag, value string }{
 		{"s", "Linux"}, {"n", p.Container.Hostname}, {"r", kernel.Release}, {"v", "#1 SMP"}, {"m", kernel.Architecture()},
@@ -102,7 +102,7 @@ func humanSize(bytes int64) string {
 func sysctl(p *kernel.Process) int {
 	line := getopt.Parse(p, "n w")
 	if len(line.Operands) == 0 {
-		return usage(p, "[-n] [-w] KEY[=VALUE]...")
+		return p.FailUsage("[-n] [-w] KEY[=VALUE]...")
 	}
 	code := 0
 	for _, operand := range line.Operands {

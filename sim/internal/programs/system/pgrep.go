@@ -113,7 +113,7 @@ const (
 // matchProcesses returns the processes that the command line of pgrep or pkill selects.
 func matchProcesses(p *kernel.Process, line getopt.CommandLine) []kernel.ProcessInfo {
 	if len(line.Operands) > 1 || (len(line.Operands) == 0 && !line.Has("P")) {
-		p.Exit(usage(p, "[-fnovx] [-P PPID] PATTERN"))
+		p.Exit(p.FailUsage("[-fnovx] [-P PPID] PATTERN"))
 	}
 	text := strings.Join(line.Operands, "")
 	if len(text) > maxPatternLength || strings.Contains(text, "{") {
@@ -152,7 +152,7 @@ func pgrep(p *kernel.Process) int {
 	line := getopt.Parse(p, matchFlags+" l,list-name a,list-full")
 	for _, process := range matchProcesses(p, line) {
 		switch {
-		case line.Has("a") || (line.Has("l") && line.Has("f") && hasBusybox(p)):
+		case line.Has("a") || (line.Has("l") && line.Has("f") && p.HasBusybox()):
 			p.Printf("%d %s\n", process.PID, commandLine(process))
 		case line.Has("l"):
 			p.Printf("%d %s\n", process.PID, process.Name)

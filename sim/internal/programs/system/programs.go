@@ -1,11 +1,7 @@
 // Package system has the programs about processes, users, time and the machine.
 package system
 
-import (
-	"strings"
-
-	"github.com/orrery-k8s/orrery/sim/internal/kernel"
-)
+import "github.com/orrery-k8s/orrery/sim/internal/kernel"
 
 // Programs has the package's programs, by name.
 var Programs = map[string]kernel.Program{
@@ -47,12 +43,6 @@ var Programs = map[string]kernel.Program{
 	"vish-stress": vishStress,
 	"watch":       watch,
 	"whoami":      whoami,
-}
-
-// usage reports a wrong command line, and returns the exit code for it.
-func usage(p *kernel.Process, arguments string) int {
-	p.Eprintf("Usage: %s\n", strings.TrimSpace(p.Name()+" "+arguments))
-	return 1
 }
 
 // execute replaces the process's program by a command. If that fails, it says why and returns the exit code.

@@ -62,7 +62,7 @@ var busyboxColumns = []column{
 
 // ps is busybox's. It always lists every process, so "ps", "ps aux" and "ps -ef" print the same.
 func ps(p *kernel.Process) int {
-	if !hasBusybox(p) {
+	if !p.HasBusybox() {
 		return procpsPS(p)
 	}
 	line := getopt.Parse(p, "o= a A d e f l")

@@ -13,7 +13,7 @@ const forever = 100 * 365 * 24 * time.Hour
 
 func sleep(p *kernel.Process) int {
 	if len(p.Args) == 1 {
-		return usage(p, "[N]...")
+		return p.FailUsage("[N]...")
 	}
 	var total time.Duration
 	for _, arg := range p.Args[1:] {
@@ -29,7 +29,7 @@ func sleep(p *kernel.Process) int {
 
 func usleep(p *kernel.Process) int {
 	if len(p.Args) == 1 {
-		return usage(p, "N")
+		return p.FailUsage("N")
 	}
 	microseconds, err := strconv.ParseUint(p.Args[1], 10, 32)
 	if err != nil {

@@ -28,7 +28,7 @@ func strftime(p *kernel.Process, format string, t time.Time) string {
 		text, isKnown := convertTime(rest[:end], rest[end], t)
 		// Most builds of busybox lack %N and %:z. They print them as they are, or print nothing.
 		isGNUOnly := rest[end] == 'N' || rest[:end] == ":"
-		if !isKnown || (isGNUOnly && isUserFormat && hasBusybox(p)) {
+		if !isKnown || (isGNUOnly && isUserFormat && p.HasBusybox()) {
 			p.Exit(p.NotSimulated("date +%%%s", rest[:end+1]))
 		}
 		result.WriteString(text)

@@ -25,7 +25,7 @@ func su(p *kernel.Process) int {
 	database := accounts.Read(p)
 	user, found := database.LookupUser(name)
 	switch {
-	case p.User.UID != 0 && hasBusybox(p):
+	case p.User.UID != 0 && p.HasBusybox():
 		return p.Fail(1, "must be suid to work properly")
 	case p.User.UID != 0:
 		return p.Fail(1, "Authentication failure") // an image's users have no password

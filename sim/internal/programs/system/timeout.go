@@ -25,7 +25,7 @@ func parseTimeLimit(p *kernel.Process, line getopt.CommandLine, failureCode int)
 		p.Exit(p.NotSimulated("suspending a process"))
 	}
 	if len(line.Operands) < 2 {
-		usage(p, "[-s SIG] [-k KILL_SECS] SECS PROG ARGS")
+		p.FailUsage("[-s SIG] [-k KILL_SECS] SECS PROG ARGS")
 		p.Exit(failureCode)
 	}
 	parse := func(text string) time.Duration {

@@ -109,7 +109,7 @@ func watch(p *kernel.Process) int {
 		return p.Fail(1, "invalid number '%s'", line.Value("n", ""))
 	}
 	if len(line.Operands) == 0 {
-		return usage(p, "[-n SEC] [-t] PROG ARGS")
+		return p.FailUsage("[-n SEC] [-t] PROG ARGS")
 	}
 	command := strings.Join(line.Operands, " ")
 	for {

@@ -17,7 +17,7 @@ import (
 func timeCommand(p *kernel.Process) int {
 	line := getopt.Parse(p, "+p")
 	if len(line.Operands) == 0 {
-		return usage(p, "[-p] PROG ARGS")
+		return p.FailUsage("[-p] PROG ARGS")
 	}
 	started := time.Now()
 	var code int
@@ -49,7 +49,7 @@ func timeCommand(p *kernel.Process) int {
 func nohup(p *kernel.Process) int {
 	command := getopt.Parse(p, "+").Operands
 	if len(command) == 0 {
-		return usage(p, "PROG ARGS")
+		return p.FailUsage("PROG ARGS")
 	}
 	if p.Stdin.Terminal() != nil {
 		_ = redirect(p, 0, "/dev/null", memfs.ReadOnly)
@@ -101,7 +101,7 @@ func nice(p *kernel.Process) int {
 func setsid(p *kernel.Process) int {
 	command := getopt.Parse(p, "+").Operands
 	if len(command) == 0 {
-		return usage(p, "PROG ARGS")
+		return p.FailUsage("PROG ARGS")
 	}
 	if p.Info().Group != p.PID {
 		p.LeadNewGroup()

@@ -12,7 +12,7 @@ import (
 // base64Program is the program base64.
 func base64Program(p *textio.Process) int {
 	const usage = "[-d] [-w COL] [FILE]"
-	if slices.Contains(p.Args, "--decode") && p.IsBusybox() {
+	if slices.Contains(p.Args, "--decode") && p.HasBusybox() {
 		p.Fail(1, "unrecognized option '--decode'")
 		p.Usage(1, usage)
 	}

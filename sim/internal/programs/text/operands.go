@@ -87,7 +87,7 @@ func parseNumberIn(p *textio.Process, text string, low, high int) int {
 func parseSize(p *textio.Process, text string) int64 {
 	digits := textio.Span(text, textio.IsDigit)
 	unit := map[string]int64{"": 1, "b": 512, "k": 1 << 10, "m": 1 << 20}[text[digits:]]
-	if unit == 0 && !p.IsBusybox() {
+	if unit == 0 && !p.HasBusybox() {
 		unit = map[string]int64{"K": 1 << 10, "M": 1 << 20, "G": 1 << 30, "kB": 1e3, "KB": 1e3, "MB": 1e6, "GB": 1e9}[text[digits:]]
 	}
 	number, err := strconv.ParseInt(text[:digits], 10, 64)

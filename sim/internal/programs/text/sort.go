@@ -52,7 +52,7 @@ func sort(p *textio.Process) int {
 	if flags.Has("c") {
 		return s.check(lines, flags.Has("u"))
 	}
-	if s.isStable && s.isReversed && p.IsBusybox() { // there, -r also reverses the lines with equal keys
+	if s.isStable && s.isReversed && p.HasBusybox() { // there, -r also reverses the lines with equal keys
 		slices.Reverse(lines)
 	}
 	slices.SortStableFunc(lines, s.compare)

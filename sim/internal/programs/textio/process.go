@@ -58,12 +58,6 @@ func (p *Process) finish() {
 	}
 }
 
-// IsBusybox reports whether the container's programs are busybox's. Other images have those of GNU, which accept more.
-func (p *Process) IsBusybox() bool {
-	_, err := p.Lstat("/bin/busybox")
-	return err == nil
-}
-
 // Print adds text to the standard output.
 func (p *Process) Print(text string) {
 	for len(p.output)+len(text) >= bufferSize {
@@ -123,7 +117,7 @@ func (p *Process) Decline(format string, args ...any) {
 
 // Usage prints the first line of the program's help, and ends the process.
 func (p *Process) Usage(code int, arguments string) {
-	p.Eprintf("Usage: %s %s\n", p.Name(), arguments)
+	p.FailUsage(arguments)
 	p.Exit(code)
 }
 
