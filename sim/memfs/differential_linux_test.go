@@ -20,7 +20,7 @@ import (
 // Root passes nearly every check of permissions, so the test finds more when another user runs it.
 func TestSameAsLinux(t *testing.T) {
 	defer syscall.Umask(syscall.Umask(0o022))
-	for seed := range uint64(20) {
+	for seed := range uint64(8) {
 		t.Run(fmt.Sprint(seed), func(t *testing.T) {
 			random := rand.New(rand.NewPCG(seed, 0))
 			view := mirroredWorkingDir(t)

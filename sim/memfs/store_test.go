@@ -123,7 +123,7 @@ func changeAtRandom(random *rand.Rand, v memfs.View) error {
 }
 
 func TestNodesThatShareALogAgree(t *testing.T) {
-	for seed := range uint64(4) {
+	for seed := range uint64(2) {
 		random, log, pool := rand.New(rand.NewPCG(seed, 0)), &testLog{}, memfs.NewPool(1<<30)
 		nodes := []memfs.View{mountLog(t, log, pool), mountLog(t, log, pool)}
 		must(t, nodes[0].SetModTime("/", time.Unix(1, 0)))

@@ -21,7 +21,7 @@ var confinedDirs = []string{"sim/internal/kernel", "sim/internal/programs", "sim
 var allowedImports = strings.Fields(`archive/tar bufio bytes cmp compress/ container/ context crypto crypto/ encoding/ errors
 	flag fmt hash hash/ html io io/fs iter log maps math math/ mime net net/http net/netip net/textproto net/url path regexp
 	regexp/syntax runtime slices sort strconv strings sync sync/atomic text/tabwriter time unicode unicode/
-	mvdan.cc/sh/v3/syntax mvdan.cc/sh/v3/pattern github.com/miekg/dns`)
+	net/http/httputil mvdan.cc/sh/v3/syntax mvdan.cc/sh/v3/pattern github.com/miekg/dns`)
 
 // forbiddenNames are the parts of the allowed packages that reach the host. Each is the beginning of a name.
 var forbiddenNames = strings.Fields(`net.Dial net.Listen net.Lookup net.Resolve net.DefaultResolver net.Interface net.File
@@ -29,10 +29,10 @@ var forbiddenNames = strings.Fields(`net.Dial net.Listen net.Lookup net.Resolve 
 	http.Dir http.ServeFile http.FileServer tls.Dial tls.Listen tls.LoadX509KeyPair x509.SystemCertPool
 	time.LoadLocation time.Local mime.TypeByExtension mime.ExtensionsByType tar.FileInfoHeader
 	dns.Client dns.Dial dns.Exchange dns.ListenAndServe dns.Transfer dns.NewRR dns.ReadRR dns.NewZoneParser
-	fmt.Print fmt.Scan log.Print log.Fatal log.Panic log.Default flag.Parse flag.CommandLine flag.ExitOnError`)
+	fmt.Print fmt.Scan log.Print log.Fatal log.Panic log.Default flag.Parse flag.CommandLine flag.ExitOnError httputil.`)
 
 // harmlessNames begin like a forbidden name.
-var harmlessNames = []string{"net.Listener", "http.Header", "time.Location"}
+var harmlessNames = []string{"net.Listener", "http.Header", "httputil.NewChunkedReader", "time.Location"}
 
 func TestNothingReachesTheHost(t *testing.T) {
 	for _, dir := range confinedDirs {

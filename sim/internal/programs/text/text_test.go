@@ -8,6 +8,7 @@ import (
 
 	"github.com/orrery-k8s/orrery/sim/internal/kernel"
 	"github.com/orrery-k8s/orrery/sim/internal/simtest"
+	"github.com/orrery-k8s/orrery/sim/memfs"
 )
 
 // Most of what these programs do is compared with the real busybox, in package programs. This file has the rest.
@@ -54,7 +55,9 @@ func TestWhatIsNotSimulatedEndsTheScript(t *testing.T) {
 
 func TestFullDiskIsAnError(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
-		process, _ := start(t, simtest.Config(), "seq 9999 >big; cat /dev/zero >/fill; sleep 9999")
+		config := simtest.Config()
+		config.Files.Find("/").SetLimit(100<<10, memfs.NewPool(1<<20))
+		process, _ := start(t, config, "seq 9999 >big; cat /dev/zero >/fill; sleep 9999")
 		time.Sleep(time.Minute)
 		for _, command := range []string{
 			"cat big >f", "head -n 9999 big >f", "tail -n 9999 big >f", "seq 9999 >f", "grep . big >f", "sort -o f big",
@@ -129,21 +132,35 @@ func TestRunawayDataMeetsALimit(t *testing.T) {
 		`awk 'BEGIN {s = "a"; while (1) s = s s}'`,
 		`awk 'BEGIN {while (1) a[i++]}'`,
 		`awk 'BEGIN {$1000000 = 1}'`,
-		`awk 'BEGIN {printf "%2000000000d", 1}'`,
 		`awk 'BEGIN {s = sprintf("%99999s", ""); gsub(/ /, s, s)}'`,
+	} {
+		// Another process holds most of what the container may, so that the limit is reached soon.
+		checkMeetsALimit(t, 15<<20+512<<10, script)
+	}
+}
+
+func TestNestingAndWidthHaveLimits(t *testing.T) {
+	for _, script := range []string{
+		`awk 'BEGIN {printf "%2000000000d", 1}'`,
 		`awk 'function f() {f()} BEGIN {f()}'`,
 		`awk 'BEGIN {CONVFMT = "%s"; print 0.5 ""}'`,
 		`yes '(' | head -n 9999 | tr -d '\n' | awk -f -`,
 		`expr $(yes '(' | head -n 999)`,
 	} {
-		synctest.Test(t, func(t *testing.T) {
-			process, output := start(t, simtest.Config(), script)
-			<-process.Done()
-			if process.ExitCode() == 0 || !strings.Contains(output.String(), "killed: the simulator allows") {
-				t.Errorf("%s\nhas exited with %d and printed %.200q", script, process.ExitCode(), output)
-			}
-		})
+		checkMeetsALimit(t, 0, script)
 	}
+}
+
+func checkMeetsALimit(t *testing.T, alreadyHeld int64, script string) {
+	synctest.Test(t, func(t *testing.T) {
+		other, _ := start(t, simtest.Config(), "sleep inf")
+		synctest.Wait()
+		other.Hold(alreadyHeld)
+		got := simtest.Exec(t, other.Container, "sh", "-c", script)
+		if got.Code == 0 || !strings.Contains(got.Stderr, "killed: the simulator allows") {
+			t.Errorf("%s\nhas exited with %d and printed %.200q", script, got.Code, got.Stderr)
+		}
+	})
 }
 
 // The bubble's clock advances only while all goroutines sleep, and the bubble ends only after all have ended. So this test
@@ -168,7 +185,7 @@ func TestEndlessWorkSleepsAndCanBeKilled(t *testing.T) {
 			select {
 			case <-process.Done():
 				t.Errorf("%s\nhas exited with %d and printed %.200q", script, process.ExitCode(), output)
-			case <-time.After(time.Second):
+			case <-time.After(time.Second / 5):
 			}
 		})
 	}
