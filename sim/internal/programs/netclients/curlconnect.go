@@ -142,7 +142,7 @@ func (t *transfer) secure(ctx context.Context, socket net.Conn) (net.Conn, error
 	t.trace("*  start date: %s", certificate.NotBefore.UTC().Format(dateFormat))
 	t.trace("*  expire date: %s", certificate.NotAfter.UTC().Format(dateFormat))
 	t.trace("*  issuer: %s", certificate.Issuer)
-	if !config.InsecureSkipVerify {
+	if !t.flags.Has("k") {
 		t.trace("*  SSL certificate verify ok.")
 	}
 	return conn, nil
@@ -150,8 +150,9 @@ func (t *transfer) secure(ctx context.Context, socket net.Conn) (net.Conn, error
 
 // tlsConfig trusts only the certificates in the container's files. RootCAs is never nil, which would mean the host's.
 func (t *transfer) tlsConfig() (*tls.Config, error) {
-	config := &tls.Config{ServerName: t.location.host(), RootCAs: x509.NewCertPool(), InsecureSkipVerify: t.flags.Has("k")}
-	if !config.InsecureSkipVerify {
+	config := &tls.Config{ServerName: t.location.host(), RootCAs: x509.NewCertPool(), InsecureSkipVerify: true}
+	if !t.flags.Has("k") {
+		config.VerifyConnection = func(state tls.ConnectionState) error { return verifyServer(state.PeerCertificates, config) }
 		name := t.flags.Value("cacert", cmp.Or(t.p.Getenv("CURL_CA_BUNDLE"), t.p.Getenv("SSL_CERT_FILE")))
 		content := t.readPEM(cmp.Or(name, "/etc/ssl/certs/ca-certificates.crt"))
 		if !config.RootCAs.AppendCertsFromPEM(content) && name != "" {
@@ -174,6 +175,29 @@ func (t *transfer) tlsConfig() (*tls.Config, error) {
 	return config, nil
 }
 
+// verifyServer takes the place of Go's own check. Unlike Go, curl accepts the host as the common name of a certificate
+// that has no alternative names, and tutorials make such certificates.
+func verifyServer(chain []*x509.Certificate, config *tls.Config) error {
+	options := x509.VerifyOptions{Roots: config.RootCAs, Intermediates: x509.NewCertPool()}
+	for _, certificate := range chain[1:] {
+		options.Intermediates.AddCert(certificate)
+	}
+	server := chain[0]
+	if _, err := server.Verify(options); err != nil {
+		return &tls.CertificateVerificationError{UnverifiedCertificates: chain, Err: err}
+	}
+	if len(server.DNSNames) > 0 || len(server.IPAddresses) > 0 {
+		return server.VerifyHostname(config.ServerName)
+	}
+	name := server.Subject.CommonName
+	withName := x509.Certificate{DNSNames: []string{name}} // for Go's matching of wildcards
+	if name != config.ServerName && withName.VerifyHostname(config.ServerName) != nil {
+		const format = "SSL: certificate subject name '%s' does not match target host name '%s'"
+		return curlErrorf(curlUntrustedServer, format, name, config.ServerName)
+	}
+	return nil
+}
+
 // readPEM returns nothing for a file that cannot be read. It pays for parsing the content.
 func (t *transfer) readPEM(name string) []byte {
 	content, _ := t.p.ReadFile(name)
@@ -186,6 +210,8 @@ func (t *transfer) describeHandshake(err error) error {
 	var unknown x509.UnknownAuthorityError
 	var invalid x509.CertificateInvalidError
 	switch {
+	case errors.As(err, new(*curlError)):
+		return err
 	case netio.IsTimeout(err):
 		return curlErrorf(curlTimedOut, "SSL connection timeout")
 	case errors.As(err, new(x509.HostnameError)):
