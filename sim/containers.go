@@ -34,6 +34,7 @@ type container struct {
 	status    *runtimeapi.ContainerStatus // guarded by the machine's mu
 	image     *imagestore.Image
 	standIn   *standin.StandIn // nil for an image that is in the catalog
+	mountErr  error            // reported only when the container starts, because that is when runc mounts the volumes
 	exited    chan struct{}    // nil until the container starts, and closed when it exits
 
 	terminal       *kernel.Terminal // nil unless the container has "tty: true"
@@ -68,6 +69,7 @@ func (m *Machine) CreateContainer(
 		config:    config,
 		image:     image,
 		standIn:   newStandIn(s, config, image),
+		mountErr:  m.checkMounts(config.Mounts, image),
 		status: &runtimeapi.ContainerStatus{
 			Id:          newID(),
 			Metadata:    config.Metadata,
@@ -140,6 +142,9 @@ func (c *container) startMainProcess() (*kernel.Process, error) {
 	}
 	if c.standIn != nil {
 		stdio.Fallback = c.standIn.InMainCommand
+	}
+	if c.mountErr != nil {
+		return nil, c.mountErr
 	}
 	command := c.image.Command(c.config.Command, c.config.Args)
 	if err := checkCommand(command, c.Env); err != nil {

@@ -7,15 +7,19 @@ import (
 	"slices"
 	"strings"
 
+	runtimeapi "k8s.io/cri-api/pkg/apis/runtime/v1"
+
 	"github.com/orrery-k8s/orrery/sim/internal/catalog"
+	"github.com/orrery-k8s/orrery/sim/internal/imagestore"
 	"github.com/orrery-k8s/orrery/sim/internal/kernel"
 	"github.com/orrery-k8s/orrery/sim/memfs"
 )
 
 // This file has the two ways in which a command fails to start, in the words of runc, which containerd uses to start it.
 //
-// runc first looks for the program. If it finds none, there is no process: the container has the reason StartError, and an
-// empty log. Otherwise runc calls execve. If that fails, the error is in the log, and the container has an exit code.
+// runc first mounts the volumes, and looks for the program. If either fails, there is no process: the container has the reason
+// StartError, and an empty log. Otherwise runc calls execve. If that fails, the error is in the log, and the container has an
+// exit code.
 
 // maxArgumentBytes is the length at which Linux rejects an argument or an environment variable.
 const maxArgumentBytes = 128 << 10
@@ -27,6 +31,28 @@ const exitAfterExecve = 255
 type execveError struct{ program, reason string }
 
 func (e *execveError) Error() string { return "exec " + e.program + ": " + e.reason }
+
+// checkMounts finds a directory that is mounted on a file of the image, or a file that is mounted on a directory. Linux
+// allows neither. The usual cause is a ConfigMap that should replace one file, and has no subPath.
+func (m *Machine) checkMounts(mounts []*runtimeapi.Mount, image *imagestore.Image) error {
+	if image.IsStandIn { // the real image's files are unknown
+		return nil
+	}
+	imageFiles := memfs.NewTree(image.Content.Layer.NewRoot())
+	defer imageFiles.Close()
+	for _, mount := range mounts {
+		at := path.Join("/", mount.ContainerPath)
+		isHidden := slices.ContainsFunc(mounts, func(other *runtimeapi.Mount) bool {
+			return isUnder(at, path.Join("/", other.ContainerPath))
+		})
+		source := m.nodeFS.Find(path.Join("/", mount.HostPath))
+		target, err := imageFiles.Admin().Stat(at)
+		if err == nil && source != nil && !isHidden && source.Stat().IsDir() != target.IsDir() {
+			return fmt.Errorf("error during container init: error mounting %q to rootfs at %q: not a directory", mount.HostPath, at)
+		}
+	}
+	return nil
+}
 
 // checkCommand finds what is wrong with a command before its program is looked for.
 func checkCommand(command, env []string) error {
