@@ -12,6 +12,13 @@ programs:
   /sbin: ss
 files:
   - {path: /usr/bin/agnhost, link: /agnhost}
+  # The task about security contexts shows with these that an image can add a group to a process.
+  - {path: /etc/passwd, append: true, content: "user-defined-in-image:x:1000:1000::/home/user-defined-in-image:/bin/ash\n"}
+  - path: /etc/group
+    append: true
+    content: |
+      user-defined-in-image:x:1000:
+      group-defined-in-image:x:50000:user-defined-in-image
 ---
 names: registry.k8s.io/etcd k8s.gcr.io/etcd
 tags: "3.{4..6}.{0..27}-{0..3}"
