@@ -51,6 +51,7 @@ func FuzzScripts(f *testing.F) {
 		`for i in * ~root {1..3}; do case $i in [a-f]*) continue;; *) [ -n "$i" -a ! -d d ] || break;; esac; done`,
 		"trap 'echo $?' EXIT; set -eux; read a b <<-E\n\t$(<f) `pwd`\nE\nprintf '%5s %d\\n' \"$@\" 1; getopts a: o -a1",
 		`declare -A m=([k]=v); a=(1 2); a+=(3); [[ ${a[@]: -1} =~ (.) && -v m[k] ]]; ((a[0]--)); let x=1; cat <(echo ${!m[@]})`,
+		`echo "${x:-'$( ()(:) )'}"`,
 	} {
 		f.Add(script)
 	}

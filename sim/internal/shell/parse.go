@@ -206,6 +206,7 @@ func (s *shell) expandText(text string) string {
 	}
 	outer := s.source
 	s.source = &source{text: text, firstLine: s.line}
+	s.prepare(word)
 	expanded := s.expandDocument(word)
 	s.source = outer
 	return expanded
