@@ -69,6 +69,13 @@ func TestRuntimes(t *testing.T) {
 				run("kubectl wait pod/" + name + " --for=jsonpath='{..state.terminated.exitCode}'=5 --timeout=" + waitTimeout.String())
 			}
 
+			// Only containerd 2 can leave out the groups that an image gives its user. An older one must not start the pod.
+			expect(t, run(`kubectl run strict --image=orrery/pause \
+					--overrides='{"spec":{"securityContext":{"supplementalGroups":[7],"supplementalGroupsPolicy":"Strict"}}}'
+				until kubectl get pod strict -o jsonpath='{..user.linux}{..waiting.message}' | grep .; do sleep 0.5; done
+				kubectl get node node-1 -o jsonpath={..containerRuntimeVersion}`),
+				`"supplementalGroups":\[0,7\].*\ncontainerd://2\.|needs containerd 2.0 or later\ncontainerd://1\.`)
+
 			// Nothing listens at port 1, which is how a registry looks from behind a company's firewall.
 			expect(t, run(`kubectl run unreachable --image=example.com:1/app:v1; until kubectl describe pod unreachable | grep 'Failed to pull'; do sleep 0.5; done`),
 				`started without HTTPS_PROXY.* run: /\S+/orrery --dir \S+ down && /\S+/orrery --dir \S+ up`)
@@ -79,6 +86,23 @@ func TestRuntimes(t *testing.T) {
 				until kubectl describe pod bare | grep FailedCreatePodSandBox; do sleep 0.5; done`), `the sandbox image is never pulled`)
 		})
 	}
+}
+
+// TestASimulatedNodeAsksTheRegistry has a cluster that is not offline, in a network of its own with only a registry in it.
+func TestASimulatedNodeAsksTheRegistry(t *testing.T) {
+	if !inOwnNetwork(t) {
+		return
+	}
+	registry, ca := startRegistry(t)
+	env := []string{"ORRERY_DIR=" + filepath.Join(t.TempDir(), "cluster"), "SSL_CERT_FILE=" + ca, "REGISTRY=" + registry}
+	t.Cleanup(func() { shell(t, "orrery down --purge", env...) })
+	expect(t, shell(t, `orrery up --runtime sim --nodes 1; eval "$(orrery env)"
+		kubectl run known --image=$REGISTRY/multi:v1; kubectl run unknown --image=$REGISTRY/multi:v9
+		kubectl run unreachable --image=example.com:1/app:v1
+		for pod in known unknown unreachable; do until kubectl events --for pod/$pod | grep Warning; do sleep 0.2; done; done`, env...),
+		`ImageAssumed +Pod/known +The image \S+ exists, but`,
+		`Failed +Pod/unknown +Failed to pull image .*multi:v9: not found$`,
+		`ImageAssumed +Pod/unreachable .*has assumed that it exists`)
 }
 
 // runtimesDir returns the directory that .ci/runtimes/install has filled.

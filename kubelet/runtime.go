@@ -37,13 +37,20 @@ func (k *kubelet) openRuntime() error {
 	return err
 }
 
-// waitForRuntime waits until the runtime answers, and notes its version. It returns false if the context ends first.
+// waitForRuntime waits until the runtime answers, and notes its version and its features.
+// It returns false if the context ends first.
 func (k *kubelet) waitForRuntime(ctx context.Context) bool {
 	err := k.RetryWithBackoff(ctx, "reach the container runtime", func() error {
 		version, err := k.runtime.Version(ctx, &runtimeapi.VersionRequest{})
 		if err != nil {
 			return err
 		}
+		status, err := k.runtime.Status(ctx, &runtimeapi.StatusRequest{})
+		if err != nil {
+			return err
+		}
+		k.configs.RuntimeFeatures = status.Features
+		k.node.RuntimeFeatures = status.Features
 		k.runtimeName = version.RuntimeName
 		k.node.RuntimeVersion = version.RuntimeName + "://" + strings.TrimPrefix(version.RuntimeVersion, "v")
 		return nil

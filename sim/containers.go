@@ -79,6 +79,7 @@ func (m *Machine) CreateContainer(
 			ImageRef:    config.Image.Image,
 			Labels:      config.Labels,
 			Annotations: config.Annotations,
+			User:        reportedUser(kernelConfig.User),
 			LogPath:     path.Join(s.config.LogDirectory, config.LogPath),
 		},
 	}

@@ -142,8 +142,8 @@ func (c criContainer) awaitState(pattern string) {
 	c.await(c.state, pattern)
 }
 
-func (c criContainer) stop(gracePeriod int64) {
-	_, err := c.machine.StopContainer(c.t.Context(), &runtimeapi.StopContainerRequest{ContainerId: c.id, Timeout: gracePeriod})
+func (c criContainer) stop() {
+	_, err := c.machine.StopContainer(c.t.Context(), &runtimeapi.StopContainerRequest{ContainerId: c.id, Timeout: 20})
 	must(c.t, err)
 }
 
@@ -271,7 +271,7 @@ func TestAStandInPassesEveryKindOfProbe(t *testing.T) {
 	c.expectProbe("0 ", "pg_isready")
 	c.expectProbe("0 65532\n", "sh", "-c", "id -u; touch /data/a /tmp/a; until pg_isready && echo UP; do sleep 1; done; exit 1")
 	c.expectProbe("1 ", "test", "-f", "/tmp/ready")
-	c.stop(20)
+	c.stop()
 	c.awaitState("^Completed 0\n")
 }
 
@@ -325,7 +325,7 @@ func TestTheExampleEntry(t *testing.T) {
 	c.awaitState("^Running\nshop listens on port 8080\n$")
 	c.expectProbe("0 Welcome to web. Two apples for the price of one\n", "wget", "-qO-", "127.0.0.1:8080")
 	p.start(v1, withEnv("DB_PASSWORD", "a")).awaitState("^Error 1\nshop: listen tcp :8080: bind: address already in use\n$")
-	c.stop(20)
+	c.stop()
 	c.awaitState("^Completed 0\n")
 }
 
@@ -333,7 +333,7 @@ func TestTheBuiltInWebServer(t *testing.T) {
 	p := newCRIPod(t)
 	c := p.start("orrery/hello:v2")
 	p.await(p.getter("http://POD/"), "^200 Hello from web, version v2\n$")
-	c.stop(20)
+	c.stop()
 	c.awaitState("^Completed 0\nserving v2 on port 80\n")
 }
 
@@ -363,6 +363,6 @@ func TestTypicalFaults(t *testing.T) {
 	p.await(p.getter("http://POD/healthz"), "^404 ")
 	p.await(p.getter("http://POD:8080/"), "connection refused")
 	p.start("nginx").awaitState("^Error 1\n.*Address already in use")
-	c.stop(20)
+	c.stop()
 	c.awaitState("^Completed 0\n")
 }

@@ -102,6 +102,11 @@ func (m *Machine) Version(context.Context, *runtimeapi.VersionRequest, ...grpc.C
 	return &runtimeapi.VersionResponse{RuntimeName: "sim", RuntimeVersion: version.Major + "." + version.Minor}, nil
 }
 
+// Status reports which of CRI's optional features the runtime has.
+func (m *Machine) Status(context.Context, *runtimeapi.StatusRequest, ...grpc.CallOption) (*runtimeapi.StatusResponse, error) {
+	return &runtimeapi.StatusResponse{Features: &runtimeapi.RuntimeFeatures{SupplementalGroupsPolicy: true}}, nil
+}
+
 // WatchExits calls onExit with the labels of each container that exits, and returns when the context ends. It calls
 // onWatching first, as soon as no exit can be missed.
 func (m *Machine) WatchExits(ctx context.Context, onWatching func() error, onExit func(map[string]string)) error {

@@ -55,7 +55,7 @@ func containerUser(files memfs.Tree, image *imagestore.Image, config *runtimeapi
 		account.GID = group.GID
 	}
 	user := memfs.User{UID: account.UID, GID: account.GID, Groups: []uint32{account.GID}}
-	if isKnown {
+	if isKnown && security.SupplementalGroupsPolicy != runtimeapi.SupplementalGroupsPolicy_Strict {
 		user.Groups = database.GroupsOf(account)
 	}
 	for _, gid := range security.SupplementalGroups {
@@ -69,6 +69,15 @@ func containerUser(files memfs.Tree, image *imagestore.Image, config *runtimeapi
 		user.Capabilities = boundingSet(security)
 	}
 	return user, cmp.Or(account.Home, "/"), nil
+}
+
+// reportedUser returns a user as CRI reports it. The kubelet copies that into the container's status.
+func reportedUser(user memfs.User) *runtimeapi.ContainerUser {
+	linux := &runtimeapi.LinuxContainerUser{Uid: int64(user.UID), Gid: int64(user.GID)}
+	for _, gid := range user.Groups {
+		linux.SupplementalGroups = append(linux.SupplementalGroups, int64(gid))
+	}
+	return &runtimeapi.ContainerUser{Linux: linux}
 }
 
 // requestedUser returns the name or the number of a container's user, and of its group, which may be empty.

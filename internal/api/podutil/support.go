@@ -24,7 +24,7 @@ func VolumeType(volume *corev1.Volume) string {
 // enforced lists the fields of a securityContext that the kubelet supports. It is a list of what is allowed, so that a
 // field which a later Kubernetes adds stops the pod too, and is not silently ignored.
 var enforced = []string{
-	"runAsUser", "runAsGroup", "runAsNonRoot", "fsGroup", "supplementalGroups", "sysctls", "seccompProfile",
+	"runAsUser", "runAsGroup", "runAsNonRoot", "fsGroup", "supplementalGroups", "supplementalGroupsPolicy", "sysctls", "seccompProfile",
 	"readOnlyRootFilesystem", "capabilities", "privileged", "allowPrivilegeEscalation",
 	"fsGroupChangePolicy", "seLinuxChangePolicy", "windowsOptions", // these have no effect on Orrery's nodes
 }
@@ -41,7 +41,6 @@ func UnsupportedSecurityFields(spec *corev1.PodSpec) (paths []string) {
 	add(!ptr.Deref(spec.HostUsers, true), "hostUsers")
 	security := ptr.Deref(spec.SecurityContext, corev1.PodSecurityContext{})
 	security.AppArmorProfile = unless(security.AppArmorProfile, unconfined)
-	security.SupplementalGroupsPolicy = unless(security.SupplementalGroupsPolicy, corev1.SupplementalGroupsPolicyMerge)
 	security.SELinuxOptions = unless(security.SELinuxOptions, corev1.SELinuxOptions{})
 	for _, name := range NonZeroFields(security) {
 		add(!slices.Contains(enforced, name), "securityContext.%s", name)

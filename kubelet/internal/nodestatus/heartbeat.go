@@ -47,9 +47,10 @@ type Manager struct {
 	NodeName         string
 	NodeIP           netip.Addr
 	PodCIDR          netip.Prefix
-	CapacityOverride corev1.ResourceList // reported in place of what the machine has; may be nil
-	Listener         net.Listener        // of the kubelet's server, whose port is reported; may be nil
-	RuntimeVersion   string              // such as "containerd://2.1.4"; it must be set before Run
+	CapacityOverride corev1.ResourceList         // reported in place of what the machine has; may be nil
+	Listener         net.Listener                // of the kubelet's server, whose port is reported; may be nil
+	RuntimeVersion   string                      // such as "containerd://2.1.4"; it must be set before Run
+	RuntimeFeatures  *runtimeapi.RuntimeFeatures // the same; nil for a runtime that reports none
 
 	VolumesInUse    func() []corev1.UniqueVolumeName
 	Pressure        func() []corev1.NodeConditionType // the pressure conditions that are true

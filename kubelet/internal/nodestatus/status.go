@@ -41,6 +41,10 @@ func (m *Manager) computeStatus(old corev1.NodeStatus, runtimeIsUp bool, now tim
 		KubeletVersion:          version.Kubernetes,
 		ContainerRuntimeVersion: m.RuntimeVersion,
 	}
+	status.Features = nil
+	if m.RuntimeFeatures != nil {
+		status.Features = &corev1.NodeFeatures{SupplementalGroupsPolicy: &m.RuntimeFeatures.SupplementalGroupsPolicy}
+	}
 	for _, condition := range conditions(m.Pressure(), runtimeIsUp) {
 		setCondition(&status, condition, now, m.Controller.Speed.Of(timing.NodeStatusReportFrequency))
 	}

@@ -40,6 +40,8 @@ type Generator struct {
 	NodeIP      netip.Addr
 	Services    controller.Informer[*corev1.Service]
 	Allocatable func() corev1.ResourceList // for the downward API
+
+	RuntimeFeatures *runtimeapi.RuntimeFeatures // nil for a runtime that reports none
 }
 
 // A Container describes one instance of a container that is about to be created.

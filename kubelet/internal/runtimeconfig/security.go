@@ -56,6 +56,13 @@ func (g *Generator) securityContext(
 	if ofPod.FSGroup != nil {
 		security.SupplementalGroups = append([]int64{*ofPod.FSGroup}, ofPod.SupplementalGroups...)
 	}
+	// By default the user also gets the groups that the image's /etc/group lists it in. Strict leaves those out.
+	if ptr.Deref(ofPod.SupplementalGroupsPolicy, "") == corev1.SupplementalGroupsPolicyStrict {
+		if !g.RuntimeFeatures.GetSupplementalGroupsPolicy() {
+			return nil, errors.New("supplementalGroupsPolicy Strict needs containerd 2.0 or later")
+		}
+		security.SupplementalGroupsPolicy = runtimeapi.SupplementalGroupsPolicy_Strict
+	}
 	if capabilities := ofContainer.Capabilities; capabilities != nil {
 		security.Capabilities = &runtimeapi.Capability{
 			AddCapabilities:  capabilityNames(capabilities.Add),

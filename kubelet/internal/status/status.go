@@ -155,6 +155,11 @@ func (g Generator) containerStatus(
 	status.RestartCount = int32(latest.Metadata.Attempt)
 	status.Image = latest.Image.Image
 	status.ImageID = latest.ImageRef
+	if user := latest.User.GetLinux(); user != nil {
+		status.User = &corev1.ContainerUser{
+			Linux: &corev1.LinuxContainerUser{UID: user.Uid, GID: user.Gid, SupplementalGroups: user.SupplementalGroups},
+		}
+	}
 	status.Resources = &spec.Resources
 	status.AllocatedResources = spec.Resources.Requests
 	status.Started = new(latest.IsRunning() && latest.Started)
