@@ -97,11 +97,11 @@ func TestASimulatedNodeAsksTheRegistry(t *testing.T) {
 	env := []string{"ORRERY_DIR=" + filepath.Join(t.TempDir(), "cluster"), "SSL_CERT_FILE=" + ca, "REGISTRY=" + registry}
 	t.Cleanup(func() { shell(t, "orrery down --purge", env...) })
 	expect(t, shell(t, `orrery up --runtime sim --nodes 1; eval "$(orrery env)"
-		kubectl run known --image=$REGISTRY/multi:v1; kubectl run unknown --image=$REGISTRY/multi:v9
+		kubectl run known --image=$REGISTRY/multi:v1; kubectl run unknown --image=$REGISTRY/multi@sha256:$(printf %064d 0)
 		kubectl run unreachable --image=example.com:1/app:v1
 		for pod in known unknown unreachable; do until kubectl events --for pod/$pod | grep Warning; do sleep 0.2; done; done`, env...),
 		`ImageAssumed +Pod/known +The image \S+ exists, but`,
-		`Failed +Pod/unknown +Failed to pull image .*multi:v9: not found$`,
+		`Failed +Pod/unknown +Failed to pull image .*multi@sha256:0+: not found$`,
 		`ImageAssumed +Pod/unreachable .*has assumed that it exists`)
 }
 
