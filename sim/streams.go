@@ -37,7 +37,7 @@ func (m *Machine) ServeExec(w http.ResponseWriter, r *http.Request, request *run
 		return err
 	}
 	streams := &remotecommand.Options{Stdin: request.Stdin, Stdout: request.Stdout, Stderr: request.Stderr, TTY: request.Tty}
-	remotecommand.ServeExec(w, r, c, "", "", "", request.Cmd, streams,
+	remotecommand.ServeExec(lingeringWriter{w}, r, c, "", "", "", request.Cmd, streams,
 		idleTimeout, streamCreationTimeout, remotecommand.SupportedStreamingProtocols)
 	return nil
 }
@@ -151,7 +151,7 @@ func (m *Machine) ServeAttach(w http.ResponseWriter, r *http.Request, request *r
 		return err
 	}
 	streams := &remotecommand.Options{Stdin: request.Stdin, Stdout: request.Stdout, Stderr: request.Stderr, TTY: request.Tty}
-	remotecommand.ServeAttach(w, r, c, "", "", "", streams,
+	remotecommand.ServeAttach(lingeringWriter{w}, r, c, "", "", "", streams,
 		idleTimeout, streamCreationTimeout, remotecommand.SupportedStreamingProtocols)
 	return nil
 }
