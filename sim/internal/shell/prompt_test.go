@@ -80,6 +80,26 @@ func TestPrompt(t *testing.T) {
 	}
 }
 
+func TestCtrlCEndsTheScriptOfPID1(t *testing.T) {
+	for _, shell := range []string{"sh", "dash", "bash"} {
+		inFakeTime(t, simtest.Config(), func(t *testing.T, container *kernel.Container) {
+			in, keys := io.Pipe()
+			defer keys.Close()
+			command := []string{shell, "-c", "for i in 1 2 3; do sleep 9; done"}
+			p, err := container.Start(command, kernel.Stdio{Terminal: kernel.NewTerminal(in, nil)})
+			if err != nil {
+				t.Fatal(err)
+			}
+			time.Sleep(time.Second)
+			_, _ = io.WriteString(keys, "\x03")
+			<-p.Done()
+			if p.ExitCode() != 130 {
+				t.Errorf("%s has exited with %d, want 130", shell, p.ExitCode())
+			}
+		})
+	}
+}
+
 func TestLineEditing(t *testing.T) {
 	const left, up, down, home, end, del = "\x1b[D", "\x1b[A", "\x1b[B", "\x1b[H", "\x1b[F", "\x1b[3~"
 	lastOutput := regexp.MustCompile(`([^|]*)\|/tmp # $`)

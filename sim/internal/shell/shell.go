@@ -128,6 +128,7 @@ func (s *shell) runCommandString(operands []string) {
 		s.name, s.scriptName = operands[1], operands[1]
 		s.setParams(operands[2:])
 	}
+	s.catchInterrupt()
 	s.readProfiles()
 	input := textInput(operands[0], byDialect(s, 0, 1, 1))
 	input.endsProcess = s.dialect != dash
@@ -143,6 +144,7 @@ func (s *shell) runScriptFile(name string, args []string) {
 	}
 	s.name, s.scriptName = name, name
 	s.setParams(args)
+	s.catchInterrupt()
 	s.readProfiles()
 	s.runInput(textInput(string(content), 1))
 }

@@ -79,7 +79,8 @@ func (s *shell) runPendingTraps() {
 			s.runTrap(action)
 		case signal == kernel.SIGINT && s.isPrompting:
 			s.interrupt()
-		case s.catchesEndingSignals():
+		case signal == kernel.SIGINT && s.catchesInterrupt() && (s.dialect != bash || s.status == signal.ExitCode()),
+			s.catchesEndingSignals():
 			s.status, s.jump = signal.ExitCode(), jumpExit
 		}
 	}
@@ -158,6 +159,17 @@ func (s *shell) catchesEndingSignals() bool {
 	return s.dialect == bash && s.traps[exitTrap] != "" && !s.isPrompting
 }
 
+// catchesInterrupt reports whether the shell needs a handler so that Ctrl-C ends its script. Real shells have one, which
+// makes a difference only for PID 1. bash exits only if the signal has also ended the command that it was waiting for.
+func (s *shell) catchesInterrupt() bool { return s.p.PID == 1 && !s.interactive }
+
+// catchInterrupt installs that handler when a script starts.
+func (s *shell) catchInterrupt() {
+	if s.catchesInterrupt() {
+		s.installHandler(kernel.SIGINT)
+	}
+}
+
 // installHandler tells the kernel what to do with a signal.
 func (s *shell) installHandler(signal kernel.Signal) {
 	action, isTrapped := s.traps[signal]
@@ -165,6 +177,7 @@ func (s *shell) installHandler(signal kernel.Signal) {
 	case isTrapped && action == "":
 		s.p.Notify(nil, signal)
 	case isTrapped,
+		signal == kernel.SIGINT && s.catchesInterrupt(),
 		s.isPrompting && slices.Contains(promptSignals, signal),
 		s.catchesEndingSignals() && slices.Contains(endingSignals, signal):
 		s.p.Notify(s.signals, signal)
