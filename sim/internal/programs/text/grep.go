@@ -46,7 +46,7 @@ func grep(p *textio.Process) int {
 		g.maxMatches = parseNumber(p, flags.Value("m", ""))
 	}
 	for _, name := range orStdin(names) {
-		if info, err := p.Stat(name); err == nil && info.IsDir() && (flags.Has("r") || flags.Has("R")) {
+		if (flags.Has("r") || flags.Has("R")) && g.isDirectory(name) {
 			g.showsNames = !flags.Has("h")
 			g.searchDirectory(name)
 		} else {
@@ -67,6 +67,15 @@ func (g *grepper) reportFailure(name string, err error) {
 	if !g.flags.Has("s") {
 		g.Fail(2, nameAndError, name, err)
 	}
+}
+
+// isDirectory reports whether an operand names a directory. "-" is the standard input, and not a file's name.
+func (g *grepper) isDirectory(name string) bool {
+	if name == "-" {
+		return false
+	}
+	info, err := g.Stat(name)
+	return err == nil && info.IsDir()
 }
 
 // searchDirectory searches the files below a directory. Only -R follows symbolic links to directories. The limits on
