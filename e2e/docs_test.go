@@ -38,7 +38,7 @@ func TestByHand(t *testing.T) {
 		case regexp.MustCompile(`^orrery (apiserver|scheduler|controller-manager|kubelet)`).MatchString(block):
 			terminal := startInTerminal(t, block, env)
 			terminals = append(terminals, terminal)
-			apitest.Await(t, block, func() bool { return regexp.MustCompile("serving|begins").MatchString(terminal()) })
+			apitest.Await(t, block, func() bool { return regexp.MustCompile("serving|starts").MatchString(terminal()) })
 		default:
 			typed += shell(t, `eval "$(orrery env)"; `+block, env)
 		}

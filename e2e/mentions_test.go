@@ -23,7 +23,7 @@ var (
 // or kubectl command must exist, with its flags. So must each example file and each make target.
 func TestMentions(t *testing.T) {
 	t.Parallel()
-	helps := helpTexts{}
+	helps := helpTexts{texts: map[string]string{}, matches: map[string]bool{}}
 	for page, text := range pages(t) {
 		for _, typed := range commandsIn(text) {
 			if err := helps.checkLine(typed); err != nil {
@@ -78,21 +78,24 @@ func commandsIn(page string) (lines []string) {
 	return lines
 }
 
-// helpTexts caches the help text of each command.
-type helpTexts map[string]string
+// helpTexts caches the help text of each command, and whether it matches a pattern.
+type helpTexts struct {
+	texts   map[string]string
+	matches map[string]bool
+}
 
 // of returns a command's help text, or "" if the command is rejected.
 func (h helpTexts) of(command string) string {
-	if _, asked := h[command]; !asked {
+	if _, asked := h.texts[command]; !asked {
 		words := strings.Fields(command + " --help")
 		if command == "kubectl options" {
 			// This command lists the global flags, and needs no --help.
 			words = words[:2]
 		}
 		out, _ := exec.Command(filepath.Join(bin, words[0]), words[1:]...).Output()
-		h[command] = string(out)
+		h.texts[command] = string(out)
 	}
-	return h[command]
+	return h.texts[command]
 }
 
 func (h helpTexts) check(program string, words []string) error {
@@ -101,7 +104,11 @@ func (h helpTexts) check(program string, words []string) error {
 		common = h.of("kubectl options")
 	}
 	has := func(pattern string) bool {
-		return regexp.MustCompile("(?m)" + pattern).MatchString(h.of(command) + common)
+		key := command + "\n" + pattern // the pages repeat the same commands many times
+		if _, isKnown := h.matches[key]; !isKnown {
+			h.matches[key] = regexp.MustCompile("(?m)" + pattern).MatchString(h.of(command) + common)
+		}
+		return h.matches[key]
 	}
 	for ; len(words) > 0 && regexp.MustCompile(`^[a-z][a-z-]*$`).MatchString(words[0]) && has(`\[command\]$|Commands:$`); words = words[1:] {
 		help := h.of(command + " " + words[0])

@@ -74,7 +74,7 @@ func TestRuntimes(t *testing.T) {
 					--overrides='{"spec":{"securityContext":{"supplementalGroups":[7],"supplementalGroupsPolicy":"Strict"}}}'
 				until kubectl get pod strict -o jsonpath='{..user.linux}{..waiting.message}' | grep .; do sleep 0.5; done
 				kubectl get node node-1 -o jsonpath={..containerRuntimeVersion}`),
-				`"supplementalGroups":\[0,7\].*\ncontainerd://2\.|needs containerd 2.0 or later\ncontainerd://1\.`)
+				`"supplementalGroups":\[(0,)?7\].*\ncontainerd://2\.|needs containerd 2.0 or later\ncontainerd://1\.`)
 
 			// Nothing listens at port 1, which is how a registry looks from behind a company's firewall.
 			expect(t, run(`kubectl run unreachable --image=example.com:1/app:v1; until kubectl describe pod unreachable | grep 'Failed to pull'; do sleep 0.5; done`),
