@@ -39,7 +39,7 @@ modules:
 # The end-to-end tests that "make test" leaves to "make test-all". A pattern may name a subtest, as with "go test -run".
 SLOW_TESTS = \
 	TestInstall TestTour TestOperator TestWritingAnOperator TestLessons TestChaos TestRandomKills \
-	TestParity/containerd TestOrrery TestContainerd TestRuntimes TestTwoMachines TestInsideANode \
+	TestParity/containerd TestParity/sim/node-lost TestOrrery TestContainerd TestRuntimes TestTwoMachines TestInsideANode \
 	TestNetworkPage TestRollingUpdate TestUDPFollowsItsEndpoints TestTheWayOut TestPoliciesOnTheWire \
 	TestACopyLeavesTheOriginalsCgroups TestDemo/containerd TestCurl/containerd \
 	TestUI TestControlPlanes TestJoin TestAJoinedMachineFollowsItsCluster TestRemovedNodesAreRefused \
@@ -50,12 +50,16 @@ SLOW_PATTERN = $(shell echo $(SLOW_TESTS) | sed 's/ /$$|^/g; s/\//$$\/^/g; s/.*/
 # Run from within its directory, "go test" also prints which tests it has to skip.
 E2E = cd e2e && go test -vet=off -count=1 -timeout 30m
 
-# "make test RACE=1" runs the unit and in-process tests with the race detector, which needs a C compiler.
-UNIT = $(if $(RACE),CGO_ENABLED=1 go test -race,go test) -vet=off -count=1 -p 3
+# "make test RACE=1" runs the unit and in-process tests with the race detector, which needs a C compiler. It would wait for
+# a second at the end of each package. It also makes the tests that send megabytes ten times slower, so they run without it.
+UNIT = go test -vet=off -count=1 -p 3
+LARGE_TESTS = TestBadInput|TestStalledWatcher
+WITH_RACE = GORACE=atexit_sleep_ms=0 CGO_ENABLED=1 $(UNIT) -race -skip '$(LARGE_TESTS)'
 
 # Most tests spend much of their time waiting, so more of them run at once than there are cores.
 test: modules
-	$(UNIT) $$(go list ./... | grep -v /e2e)
+	$(if $(RACE),$(WITH_RACE),$(UNIT)) $$(go list ./... | grep -v /e2e)
+	$(if $(RACE),$(UNIT) -run '$(LARGE_TESTS)' ./apiserver)
 	$(E2E) -parallel 8 -skip '$(SLOW_PATTERN)'
 
 test-all: test

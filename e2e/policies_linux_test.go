@@ -27,7 +27,7 @@ import (
 func TestPoliciesOnTheWire(t *testing.T) { onBothRuntimes(t, testPolicies) }
 
 func testPolicies(t *testing.T, runtime string) {
-	const rounds = 10
+	const rounds = 5
 	dir := up(t, runtime)
 	client := clientOf(t, dir, "test")
 	var all []*corev1.Pod
@@ -48,7 +48,8 @@ func testPolicies(t *testing.T, runtime string) {
 	}
 	running, connect := startServers(t, dir, append(all, onNode))
 
-	random := policyGenerator{rand.New(rand.NewPCG(1, 2)), running}
+	// The proxy computes the same rules on both runtimes. So each has its own seed, and together they try more policies.
+	random := policyGenerator{rand.New(rand.NewPCG(1, uint64(len(runtime)))), running}
 	var passed, dropped int
 	for round := range rounds {
 		var policies []networkingv1.NetworkPolicy
@@ -85,7 +86,7 @@ func testPolicies(t *testing.T, runtime string) {
 		}
 	}
 	t.Logf("%d connections passed and %d were dropped, as predicted", passed, dropped)
-	if min(passed, dropped) < 200 {
+	if min(passed, dropped) < 100 {
 		t.Error("too few connections passed, or too few were dropped, for a meaningful test")
 	}
 }
