@@ -195,17 +195,22 @@ func (g *Gateway) serveNetworkTunnel(n *remoteNode, w http.ResponseWriter, _ *ht
 // serveKubeletTunnel responds only when the API server connects to the node's simulated kubelet. The node always keeps one
 // such request waiting. That is how the API server reaches a machine that accepts no connections.
 func (g *Gateway) serveKubeletTunnel(n *remoteNode, w http.ResponseWriter, r *http.Request) error {
+	return n.passNextConn(w, r, n.kubeletConns, func(stream, conn net.Conn) { tunnel.Splice(n.lifetime, stream, conn) })
+}
+
+// passNextConn waits for a connection to a remote node, turns the node's request into a tunnel, and splices the two.
+func (n *remoteNode) passNextConn(w http.ResponseWriter, r *http.Request, conns <-chan net.Conn, splice func(stream, conn net.Conn)) error {
 	select {
 	case <-r.Context().Done():
 		return nil
 	case <-n.lifetime.Done():
 		return errors.New("the node has been removed")
-	case conn := <-n.kubeletConns:
+	case conn := <-conns:
 		stream, err := tunnel.Accept(w)
 		if err != nil {
 			return errors.Join(err, conn.Close())
 		}
-		tunnel.Splice(n.lifetime, stream, conn)
+		splice(stream, conn)
 		return nil
 	}
 }

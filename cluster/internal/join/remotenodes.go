@@ -15,7 +15,6 @@ import (
 
 	"github.com/orrery-k8s/orrery/cluster/internal/node"
 	"github.com/orrery-k8s/orrery/cluster/internal/supervisorapi"
-	"github.com/orrery-k8s/orrery/internal/local/simnet"
 	"github.com/orrery-k8s/orrery/internal/local/statedir"
 )
 
@@ -33,7 +32,7 @@ type remoteNode struct {
 
 	closeNetworkTunnel atomic.Pointer[context.CancelFunc] // only for a real node
 	kubeletConns       chan net.Conn                      // from the API server; only for a simulated node
-	switchConns        chan simnet.Stream                 // from pods and load balancers; only for a simulated node
+	switchConns        chan net.Conn                      // from pods and load balancers; only for a simulated node
 }
 
 func (g *Gateway) newRemoteNode(number statedir.Node) (*remoteNode, error) {
@@ -44,7 +43,7 @@ func (g *Gateway) newRemoteNode(number statedir.Node) (*remoteNode, error) {
 	if err := os.MkdirAll(g.dir.NodeDir(number), 0o755); err != nil {
 		return nil, err
 	}
-	n := &remoteNode{number: number, credentials: credentials, kubeletConns: make(chan net.Conn), switchConns: make(chan simnet.Stream)}
+	n := &remoteNode{number: number, credentials: credentials, kubeletConns: make(chan net.Conn), switchConns: make(chan net.Conn)}
 	n.lifetime, n.disconnect = context.WithCancel(g.lifetime)
 	if g.dir.Runtime != statedir.Sim {
 		return n, nil

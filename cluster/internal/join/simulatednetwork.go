@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"io"
+	"net"
 	"net/http"
 	"time"
 
@@ -49,19 +50,7 @@ func (g *Gateway) serveUplink(n *remoteNode, w http.ResponseWriter, _ *http.Requ
 }
 
 func (g *Gateway) serveDownlink(n *remoteNode, w http.ResponseWriter, r *http.Request) error {
-	select {
-	case <-r.Context().Done():
-		return nil
-	case <-n.lifetime.Done():
-		return errors.New("the node has been removed")
-	case conn := <-n.switchConns:
-		stream, err := tunnel.Accept(w)
-		if err != nil {
-			return errors.Join(err, conn.Close())
-		}
-		spliceTunnel(n.lifetime, stream, conn)
-		return nil
-	}
+	return n.passNextConn(w, r, n.switchConns, func(stream, conn net.Conn) { spliceTunnel(n.lifetime, stream, conn.(simnet.Stream)) })
 }
 
 // attachUplink makes the cluster's switch the default destination of this machine's switch.
