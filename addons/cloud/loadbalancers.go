@@ -155,11 +155,12 @@ func portStatuses(service *corev1.Service, unavailable map[corev1.ServicePort]er
 
 // dialFor connects a client of a load balancer to the cluster.
 func (c *loadBalancerController) dialFor(key controller.Key, onHost hostPort, client netip.Addr) (net.Conn, error) {
-	service, port, err := c.findPort(key, onHost)
-	if err != nil {
-		return nil, err
+	service := c.services.Get(key)
+	port, found := findPort(service, onHost.protocol, onHost.address.Port())
+	if !found { // the load balancer listens on the node port's number, because the port itself was unavailable
+		port, found = findNodePort(service, onHost.protocol, onHost.address.Port())
 	}
-	if !isInSourceRanges(service, client) {
+	if !found || !isInSourceRanges(service, client) {
 		return nil, errNoTarget
 	}
 	return c.dialTarget(service, port)

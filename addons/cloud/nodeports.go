@@ -64,9 +64,10 @@ func (n *nodePortController) dialNode(key controller.Key, onHost hostPort, node 
 	if !n.host.OnlyLocalhost {
 		return n.host.Dial(context.Background(), onHost.network(), netip.AddrPortFrom(node, onHost.address.Port()))
 	}
-	service, port, err := n.findPort(key, onHost)
-	if err != nil {
-		return nil, err
+	service := n.services.Get(key)
+	port, found := findNodePort(service, onHost.protocol, onHost.address.Port())
+	if !found {
+		return nil, errNoTarget
 	}
 	return n.dialTarget(service, port)
 }

@@ -36,17 +36,24 @@ func newBalancer(manager *controller.Manager, host hostnet.Network) balancer {
 // errNoTarget is the error for a connection that has nowhere to go.
 var errNoTarget = errors.New("the load balancer has no target for this connection")
 
-// findPort returns the current state of a Service, and its port that a port of the host leads to. It has that number,
-// either as its port or as its node port.
-func (c balancer) findPort(key controller.Key, onHost hostPort) (*corev1.Service, corev1.ServicePort, error) {
-	service := c.services.Get(key)
-	number := int32(onHost.address.Port())
+// findPort returns the port of a Service that has a protocol and a number.
+func findPort(service *corev1.Service, protocol corev1.Protocol, number uint16) (corev1.ServicePort, bool) {
 	for _, port := range portsOf(service) {
-		if port.Protocol == onHost.protocol && (port.Port == number || port.NodePort == number) {
-			return service, port, nil
+		if port.Protocol == protocol && port.Port == int32(number) {
+			return port, true
 		}
 	}
-	return nil, corev1.ServicePort{}, errNoTarget
+	return corev1.ServicePort{}, false
+}
+
+// findNodePort is like findPort, for the number of a node port. One port's node port may be another port's own number.
+func findNodePort(service *corev1.Service, protocol corev1.Protocol, number uint16) (corev1.ServicePort, bool) {
+	for _, port := range portsOf(service) {
+		if port.Protocol == protocol && port.NodePort == int32(number) {
+			return port, true
+		}
+	}
+	return corev1.ServicePort{}, false
 }
 
 // dialTarget connects to the first target that accepts a client's connection.
