@@ -9,6 +9,8 @@ import (
 	"net/netip"
 	"sync"
 	"time"
+
+	"github.com/orrery-k8s/orrery/internal/local/simnet"
 )
 
 // A Flow is the source and the destination of a client's traffic.
@@ -40,7 +42,7 @@ func forwardConnection(client *net.TCPConn, dial Dialer) {
 		return
 	}
 	defer conn.Close()
-	server := conn.(halfCloser)
+	server := conn.(simnet.Stream) // a real TCP connection has the same methods
 	var directions sync.WaitGroup
 	directions.Go(func() { copyAndCloseWrite(server, client) })
 	copyAndCloseWrite(client, server)
@@ -49,7 +51,7 @@ func forwardConnection(client *net.TCPConn, dial Dialer) {
 
 // copyAndCloseWrite copies one direction, and then closes only that direction. A client may finish sending, and still
 // wait for the response. After an error it resets the connection.
-func copyAndCloseWrite(to, from halfCloser) {
+func copyAndCloseWrite(to, from simnet.Stream) {
 	if _, err := io.Copy(to, from); err != nil {
 		if tcp, isReal := to.(*net.TCPConn); isReal {
 			_ = tcp.SetLinger(0)
@@ -58,12 +60,6 @@ func copyAndCloseWrite(to, from halfCloser) {
 		return
 	}
 	_ = to.CloseWrite()
-}
-
-// A halfCloser is a TCP connection, real or simulated.
-type halfCloser interface {
-	net.Conn
-	CloseWrite() error
 }
 
 func addressOf(address net.Addr) netip.AddrPort {

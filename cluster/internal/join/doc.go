@@ -8,6 +8,8 @@
 //	GET  /v1/api             a tunnel to the API server
 //	GET  /v1/cable           a tunnel for a real node's Ethernet frames
 //	GET  /v1/call            a tunnel that the API server uses in reverse, to reach a simulated kubelet
+//	GET  /v1/uplink          a tunnel for one connection from a simulated pod to the rest of the cluster
+//	GET  /v1/downlink        the same in reverse, for one connection to a simulated node or its pods
 //	GET  /v1/settings        the settings that the node inherits (settings.go)
 //	GET  /v1/disks           the node's local volumes (disks.go)
 //	GET  /v1/deleted-disks   the volumes whose files the node must delete, which it confirms with a DELETE

@@ -1,7 +1,7 @@
 // Package nodenet connects the API server with kubelets, pods and webhooks.
 //
 // In Kubernetes, the API server simply dials a node's or a pod's IP address. In Orrery, the host has no route to those
-// addresses. Real nodes are in a separate network namespace, and the addresses of simulated nodes do not exist at all.
+// addresses. Real nodes are in a separate network namespace, and simulated nodes are in a simulated network.
 // So the API server gets the dial functions of this package.
 package nodenet
 

@@ -63,7 +63,7 @@ func NextHop(destination netip.Addr) (netip.Addr, bool) {
 	return netip.AddrFrom4(node), true
 }
 
-// DialFromRouter connects to a node or a pod from outside the nodes, as a load balancer or the API server does. As on a
+// DialFromRouter connects to a node or a pod from outside the nodes, as a load balancer does. As on a
 // real network, Services' cluster IPs cannot be reached from there.
 func (s *Switch) DialFromRouter(ctx context.Context, protocol string, to netip.AddrPort) (net.Conn, error) {
 	send := func(ctx context.Context, packet simnet.Packet) (simnet.Stream, error) {
